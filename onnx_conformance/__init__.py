@@ -1,0 +1,38 @@
+"""Says whether an ONNX optimizer is sound, and which rewrites it applies."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from onnx_conformance.errors import UsageError
+    from onnx_conformance.optimizing import optimize
+    from onnx_conformance.oracle import assert_equivalent, compare
+    from onnx_conformance.verdict import Verdict
+
+__version__ = "0.1.0"
+__all__ = ["UsageError", "Verdict", "assert_equivalent", "compare", "optimize"]
+
+# Both libraries read these on import, and would otherwise use the network by themselves.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["POLYGRAPHY_AUTOINSTALL_DEPS"] = "0"
+
+# In a checkout, generators/, transforms/, test_transforms/ and golden/ lie beside the package.
+if not Path(__file__).with_name("transforms").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
+
+_HOMES = {
+    "UsageError": "errors",
+    "Verdict": "verdict",
+    "assert_equivalent": "oracle",
+    "compare": "oracle",
+    "optimize": "optimizing",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `compare` loads neither graphsurgeon nor a transform."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

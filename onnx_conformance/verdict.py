@@ -1,0 +1,54 @@
+"""What the oracle says about a pair of models."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+FAULTS = ("invalid", "interface", "shape", "dtype", "values", "crash", "timeout")
+VERDICTS = ("equal", *FAULTS, "undecided")
+
+
+class Verdict(str):
+    """One of `VERDICTS`, with its evidence. It is true only where it is `equal`."""
+
+    detail: str
+    first_difference: str | None
+    inputs: Mapping[str, Any] | None
+    """The inputs that show the fault, where it takes a run to show it."""
+    tolerances: Mapping[str, float]
+    """For each float output that differs, the absolute difference that rounding explains."""
+
+    def __new__(
+        cls,
+        word: str,
+        detail: str = "",
+        first_difference: str | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        tolerances: Mapping[str, float] | None = None,
+    ) -> Self:
+        if word not in VERDICTS:
+            raise ValueError(f"{word!r} is not a verdict")
+        self = super().__new__(cls, word)
+        self.detail = detail
+        self.first_difference = first_difference
+        self.inputs = inputs
+        self.tolerances = tolerances or {}
+        return self
+
+    @property
+    def verdict(self) -> str:
+        """The bare word, under the name that it has in JSON."""
+        return str(self)
+
+    @property
+    def is_fault(self) -> bool:
+        return self in FAULTS
+
+    @property
+    def message(self) -> str:
+        return f"{self}: {self.detail}" if self.detail else str(self)
+
+    def __bool__(self) -> bool:
+        return self == "equal"
+
+    def __repr__(self) -> str:
+        return f"<Verdict {self.message}>"

@@ -1,0 +1,45 @@
+"""Read-only walks over ONNX protos, subgraphs included."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
+
+STANDARD_DOMAINS = ("", "ai.onnx")
+
+
+def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
+    for attribute in node.attribute:
+        if attribute.HasField("g"):
+            yield attribute.g
+        yield from attribute.graphs
+
+
+def all_graphs(graph: GraphProto) -> Iterator[GraphProto]:
+    """The graph, then every graph nested in it."""
+    yield graph
+    for node in graph.node:
+        for subgraph in subgraphs(node):
+            yield from all_graphs(subgraph)
+
+
+def all_nodes(body: GraphProto | FunctionProto) -> Iterator[NodeProto]:
+    for node in body.node:
+        yield node
+        for subgraph in subgraphs(node):
+            yield from all_nodes(subgraph)
+
+
+def operators(model: ModelProto) -> list[str]:
+    """The operators of the graph and its subgraphs, in order, without Constant nodes."""
+    return [node.op_type for node in all_nodes(model.graph) if node.op_type != "Constant"]
+
+
+def operator_counts(model: ModelProto) -> Counter[str]:
+    return Counter(operators(model))
+
+
+def opset_of(model: ModelProto | FunctionProto) -> int:
+    """The version of the standard domain, or 0 where it is not imported."""
+    versions = (entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS)
+    return max(versions, default=0)

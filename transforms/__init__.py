@@ -1,0 +1,1 @@
+"""The reference rewrites: one folder a family, one file a transform."""
