@@ -1,0 +1,91 @@
+"""What results and baselines share on disk: versioned JSON with one record a line."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.files import read_text, write_atomically
+
+FORMAT = 1
+KINDS = {"results": "a results file", "baseline": "a baseline"}
+"""The key that holds a file's records tells the kinds apart."""
+
+_MERGE_MARKER = re.compile(r"^(<{7}|={7}|>{7}|\|{7})", re.MULTILINE)
+
+Record = TypeVar("Record")
+
+
+def write_document(
+    path: Path, header: Mapping[str, Any], key: str, records: Iterable[Mapping[str, Any]]
+) -> None:
+    fields = {"format": FORMAT, **header}
+    head = "".join(f'  "{name}": {_one_line(value)},\n' for name, value in fields.items())
+    body = ",".join(f"\n    {_one_line(record)}" for record in records)
+    text = f'{{\n{head}  "{key}": [{body}\n  ]\n}}\n'
+    # A file name that is not UTF-8 arrives as lone surrogates; this spells them as JSON does.
+    write_atomically(path, text.encode(errors="backslashreplace"))
+
+
+def read_document(
+    path: Path, key: str, parse: Callable[[Any], Record]
+) -> tuple[dict[str, Any], list[Record]]:
+    """The whole document, and the records under `key`, each through `parse`."""
+    document = _load(path, KINDS[key])
+    _check_kind(path, document, key)
+    records = []
+    for number, record in enumerate(document[key], start=1):
+        try:
+            records.append(parse(record))
+        except ValueError as error:
+            raise UsageError(f'{path}: entry {number} of "{key}": {error}') from None
+    return document, records
+
+
+def _one_line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _load(path: Path, kind: str) -> Any:
+    text = read_text(path)
+    if not text.strip():
+        raise UsageError(f"{path}: is empty, not {kind}")
+    if marker := _MERGE_MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise UsageError(f"{path}: has merge markers (line {line}); resolve the conflict first")
+    try:
+        return json.loads(text, object_pairs_hook=_without_conflicts)
+    except RecursionError:
+        raise UsageError(f"{path}: is nested too deeply to be {kind}") from None
+    except ValueError as error:
+        raise UsageError(f"{path}: is not valid JSON: {error}") from None
+
+
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The json module would silently keep the last of two values."""
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields and fields[name] != value:
+            raise ValueError(f"the key {name!r} appears twice, with values that conflict")
+        fields[name] = value
+    return fields
+
+
+def _check_kind(path: Path, document: Any, key: str) -> None:
+    fields = document if isinstance(document, dict) else {}
+    version = fields.get("format")
+    # The version comes first: a newer format may well have other keys.
+    if isinstance(version, int | float) and version > FORMAT:
+        raise UsageError(
+            f"{path}: has format {version}, newer than format {FORMAT}, which this release reads;"
+            " upgrade onnx-conformance"
+        )
+    if not isinstance(fields.get(key), list):
+        for other, kind in KINDS.items():
+            if isinstance(fields.get(other), list):
+                raise UsageError(f"{path}: is {kind}, not {KINDS[key]}")
+        raise UsageError(f'{path}: is not {KINDS[key]}: it has no "{key}" list')
+    if version != FORMAT:
+        raise UsageError(f'{path}: "format" must be the number {FORMAT}, not {version!r}')
