@@ -1,0 +1,138 @@
+"""Bytes and text on disk: careful reads, atomic writes and harmless names."""
+
+import codecs
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.files.limits import MAX_TEXT_BYTES, readable_size
+
+AnyPath = str | os.PathLike[str]
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # It starts like UTF-16's, so it comes first.
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_PLAIN_NAME = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,98}[a-z0-9_])?")
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+@contextmanager
+def reading(path: AnyPath) -> Iterator[BinaryIO]:
+    """Open a file; whatever the system refuses becomes a `UsageError`."""
+    if "\0" in os.fspath(path):
+        raise UsageError(f"{os.fspath(path)!r}: a path cannot hold a NUL character")
+    try:
+        with Path(path).open("rb") as file:
+            yield file
+    except FileNotFoundError:
+        cause = "it is a link whose target is missing" if Path(path).is_symlink() else ""
+        raise UsageError(f"{path}: {cause or 'no such file'}") from None
+    except IsADirectoryError:
+        raise UsageError(f"{path}: it is a folder, not a file") from None
+    except OSError as error:
+        raise UsageError(f"{path}: cannot read it: {error.strerror or error}") from None
+
+
+def read_bytes(path: AnyPath, limit: int, advice: str = "") -> bytes:
+    with reading(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        if size <= limit:
+            # A pipe reports no size.
+            data = file.read(size or limit + 1)
+            if len(data) <= limit:
+                return data
+    raise UsageError(f"{path}: it is larger than the limit of {readable_size(limit)}{advice}")
+
+
+def read_text(path: AnyPath) -> str:
+    """The text of a file however an editor saved it, with `\\n` for line ends."""
+    return decode_text(read_bytes(path, MAX_TEXT_BYTES), path)
+
+
+def encoding_of(data: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    if re.match(rb"([\t\n\r -~]\0){2}", data):
+        return "utf-16-le"
+    if re.match(rb"(\0[\t\n\r -~]){2}", data):
+        return "utf-16-be"
+    return "utf-8"
+
+
+def decode_text(data: bytes, path: AnyPath) -> str:
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(
+            f"{path}: line {line} is not {encoding.upper()} text; save the file as UTF-8"
+        ) from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def writing(path: AnyPath) -> Iterator[None]:
+    """Whatever the system refuses while `path` is written becomes a `UsageError`."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (FileExistsError, NotADirectoryError):
+        raise UsageError(f"{path}: cannot write it: a part of its folder is a file") from None
+    except OSError as error:
+        raise UsageError(f"{path}: cannot write it: {error.strerror or error}") from None
+
+
+@contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """A free name for a file that is removed unless it has been renamed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".{os.urandom(8).hex()}.tmp"
+    try:
+        yield draft
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_atomically(path: AnyPath, data: bytes, *, durable: bool = False) -> None:
+    """Write all of a file or none of it, creating its folder.
+
+    A file that was there keeps its permissions. A link is replaced, not followed, so a download
+    cache behind it stays whole. `durable` also waits for the disk, against a power cut.
+    """
+    target = Path(path)
+    with writing(path):
+        if target.is_char_device() or target.is_fifo():
+            target.write_bytes(data)
+            return
+        with draft_in(target.parent) as draft:
+            with draft.open("xb") as file:
+                file.write(data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+
+
+def safe_name(text: str) -> str:
+    """One harmless path component; different texts differ, even where case is ignored."""
+    if _PLAIN_NAME.fullmatch(text) and not _WINDOWS_DEVICE.fullmatch(text):
+        return text
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:80].strip("-")
+    digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
+    # No plain name holds a `+`, so none can imitate this one.
+    return f"{readable or '_'}+{digest}"

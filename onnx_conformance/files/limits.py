@@ -1,0 +1,27 @@
+"""The sizes past which a file is refused, or handled another way."""
+
+KIB, MIB, GIB = 2**10, 2**20, 2**30
+
+MAX_PROTOBUF_BYTES = 2 * GIB - 1
+MAX_TEXT_BYTES = 512 * MIB
+MAX_INPUT_BYTES = GIB
+"""For one input tensor."""
+MAX_TOTAL_INPUT_BYTES = 4 * GIB
+"""For all that one `--inputs` path holds."""
+
+MAX_SUBGRAPH_DEPTH = 30
+"""Protobuf reads 100 levels of messages, and each subgraph takes three."""
+MAX_BRACKET_DEPTH = 200
+"""Text parsers recurse on brackets, of which JSON needs five a subgraph."""
+
+IN_MEMORY_BYTES = GIB
+"""A bigger model's external tensors stay on disk, which leaves it room to grow."""
+SMALL_TENSOR_BYTES = 64 * KIB
+"""These are always loaded: shape inference and the guards read them."""
+
+
+def readable_size(size: float) -> str:
+    for unit, scale in (("GiB", GIB), ("MiB", MIB), ("KiB", KIB)):
+        if size >= scale:
+            return f"{size / scale:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{size:.0f} B"
