@@ -79,6 +79,12 @@ class Child:
         process = self._process
         return process is not None and process.alive
 
+    @property
+    def output(self) -> str:
+        """The last that the child printed during the call that it has just answered."""
+        process = self._process
+        return process.output() if process is not None else ""
+
     def call(self, request: object, timeout: float | None = None) -> Any:
         """The handler's reply. Starting the child does not count against the timeout."""
         with self._lock:
@@ -102,7 +108,6 @@ class Child:
         if process is None or not process.alive:
             self.close()
             process = self._process = _Process(self._command, self._env)
-            process.begin_call(START_TIMEOUT)
             serving.receive(process.read_into)
         return process
 
@@ -153,7 +158,9 @@ class _Process:
             self, _close_all, self._channel, self._popen.stdout, self._watchdog.stdin
         )
         self._kill = weakref.finalize(self, _kill_group, self._popen, self._watchdog)
-        self.begin_call(None)
+        self._tail = b""
+        self._timeout = START_TIMEOUT
+        self._deadline = time.monotonic() + START_TIMEOUT
 
     @property
     def alive(self) -> bool:
@@ -162,7 +169,12 @@ class _Process:
     def begin_call(self, timeout: float | None) -> None:
         self._timeout = math.inf if timeout is None else timeout
         self._deadline = time.monotonic() + self._timeout
+        self._read_output()
         self._tail = b""
+
+    def output(self) -> str:
+        self._read_output()
+        return self._tail.decode(errors="replace")
 
     def write(self, data: memoryview) -> int:
         while True:
@@ -227,8 +239,7 @@ class _Process:
             self._read_output()
             time.sleep(0.002)
         self._kill()
-        self._read_output()
-        return ChildDied(self._popen.wait(), self._tail.decode(errors="replace"))
+        return ChildDied(self._popen.wait(), self.output())
 
 
 def _kill_group(leader: subprocess.Popen[bytes], watchdog: subprocess.Popen[bytes]) -> None:

@@ -1,0 +1,8 @@
+"""How each optimizer is called.
+
+These files are read as text: the worker runs that text and a reproducer holds a copy, so both
+call the optimizer in the same way. Each stands alone and runs on Python 3.8.
+
+An adapter gives `optimize(model)`. Where passes can run alone, it also gives `pass_names()`, and
+`optimize` takes a list of them.
+"""

@@ -1,0 +1,6 @@
+import onnx
+import onnxscript.optimizer
+
+
+def optimize(model: onnx.ModelProto) -> object:
+    return onnxscript.optimizer.optimize(model)

@@ -1,0 +1,57 @@
+"""Words an optimizer's failures, in the same way on every run."""
+
+import re
+import shlex
+
+from onnx_conformance.optimizers.spec import KNOWN_OPTIMIZERS
+
+SCRATCH_PREFIX = "onnx-optimizer-"
+_MAX_LENGTH = 400
+_VARYING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\x1b\[[0-9;]*[A-Za-z]", ""),
+        (rf"[^\s'\"(]*/{SCRATCH_PREFIX}\w+(/[^/\s'\")]+)?", "<temp>"),
+        (r"(/var)?/tmp/tmp\w{8}", "<temp>"),
+        (r"\b0x[0-9a-fA-F]{6,}\b", "<address>"),
+        (r"\b\d{14,15}\b", "<address>"),
+        (r"(?i)\b(pid|process|thread)([ =:]+)\d+", r"\1\2<id>"),
+        (r"(\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d([.,]\d+)?", "<time>"),
+        (r"\b\d+\.\d+ ?(ms|s|sec|seconds)\b", "<time>"),
+        (r"[\s\x00-\x1f\x7f]+", " "),
+    ]
+]
+_DISTRIBUTIONS = {"onnx_graphsurgeon": "onnx-graphsurgeon", "google": "protobuf", "yaml": "pyyaml"}
+
+
+def stable(text: str) -> str:
+    """One short line, without temporary paths, addresses, process ids or times."""
+    text = text[: 4 * _MAX_LENGTH].encode(errors="replace").decode()
+    for pattern, replacement in _VARYING:
+        text = pattern.sub(replacement, text)
+    text = text.strip()
+    return text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "..."
+
+
+def with_last_line(summary: str, output: str) -> str:
+    """A program that gives up says why in its last line. Before a segfault, that line is noise."""
+    gave_up = summary.startswith(("exited", "wrote no", "was killed by SIGABRT"))
+    lines = output.strip().splitlines()
+    return f"{summary}: {lines[-1]}" if gave_up and lines else summary
+
+
+def cannot_load(spec: str, python: str, cause: str) -> str:
+    message = f"cannot load the optimizer {spec!r}: it {stable(cause)}"
+    missing = re.search(r"No module named '(\w+)'", cause)
+    if missing is None:
+        return message
+    module = missing[1]
+    package = _DISTRIBUTIONS.get(module, module)
+    install = f"{shlex.quote(python)} -m pip install"
+    if spec.startswith((f"{module}:", f"{module}.")) and module not in KNOWN_OPTIMIZERS:
+        advice = f"run from the folder that holds it, or install its package with `{install} ...`"
+    elif spec in KNOWN_OPTIMIZERS and spec != package:
+        advice = f"install it with `{install} {spec} {package}`"
+    else:
+        advice = f"install it with `{install} {package}`"
+    return f"cannot load the optimizer {spec!r}: no module named {module!r}; {advice}"

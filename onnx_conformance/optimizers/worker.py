@@ -1,0 +1,109 @@
+"""Runs in the optimizer's interpreter, which may be any Python from 3.8 that has onnx."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import os
+import random
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import EncodeError
+
+from onnx_conformance.serving import serve
+
+_ADAPTER_FILE = "<adapter>"
+
+
+def pack(model: onnx.ModelProto) -> list[bytes]:
+    """A model as bytes. Past protobuf's 2 GB, each initializer follows as a part of its own."""
+    try:
+        return [model.SerializeToString()]
+    except (EncodeError, ValueError):
+        rest = onnx.ModelProto()
+        rest.CopyFrom(model)
+        rest.graph.ClearField("initializer")
+        return [rest.SerializeToString(), *(t.SerializeToString() for t in model.graph.initializer)]
+
+
+def unpack(parts: list[bytes]) -> onnx.ModelProto:
+    model = onnx.ModelProto()
+    model.ParseFromString(parts[0])
+    for part in parts[1:]:
+        model.graph.initializer.add().ParseFromString(part)
+    return model
+
+
+class WrongType(Exception):
+    pass
+
+
+class Worker:
+    """Answers `(method, *arguments)` with `(result, None)` or `(None, (summary, traceback))`."""
+
+    def __call__(self, request: tuple[Any, ...]) -> tuple[Any, tuple[str, str] | None]:
+        try:
+            return getattr(self, request[0])(*request[1:]), None
+        except BaseException as error:  # SystemExit too.
+            return None, (_summary(error), traceback.format_exc())
+
+    def load(self, source: str, module: str, folder: str) -> str:
+        self._folder = folder
+        self._reset()
+        self._adapter: dict[str, Any] = {"__name__": "adapter"}
+        exec(compile(source, _ADAPTER_FILE, "exec"), self._adapter)
+        if not callable(self._adapter["optimize"]):
+            kind = type(self._adapter["optimize"]).__name__
+            raise WrongType(f"names an object of type {kind}, not a function")
+        return _version(module)
+
+    def pass_names(self) -> list[str]:
+        return list(self._adapter.get("pass_names", list)())
+
+    def optimize(self, parts: list[bytes], passes: list[str] | None) -> list[bytes]:
+        self._reset()
+        arguments = [] if passes is None else [passes]
+        result = self._adapter["optimize"](unpack(parts), *arguments)
+        if not isinstance(result, onnx.ModelProto):
+            kind = "None" if result is None else f"an object of type {type(result).__name__}"
+            raise WrongType(f"returned {kind}, not a ModelProto")
+        return pack(result)
+
+    def _reset(self) -> None:
+        """A result must not depend on which calls came before it."""
+        os.chdir(self._folder)
+        random.seed(0)
+        np.random.seed(0)
+
+
+def _version(module: str) -> str:
+    version = getattr(sys.modules.get(module), "__version__", None)
+    if version is not None:
+        return str(version).lstrip("v")
+    try:
+        return importlib.metadata.version(module) if module else ""
+    except importlib.metadata.PackageNotFoundError:
+        return ""
+
+
+def _summary(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    kind = type(error).__name__
+    if isinstance(error, WrongType) or (frame.filename, kind) == (_ADAPTER_FILE, "CommandFailed"):
+        return str(error)
+    # Where the stack runs out is a matter of chance, and the adapter is not the optimizer.
+    is_telling = not isinstance(error, RecursionError) and not frame.filename.startswith("<")
+    place = f" in {frame.name} ({Path(frame.filename).name})" if is_telling else ""
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return f"raised {kind}{place}: {message}" if message else f"raised {kind}{place}"
+
+
+if __name__ == "__main__":
+    serve(Worker())
