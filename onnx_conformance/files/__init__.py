@@ -11,11 +11,12 @@ from onnx_conformance.files.external import (
 )
 from onnx_conformance.files.inputs import load_inputs
 from onnx_conformance.files.limits import MAX_INPUT_BYTES
-from onnx_conformance.files.models import ModelFile, load_model, read_model, save_model
+from onnx_conformance.files.models import ModelFile, adopt, load_model, read_model, save_model
 
 __all__ = [
     "MAX_INPUT_BYTES",
     "ModelFile",
+    "adopt",
     "for_checker",
     "for_runtime",
     "has_external_data",

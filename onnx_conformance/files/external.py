@@ -4,20 +4,19 @@ A model of ordinary size is loaded whole. In a bigger one the large tensors stay
 each records its folder under the key `basepath`, so that it can be read wherever it is copied.
 """
 
-import math
 import os
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
-from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, helper, numpy_helper
+from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, numpy_helper
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
-from onnx_conformance.files.disk import AnyPath, reading
-from onnx_conformance.files.impostors import impostor
+from onnx_conformance.files.disk import reading
 from onnx_conformance.walk import all_graphs, subgraphs
 
 _CHUNK_BYTES = 16 * limits.MIB
@@ -106,8 +105,12 @@ def tensor_array(tensor: TensorProto) -> NDArray[Any]:
     return numpy_helper.to_array(tensor)
 
 
+def entries_of(tensor: TensorProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in tensor.external_data}
+
+
 def extent_of(tensor: TensorProto) -> Extent:
-    entries = _entries(tensor)
+    entries = entries_of(tensor)
     if "basepath" not in entries:
         raise UsageError(
             f"the external data of tensor {tensor.name!r} is not loaded; "
@@ -137,84 +140,9 @@ def embed(tensor: TensorProto, extent: Extent) -> None:
     tensor.ClearField("data_location")
 
 
-def resolve_external_data(model: ModelProto, path: AnyPath, own_size: int) -> frozenset[Path]:
-    """Check every reference of a model just read, and load what fits. Returns the data files."""
-    found = [(t, _checked_extent(t, path)) for t in all_tensors(model) if is_external(t)]
-    fits = own_size + sum(extent.length for _, extent in found) <= limits.IN_MEMORY_BYTES
-    room = limits.IN_MEMORY_BYTES - own_size
-    for tensor, extent in sorted(found, key=lambda pair: pair[1].length):
-        if fits or extent.length <= min(limits.SMALL_TENSOR_BYTES, room):
-            embed(tensor, extent)
-            room -= extent.length
-        else:
-            leave_on_disk(tensor, extent)
-    return frozenset(extent.file for _, extent in found)
-
-
-def _entries(tensor: TensorProto) -> dict[str, str]:
-    return {entry.key: entry.value for entry in tensor.external_data}
-
-
-def _checked_extent(tensor: TensorProto, path: AnyPath) -> Extent:
-    entries = _entries(tensor)
-    location = entries.get("location", "")
-    subject = f"{path}: the external data {location!r} of tensor {tensor.name!r}"
-    folder, file = _find_data_file(Path(path), location, subject)
-    try:
-        offset = int(entries.get("offset") or 0)
-        length = int(entries["length"]) if entries.get("length") else None
-    except ValueError:
-        raise UsageError(f"{subject} has an offset or length that is not a number") from None
-    if offset < 0 or (length or 0) < 0:
-        raise UsageError(f"{subject} has a negative offset or length")
-
-    size = file.stat().st_size
-    needed = _needed_bytes(tensor)
-    if length is None:
-        length = max(size - offset, 0) if needed is None else needed
-    if size < limits.KIB or offset + length > size:
-        with reading(file) as opened:
-            description = impostor(opened.read(limits.KIB)) or ""
-        if "not the file itself" in description:
-            raise UsageError(f"{subject} is {description}")
-    if offset + length > size:
-        raise UsageError(
-            f"{subject} is cut short (truncated): it has {size:,} of {offset + length:,} bytes"
-        )
-    if needed is not None and length != needed:
-        raise UsageError(f"{subject} has {length:,} bytes, but its shape needs {needed:,}")
-    return Extent(folder, file.relative_to(folder).as_posix(), offset, length)
-
-
-def _find_data_file(path: Path, location: str, subject: str) -> tuple[Path, Path]:
-    """The real folder of the model, and the real file in it."""
-    if not location or not isinstance(location, str) or "\0" in location:
-        raise UsageError(f"{subject} has no usable location")
-    beside = Path(os.path.realpath(path.parent))
-    # A download cache links both the model and its data into one other folder.
-    behind_link = Path(os.path.realpath(path)).parent
-    spellings = (location, location.replace("\\", "/"))
-    candidates = [Path(os.path.realpath(f / s)) for f in (beside, behind_link) for s in spellings]
-    file = next(filter(os.path.exists, candidates), candidates[0])
-    folder = next((f for f in (beside, behind_link) if file.is_relative_to(f)), None)
-    if folder is None:
-        raise UsageError(f"{subject} lies outside the model's folder")
-    if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on a name that is too long
-        raise UsageError(f"{subject} is missing; it belongs in the model's folder")
-    return folder, file
-
-
-def _needed_bytes(tensor: TensorProto) -> int | None:
-    """What the shape takes, or None for a type that is unknown or packs several to a byte."""
-    if tensor.data_type not in helper.get_all_tensor_dtypes():
-        return None
-    dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
-    if dtype.hasobject or dtype.name.removeprefix("u").startswith(_PACKED_TYPES):
-        return None
-    return math.prod(tensor.dims) * dtype.itemsize
-
-
-_PACKED_TYPES = ("int2", "int4", "float4_", "float6_")
+def embed_all(model: ModelProto) -> None:
+    for tensor in filter(is_external, all_tensors(model)):
+        embed(tensor, extent_of(tensor))
 
 
 def for_runtime(model: ModelProto) -> tuple[ModelProto, Path | None]:
@@ -241,6 +169,5 @@ def for_checker(model: ModelProto) -> ModelProto:
 
 
 def _copy_with_external_tensors(model: ModelProto) -> tuple[ModelProto, list[TensorProto]]:
-    copy = ModelProto()
-    copy.CopyFrom(model)
+    copy = deepcopy(model)
     return copy, list(filter(is_external, all_tensors(copy)))

@@ -7,12 +7,14 @@ import onnx.parser
 import onnx.printer
 from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, EncodeError
-from onnx import ModelProto
+from onnx import ModelProto, TensorProto, numpy_helper
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.disk import AnyPath, decode_text, encoding_of
+from onnx_conformance.files.external import all_tensors, entries_of, is_external
 from onnx_conformance.files.impostors import impostor
+from onnx_conformance.walk import all_nodes
 
 BINARY, ONNX_TEXT, PROTOBUF_TEXT, JSON = "binary ONNX", "ONNX text", "protobuf text", "JSON"
 TOO_DEEP = f"it is nested deeper than the limit of {limits.MAX_SUBGRAPH_DEPTH} subgraphs"
@@ -128,15 +130,49 @@ def _one_line(error: Exception) -> str:
 
 
 def encode_model(model: ModelProto, path: AnyPath) -> bytes:
-    """The model in the encoding that the extension asks for."""
+    """The model in the encoding that the extension asks for; `EncodeError` over 2 GB."""
     form = format_for(path)
     if form == JSON:
         return str(json_format.MessageToJson(model, preserving_proto_field_name=True)).encode()
     if form == PROTOBUF_TEXT:
         return str(text_format.MessageToString(model)).encode()
     if form == ONNX_TEXT:
-        return onnx.printer.to_text(model).encode()
+        return _encode_onnx_text(model, path)
+    data = model.SerializeToString()
+    if len(data) > limits.MAX_PROTOBUF_BYTES:
+        raise EncodeError("no reader takes a message over 2 GB")
+    return data
+
+
+def _encode_onnx_text(model: ModelProto, path: AnyPath) -> bytes:
+    """onnx's printer passes over what its syntax lacks, so the text is read back."""
     try:
-        return model.SerializeToString()
-    except EncodeError as error:
-        raise UsageError(f"{path}: cannot write it: {error}") from None
+        data = onnx.printer.to_text(model).encode()
+        is_whole = _contents(decode_model(data, path)) == _contents(model)
+    except (ValueError, TypeError):
+        is_whole = False
+    if not is_whole:
+        raise UsageError(
+            f"{path}: ONNX text cannot hold all of this model, such as sparse, complex or 4-bit "
+            "tensors; write it as .onnx or .txtpb"
+        )
+    return data
+
+
+def _contents(model: ModelProto) -> list[object]:
+    """What a model computes with, however its tensors are encoded."""
+    nodes = [node for body in (model.graph, *model.functions) for node in all_nodes(body)]
+    return [
+        *((node.op_type, node.input, node.output, len(node.attribute)) for node in nodes),
+        *((tensor.data_type, tensor.dims, _values(tensor)) for tensor in all_tensors(model)),
+    ]
+
+
+def _values(tensor: TensorProto) -> object:
+    if is_external(tensor):
+        return entries_of(tensor)
+    if tensor.data_type == TensorProto.STRING:
+        return tensor.string_data
+    array = numpy_helper.to_array(tensor)
+    is_nan = array != array
+    return is_nan.tobytes(), array[~is_nan].tobytes()

@@ -1,12 +1,18 @@
 """Loads and saves whole models."""
 
+import atexit
 import filecmp
 import os
+import shutil
+import tempfile
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+from google.protobuf.message import EncodeError
 from onnx import GraphProto, ModelProto, TensorProto
 
 from onnx_conformance.errors import UsageError
@@ -19,6 +25,7 @@ from onnx_conformance.files.disk import (
     write_atomically,
     writing,
 )
+from onnx_conformance.files.references import resolve_external_data
 from onnx_conformance.walk import subgraphs
 
 _FIRST_IR_WITH_OPSETS = 3
@@ -55,8 +62,24 @@ def read_model(path: AnyPath, *, require_opset: bool = True) -> ModelFile:
         raise UsageError(f"{path}: it imports no opset: it is incomplete or cut short (truncated)")
     if _depth(model.graph) > limits.MAX_SUBGRAPH_DEPTH:
         raise UsageError(f"{path}: {formats.TOO_DEEP}")
-    data_files = external.resolve_external_data(model, path, size)
+    data_files = resolve_external_data(model, path, size)
     return ModelFile(model, size + sum(file.stat().st_size for file in data_files), data_files)
+
+
+def adopt(model: ModelProto) -> ModelProto:
+    """A caller's model as `load_model` would give it: itself, unless it is over 2 GB.
+
+    Then a copy is returned whose large tensors lie in a temporary folder until Python exits.
+    """
+    for tensor in filter(external.is_external, external.all_tensors(model)):
+        external.extent_of(tensor)
+    with suppress(EncodeError):
+        if model.ByteSize() <= limits.MAX_PROTOBUF_BYTES:
+            return model
+    folder = tempfile.mkdtemp(prefix="onnx-conformance-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    path, *_ = _save_with_data_file(model, Path(folder, "model.onnx"))
+    return load_model(path, require_opset=False)
 
 
 def _depth(graph: GraphProto) -> int:
@@ -71,23 +94,15 @@ def save_model(model: ModelProto, path: AnyPath, *, external_data: bool = False)
     """
     target = Path(path)
     if not external_data and not external.has_external_data(model):
-        try:
-            data = formats.encode_model(model, path)
-        except UsageError:
-            if formats.format_for(path) != formats.BINARY:
-                raise
-        else:
-            if len(data) <= limits.MAX_PROTOBUF_BYTES:
-                write_atomically(path, data, durable=target.exists())
-                return [target]
-            del data
+        with suppress(EncodeError):  # It is over 2 GB.
+            write_atomically(path, formats.encode_model(model, path), durable=target.exists())
+            return [target]
     return _save_with_data_file(model, target)
 
 
 def _save_with_data_file(model: ModelProto, target: Path) -> list[Path]:
     """The data goes under a name that no model uses yet, so the last rename switches both."""
-    skeleton = ModelProto()
-    skeleton.CopyFrom(model)
+    skeleton = deepcopy(model)
     with writing(target), draft_in(target.parent) as draft:
         with draft.open("xb") as file:
             placed = [
@@ -100,7 +115,10 @@ def _save_with_data_file(model: ModelProto, target: Path) -> list[Path]:
         data_file = _name_for_data(draft, target)
         for tensor, (offset, length) in placed:
             external.point_at(tensor, data_file.name, offset, length)
-        data = formats.encode_model(skeleton, target)
+        try:
+            data = formats.encode_model(skeleton, target)
+        except EncodeError:
+            raise UsageError(f"{target}: the model is over 2 GB without its raw tensors") from None
         is_new = bool(placed) and not data_file.exists()
         if is_new:
             draft.replace(data_file)
