@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.gate.results import Result, one_per_case
@@ -20,9 +20,9 @@ class Baseline:
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
-        _, records = read_document(Path(path), "baseline", Result.from_json)
+        _, records = read_document(Path(path), "baseline", _entry)
         entries: dict[tuple[str, str], Result] = {}
-        for entry in map(_without_evidence, records):
+        for entry in records:
             if entries.setdefault(entry.key, entry) != entry:
                 raise UsageError(
                     f"{path}: {entry.transform} / {entry.case} is listed twice, with results that"
@@ -32,7 +32,8 @@ class Baseline:
 
     def write(self, path: str | Path) -> None:
         records = ({name: getattr(entry, name) for name in _RECORDED} for entry in self)
-        write_document(Path(path), {}, "baseline", records)
+        # Through a link, so that the file that others read is the one updated.
+        write_document(Path(path).resolve(), {}, "baseline", records)
 
     def updated(
         self, results: Iterable[Result], complete: bool, replace_draws_of: Collection[str] = ()
@@ -58,6 +59,14 @@ class Baseline:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Baseline) and self._entries == other._entries
+
+
+def _entry(record: Any) -> Result:
+    entry = Result.from_json(record)
+    # Read as null, a lost or mistyped key would silently stop guarding a rewrite.
+    if "structure" not in record:
+        raise ValueError('"structure" is missing')
+    return _without_evidence(entry)
 
 
 def _without_evidence(result: Result) -> Result:

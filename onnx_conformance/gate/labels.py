@@ -1,13 +1,14 @@
 """Short texts for the names, types, tensors and attributes of a model that may be invalid."""
 
-import math
 import zlib
 from typing import Any
 
+import numpy as np
 from onnx import AttributeProto, TensorProto, TypeProto, helper, numpy_helper
 
 LONGEST_LABEL = 80
-MOST_VALUES = 8
+MOST_VALUES = 12
+LONGEST_VALUES = 40
 
 _DTYPES = {number: name.lower() for name, number in TensorProto.DataType.items()}
 
@@ -46,8 +47,9 @@ def tensor_label(tensor: TensorProto) -> str:
         values = numpy_helper.to_array(tensor)
     except (ValueError, TypeError, KeyError):
         return clipped(f"{form} unreadable")
-    if math.prod(tensor.dims) <= MOST_VALUES:
-        return clipped(f"{form} {','.join(map(_value, values.ravel().tolist()))}".rstrip())
+    listed = ",".join(map(_value, values.flat[:MOST_VALUES]))
+    if values.size <= MOST_VALUES and len(listed) <= LONGEST_VALUES:
+        return clipped(f"{form} {listed}".rstrip())
     content = repr(values.tolist()).encode() if values.dtype == object else values.tobytes()
     return clipped(f"{form} {_checksum(content)}")
 
@@ -65,10 +67,11 @@ def attribute_label(attribute: AttributeProto) -> str:
 
 def _value(value: Any) -> str:
     match value:
+        case np.generic() | int():
+            # The shortest digits that identify the value: 1.0000001 must not read as 1.
+            return str(value).removesuffix(".0")
         case float():
-            return f"{value:.7g}"
-        case int() | complex():
-            return str(value)
+            return _value(np.float32(value))  # As attributes store it.
         case bytes() | str():
             return clipped(value)
         case list():

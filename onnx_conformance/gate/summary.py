@@ -39,7 +39,7 @@ def summary_table(results: Iterable[Result]) -> list[str]:
     distinct = one_per_case(results)
     groups = [*by_transform(distinct).items(), ("total", distinct)]
     rows = [("transform", *Tally._fields)]
-    rows += [(name, *map(str, Tally.of(group))) for name, group in groups]
+    rows += [(printable(name), *map(str, Tally.of(group))) for name, group in groups]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
@@ -56,7 +56,16 @@ def failure_message(result: Result, optimizer_label: str) -> str:
         operator_change(result),
         result.command and f"again: {result.command}",
     ]
-    return "\n".join(filter(None, lines))
+    return printable("\n".join(filter(None, lines)))
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, which a terminal or a page would obey or hide."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text
+    )
 
 
 def operator_change(result: Result) -> str:

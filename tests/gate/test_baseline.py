@@ -1,0 +1,106 @@
+import json
+
+import pytest
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.gate import Baseline, Result
+from tests.gate.samples import FORMAT_1, GEMM_FAULT
+
+STORED = (FORMAT_1 / "baseline.json").read_text(encoding="utf-8")
+ENTRIES = [
+    Result("user_models", "größe.onnx", "undecided"),
+    Result("fuse_gemm_gemm", "test_case_01", "equal", "missed"),
+    GEMM_FAULT,
+    Result("fuse_gemm_gemm", "draw_0a1b2c3d", "equal", "applied"),
+]
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "known.json"
+    path.write_bytes(text.encode(encoding))
+    return Baseline.read(path)
+
+
+def with_entries(change):
+    return json.dumps({"format": 1, "baseline": change(json.loads(STORED)["baseline"])})
+
+
+def test_format_1_is_read():
+    baseline = Baseline.read(FORMAT_1 / "baseline.json")
+    assert baseline == Baseline(ENTRIES)
+    assert baseline != Baseline(ENTRIES[1:])
+    assert baseline.get(*GEMM_FAULT.key) == Result(*GEMM_FAULT.key, "values", "applied")
+
+
+def test_it_is_written_sorted_a_case_a_line_and_without_evidence(tmp_path):
+    path = tmp_path / "new" / "known.json"
+    Baseline(ENTRIES).write(path)
+    assert path.read_text(encoding="utf-8") == STORED
+
+
+def test_an_empty_one_is_read_back_through_a_link(tmp_path):
+    (tmp_path / "link.json").symlink_to("known.json")
+    Baseline().write(tmp_path / "link.json")
+    assert list(Baseline.read(tmp_path / "known.json")) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (STORED.replace("\n", "\r\n"), "utf-8-sig"),
+        (STORED, "utf-16"),
+        (json.dumps(json.loads(STORED), indent="\t", sort_keys=True), "ascii"),
+        (with_entries(lambda entries: entries[::-1]), "ascii"),
+        (with_entries(lambda entries: entries * 2), "ascii"),
+        (with_entries(lambda entries: [{**e, "note": "reported"} for e in entries]), "ascii"),
+    ],
+    ids=["bom_crlf", "utf16", "reformatted", "reordered", "repeated", "annotated"],
+)
+def test_a_resaved_file_reads_the_same(tmp_path, text, encoding):
+    assert read(tmp_path, text, encoding) == Baseline(ENTRIES)
+
+
+BAD = {
+    r"merge markers \(line 2\)": STORED.replace("\n", "\n<<<<<<< HEAD\n", 1),
+    "format 2, newer": '{"format": 2, "cases": {}}',
+    '"format" must be the number 1': '{"baseline": []}',
+    "is a results file, not a baseline": (FORMAT_1 / "results.json").read_text(encoding="utf-8"),
+    "is not a baseline": '{"name": "some-package"}',
+    'no "baseline" list': "[1, 2]",
+    "is empty": "\n",
+    "not valid JSON.*line": STORED[:-20],
+    "nested too deeply": "[" * 200_000,
+    "draw_0a1b2c3d is listed twice": with_entries(lambda e: [*e, {**e[0], "verdict": "shape"}]),
+    "'verdict' appears twice": STORED.replace('"verdict"', '"verdict": "crash", "verdict"'),
+    """entry 2 .*"verdict" is 'wrong'""": STORED.replace("values", "wrong"),
+    """"structure" is 'aplied'""": STORED.replace("applied", "aplied"),
+    '"structure" is missing': STORED.replace("structure", "structur"),
+    "entry 1 .*not an object": with_entries(lambda _: [3]),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, cause):
+    with pytest.raises(UsageError, match=rf"known\.json: .*{cause}"):
+        read(tmp_path, BAD[cause])
+
+
+def updated(**options):
+    keys = [("a", "plain"), ("a", "rerun"), ("a", "draw_old"), ("b", "draw_old")]
+    old = Baseline(Result(*key, "values") for key in keys)
+    new = old.updated([Result("a", "rerun", "equal"), Result("a", "draw_new", "equal")], **options)
+    assert [entry.verdict for entry in old] == ["values"] * 4
+    assert new.get("a", "rerun").verdict == "equal"
+    return {"/".join(entry.key) for entry in new} - {"a/rerun", "a/draw_new"}
+
+
+def test_a_partial_update_keeps_the_other_entries():
+    assert updated(complete=False) == {"a/plain", "a/draw_old", "b/draw_old"}
+
+
+def test_a_strategy_that_ran_again_replaces_only_its_own_draws():
+    assert updated(complete=False, replace_draws_of={"a"}) == {"a/plain", "b/draw_old"}
+
+
+def test_a_complete_update_drops_what_no_longer_exists():
+    assert updated(complete=True) == set()
