@@ -59,7 +59,7 @@ class Optimizer:
 
     def __call__(self, model: ModelProto, passes: Sequence[str] | None = None) -> ModelProto:
         """The optimized copy of a model: by the default settings, or by some of `passes()`."""
-        if passes is not None and not self.passes():
+        if passes is not None and not self.adapter.source_for_passes:
             raise UsageError(f"the optimizer {self.spec!r} cannot run passes alone")
         parts = worker.pack(model)
         request = ("optimize", parts, None if passes is None else list(passes))
@@ -67,7 +67,7 @@ class Optimizer:
         try:
             return worker.unpack(result)
         except DecodeError as error:
-            raise _failure("crash", f"returned a model that cannot be read ({error})") from None
+            raise _crash(f"returned a model that cannot be read ({error})") from None
 
     def passes(self) -> list[str]:
         """The default passes in their order, or none where they cannot be run alone."""
@@ -91,7 +91,8 @@ class Optimizer:
     def _load(self) -> str:
         Path(self._scratch).mkdir(mode=0o700, exist_ok=True)
         try:
-            request = ("load", self.adapter.source, self.adapter.module, self._folder)
+            source = self.adapter.source + self.adapter.source_for_passes
+            request = ("load", source, self.adapter.module, self._folder)
             return str(self._ask(request, START_TIMEOUT))
         except OptimizerFailed:
             self._child.close()
@@ -107,15 +108,15 @@ class Optimizer:
         try:
             result, failure = self._child.call(request, timeout)
         except ChildTimedOut as error:
-            raise _failure("timeout", str(error)) from None
+            raise OptimizerFailed(Verdict("timeout", f"the optimizer {error}")) from None
         except ChildDied as error:
             summary = messages.with_last_line(str(error), error.output)
-            raise _failure("crash", summary, error.output) from None
+            raise _crash(summary, error.output) from None
         if failure is None:
             return result
         summary, traceback = failure
         printed = self._child.output
-        raise _failure("crash", messages.with_last_line(summary, printed), printed + traceback)
+        raise _crash(messages.with_last_line(summary, printed), printed + traceback)
 
 
 def open_optimizer(
@@ -143,8 +144,8 @@ def _environment(scratch: str) -> dict[str, str]:
     return {**threads, "PYTHONHASHSEED": "0", "TMPDIR": scratch}
 
 
-def _failure(word: str, summary: str, output: str = "") -> OptimizerFailed:
-    return OptimizerFailed(Verdict(word, f"the optimizer {messages.stable(summary)}"), output)
+def _crash(summary: str, output: str = "") -> OptimizerFailed:
+    return OptimizerFailed(Verdict("crash", f"the optimizer {messages.stable(summary)}"), output)
 
 
 def _cause(error: OptimizerFailed | OSError) -> str:

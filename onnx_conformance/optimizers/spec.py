@@ -29,12 +29,16 @@ class Adapter:
     """Defines `optimize(model)`."""
     module: str = ""
     """The module that knows the optimizer's version."""
+    source_for_passes: str = ""
+    """Follows `source`, and defines `pass_names()` and `run_passes(model, passes)`."""
 
 
 def find_adapter(spec: str, python: str = sys.executable) -> Adapter:
     """Relative paths and modules are looked up from the working directory."""
     if spec in _NAMES:
-        return Adapter(spec, _source(spec), "onnx_conformance" if spec == "reference" else spec)
+        source, _, source_for_passes = _source(spec).partition("# Passes alone\n")
+        module = "onnx_conformance" if spec == "reference" else spec
+        return Adapter(spec, source, module, source_for_passes)
     if spec.startswith("cmd:"):
         return _command(spec, python)
     home, _, function = spec.rpartition(":")

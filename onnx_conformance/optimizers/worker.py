@@ -66,8 +66,10 @@ class Worker:
 
     def optimize(self, parts: list[bytes], passes: list[str] | None) -> list[bytes]:
         self._reset()
-        arguments = [] if passes is None else [passes]
-        result = self._adapter["optimize"](unpack(parts), *arguments)
+        if passes is None:
+            result = self._adapter["optimize"](unpack(parts))
+        else:
+            result = self._adapter["run_passes"](unpack(parts), passes)
         if not isinstance(result, onnx.ModelProto):
             kind = "None" if result is None else f"an object of type {type(result).__name__}"
             raise WrongType(f"returned {kind}, not a ModelProto")

@@ -4,10 +4,15 @@ import onnx
 import onnxslim.core
 
 
+def optimize(model: onnx.ModelProto) -> object:
+    return onnxslim.slim(model)
+
+
+# Passes alone
 def steps() -> list[str]:
-    """Early releases cannot skip a step."""
-    settings = getattr(onnxslim.core, "OptimizationSettings", None)
-    return settings.keys() if settings else []
+    settings = getattr(onnxslim.core, "OptimizationSettings", None)  # Early releases lack it.
+    names = settings.keys() if settings else []
+    return [name for name in names if name != "graph_fusion"]
 
 
 def fusions() -> list[str]:
@@ -15,14 +20,12 @@ def fusions() -> list[str]:
 
 
 def pass_names() -> list[str]:
-    return [step for step in steps() if step != "graph_fusion"] + fusions()
+    return steps() + fusions()
 
 
-def optimize(model: onnx.ModelProto, passes: list[str] | None = None) -> object:
-    if passes is None:
-        return onnxslim.slim(model)
+def run_passes(model: onnx.ModelProto, passes: list[str]) -> object:
     return onnxslim.slim(
         model,
-        skip_optimizations=[step for step in steps() if step not in [*passes, "graph_fusion"]],
+        skip_optimizations=[step for step in steps() if step not in passes],
         skip_fusion_patterns=[fusion for fusion in fusions() if fusion not in passes],
     )

@@ -1,0 +1,127 @@
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from onnx_conformance.child import TAIL_BYTES, Child, ChildDied, ChildTimedOut
+from tests.isolation.support import eventually, is_running
+
+ECHO = Path(__file__).with_name("echo.py")
+PID = "os.getpid()"
+START_GRANDCHILD = "subprocess.Popen(['sleep', '600']).pid"
+HANG_IN_NATIVE_CODE = "re.match('(a+)+b', 'a' * 99)"
+
+
+@pytest.fixture
+def child():
+    child = Child(ECHO)
+    yield child
+    child.close()
+
+
+def test_one_process_answers_until_it_is_closed(child):
+    assert not child.running
+    first = child.call(PID)
+    assert child.call(PID) == first != os.getpid()
+    child.close()
+    assert not is_running(first)
+    assert child.call(PID) != first
+
+
+def test_big_values_arrive_whole(child):
+    matrix = np.arange(1_000_000.0).reshape(1000, 1000)
+    arrays = [matrix, matrix.T, matrix[::2], np.empty((0, 3))]
+    data, echoed = child.call((b"x" * 3_000_000, arrays))
+    assert data == b"x" * 3_000_000
+    np.testing.assert_equal(echoed, arrays)
+    assert echoed[0].flags.writeable
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "output"),
+    [
+        ("print('last words'), os.abort()", "was killed by SIGABRT", "last words"),
+        ("os._exit(3)", "exited with code 3", ""),
+        ("1 / 0", "exited with code 1", "ZeroDivisionError"),
+        ("os._exit(4) if os.fork() else time.sleep(600)", "exited with code 4", ""),
+    ],
+)
+def test_a_death_costs_one_call(child, code, message, output):
+    child.call("print('an earlier call')")
+    with pytest.raises(ChildDied, match=message) as death:
+        child.call(code)
+    assert output in death.value.output
+    assert "an earlier call" not in death.value.output
+    assert child.call(1) == 1
+
+
+def test_a_death_between_calls_costs_none(child):
+    os.kill(child.call(PID), signal.SIGKILL)
+    assert eventually(lambda: not child.running)
+    assert child.call(1) == 1
+
+
+def test_a_flood_leaves_only_its_tail(child):
+    assert child.call("os.write(1, b'x' * 9_000_000 + b'end')") == 9_000_003
+    assert child.output == "x" * (TAIL_BYTES - 3) + "end"
+
+
+def test_stdin_is_empty(child):
+    assert child.call("sys.stdin.read()") == ""
+
+
+@pytest.mark.parametrize("hang", [HANG_IN_NATIVE_CODE, "[print('x') for _ in iter(int, 1)]"])
+def test_a_timeout_kills_the_whole_group(child, hang):
+    pids = child.call(PID), child.call(START_GRANDCHILD)
+    with pytest.raises(ChildTimedOut):
+        child.call(hang, timeout=0.05)
+    assert eventually(lambda: not any(map(is_running, pids)))
+    assert child.call(1) == 1
+
+
+def test_threads_get_their_own_replies(child):
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(child.call, range(200))) == list(range(200))
+
+
+def test_no_folder_shadows_a_module(tmp_path, monkeypatch):
+    for name in ("socket", "runpy", "subprocess"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
+    (tmp_path / "echo.py").write_text(ECHO.read_text())
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    assert not {"", str(tmp_path)} & set(Child(tmp_path / "echo.py").call("sys.path"))
+
+
+def start_parent(tmp_path, body):
+    """A plain script with no `__main__` guard."""
+    head = f"import os\nfrom onnx_conformance.child import Child\nchild = Child({str(ECHO)!r})\n"
+    (tmp_path / "parent.py").write_text(head + body)
+    command = [sys.executable, "-u", tmp_path / "parent.py"]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_nothing_outlives_a_parent_that_is_stopped(tmp_path, ending):
+    hang = f"os.kill(os.getppid(), {ending.value}), {HANG_IN_NATIVE_CODE}"
+    body = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"print(child.call({PID!r}), child.call({START_GRANDCHILD!r}))\nchild.call({hang!r})"
+    )
+    with start_parent(tmp_path, body) as parent:
+        pids = parent.stdout.read().split()
+    assert (parent.returncode, len(pids)) == (-ending, 2)
+    assert eventually(lambda: not any(map(is_running, pids)))
+
+
+def test_a_fork_gets_its_own_child_and_none_outlives_the_exit(tmp_path):
+    show = f"print(child.call({PID!r}))\n"
+    with start_parent(tmp_path, f"{show}if os.fork(): os.wait()\n{show}") as parent:
+        before, in_fork, after = parent.stdout.read().split()
+    assert before == after != in_fork
+    assert not is_running(before) and not is_running(in_fork)
