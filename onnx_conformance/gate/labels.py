@@ -24,7 +24,7 @@ def clipped(name: str | bytes) -> str:
 
 def type_label(declared: TypeProto) -> str:
     """Such as `float[N,3]`."""
-    kind = declared.WhichOneof("value")
+    kind: str | None = declared.WhichOneof("value")
     if kind != "tensor_type":
         return (kind or "?").removesuffix("_type")
     tensor = declared.tensor_type

@@ -71,7 +71,8 @@ class Result:
         for name in _SKETCHES:
             if record.get(name) is not None and not is_sketch(record[name]):
                 raise ValueError(f'"{name}" is not a sketch of a graph')
-        return cls(**{name: record.get(name) for name in (*_ALWAYS_WRITTEN, *_TEXTS, *_SKETCHES)})
+        known = {*_ALWAYS_WRITTEN, *_TEXTS, *_SKETCHES}
+        return cls(**{name: record[name] for name in known & record.keys()})
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,8 @@ def write_results(
 
 def read_results(path: str | Path) -> Run:
     document, results = read_document(Path(path), "results", Result.from_json)
-    match document.get("optimizer"):
-        case {"spec": str(spec)} as optimizer:
-            version = optimizer.get("version")
-            return Run(
-                spec, None if version is None else str(version), tuple(one_per_case(results))
-            )
-    raise UsageError(f'{path}: "optimizer" must be an object with a "spec" string')
+    optimizer = document.get("optimizer")
+    if not isinstance(optimizer, dict) or not isinstance(optimizer.get("spec"), str):
+        raise UsageError(f'{path}: "optimizer" must be an object with a "spec" string')
+    version = None if optimizer.get("version") is None else str(optimizer["version"])
+    return Run(optimizer["spec"], version, tuple(one_per_case(results)))

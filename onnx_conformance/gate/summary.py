@@ -38,7 +38,7 @@ def by_transform(results: Iterable[Result]) -> dict[str, list[Result]]:
 def summary_table(results: Iterable[Result]) -> list[str]:
     distinct = one_per_case(results)
     groups = [*by_transform(distinct).items(), ("total", distinct)]
-    rows = [("transform", *Tally._fields)]
+    rows: list[tuple[str, ...]] = [("transform", *Tally._fields)]
     rows += [(printable(name), *map(str, Tally.of(group))) for name, group in groups]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [

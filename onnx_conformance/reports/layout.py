@@ -80,11 +80,13 @@ def _size(box: Box) -> tuple[int, int]:
 
 
 def _lower_sources(slots: list[Slot]) -> None:
-    """An input sits just above its first reader."""
+    """An input sits just above its first reader, and an output without a producer at the end."""
+    last = max((slot.row for slot in slots), default=0)
     for source in slots:
         if not source.edges:
             rows = (slot.row for slot in slots for start, _ in slot.edges if start.slot is source)
-            source.row = min(rows, default=1) - 1
+            is_output = source.box and not source.box.writes
+            source.row = last if is_output else min(rows, default=1) - 1
 
 
 def _lanes(slots: list[Slot]) -> list[Slot]:

@@ -51,3 +51,8 @@ def test_a_graph_with_a_cycle_and_a_missing_tensor_is_laid_out():
     slots = slots_of("a = Add(y, absent)  y = Neg(a)")
     rows = {slot.box.title: slot.row for slot in slots}
     assert rows["Add"] < rows["Neg"] < rows["y"]
+
+
+def test_an_output_that_nothing_computes_is_drawn_last():
+    rows = {slot.box.title: slot.row for slot in slots_of("a = Neg(x)  b = Abs(a)")}
+    assert rows["y"] == rows["Abs"] > rows["x"]
