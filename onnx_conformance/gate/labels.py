@@ -24,9 +24,9 @@ def clipped(name: str | bytes) -> str:
 
 def type_label(declared: TypeProto) -> str:
     """Such as `float[N,3]`."""
-    kind: str | None = declared.WhichOneof("value")
+    kind: str = declared.WhichOneof("value") or "?"
     if kind != "tensor_type":
-        return (kind or "?").removesuffix("_type")
+        return kind.removesuffix("_type")
     tensor = declared.tensor_type
     dtype = _DTYPES.get(tensor.elem_type, "?")
     if not tensor.HasField("shape"):
