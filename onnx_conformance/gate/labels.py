@@ -28,7 +28,7 @@ def type_label(declared: TypeProto) -> str:
     if kind != "tensor_type":
         return kind.removesuffix("_type")
     tensor = declared.tensor_type
-    dtype = _DTYPES.get(tensor.elem_type, "?")
+    dtype: str = _DTYPES.get(tensor.elem_type, "?")
     if not tensor.HasField("shape"):
         return dtype
     sizes = (
