@@ -1,0 +1,41 @@
+"""From a torch module to a ModelProto."""
+
+import io
+import warnings
+
+import numpy as np
+import torch
+from onnx import GraphProto, ModelProto, numpy_helper
+
+from .module import Module
+
+OPSET = 11
+
+
+def export_module(module: Module, dynamic_axes: dict[int, str]) -> ModelProto:
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, but it is the one that writes opset 11.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            module.eval(),
+            (torch.zeros(module.input_shape()),),
+            file,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=OPSET,
+            keep_initializers_as_inputs=module.weights_are_inputs,
+            input_names=["input"],
+            dynamic_axes={"input": dynamic_axes},
+        )
+    model = ModelProto.FromString(file.getvalue())
+    _note_seeds(model.graph, module)
+    return model
+
+
+def _note_seeds(graph: GraphProto, module: Module) -> None:
+    """With its draw in its doc string, a big weight is pinned as a seed and a shape."""
+    for weight in graph.initializer:
+        values = numpy_helper.to_array(weight)
+        for seeded, drawn in module.make.draws:
+            if np.array_equal(drawn, values):
+                weight.doc_string = str(seeded)

@@ -1,0 +1,37 @@
+"""Whether a model is still the one that a golden holds."""
+
+import difflib
+
+from onnx import ModelProto
+
+from onnx_conformance.goldens.outline import Outline, is_summary, summary
+from onnx_conformance.goldens.text import UnreadableGolden, normalized, parse, render
+
+_DIFF_LINES = 200
+
+
+def difference(stored_text: str, model: ModelProto) -> str | None:
+    """None where they match, else a unified diff from the stored graph to the model's.
+
+    Last digits of floats, names of inner tensors and the layout of the text do not count.
+    Raises `UnreadableGolden` or `NewerGolden`, both kinds of `UsageError`.
+    """
+    text = render(model)
+    if text == normalized(stored_text):
+        return None
+    stored = parse(stored_text)
+    try:
+        expected = Outline(stored)
+    except (ValueError, KeyError) as error:
+        raise UnreadableGolden(f"a fingerprint in it is damaged: {error}") from error
+    if expected.matches(Outline(summary(model) if is_summary(stored) else model)):
+        return None
+    return _diff(render(stored), text)
+
+
+def _diff(stored: str, actual: str) -> str:
+    before, after = stored.splitlines(), actual.splitlines()
+    lines = list(difflib.unified_diff(before, after, "golden", "actual", lineterm=""))
+    if len(lines) > _DIFF_LINES:
+        lines[_DIFF_LINES:] = [f"... and {len(lines) - _DIFF_LINES} more lines"]
+    return "\n".join(lines)

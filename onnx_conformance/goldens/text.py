@@ -1,0 +1,85 @@
+"""The stored format: a line that gives its version, then ONNX text."""
+
+import re
+from collections.abc import Iterator
+
+import onnx.parser
+from onnx import ModelProto, TensorProto
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.goldens.outline import summary
+from onnx_conformance.goldens.printer import Printer
+from onnx_conformance.goldens.tensors import restore
+from onnx_conformance.walk import all_nodes, subgraphs
+
+FORMAT = 1
+MAX_BYTES = 100_000
+_HEADER = "# onnx-conformance golden, format "
+# The most values that a tensor may have to be written out; the second is for long graphs.
+_LIMITS = (256, 8)
+
+
+class UnreadableGolden(UsageError):
+    """The text is damaged. Storing the golden again mends it."""
+
+
+class NewerGolden(UsageError):
+    """A later release wrote the text. This one must neither judge by it nor replace it."""
+
+
+def render(model: ModelProto) -> str:
+    """Deterministic ONNX text of less than 100 KB."""
+    for limit in _LIMITS:
+        text = f"{_HEADER}{FORMAT}\n{Printer(limit).model(model)}"
+        if len(text) < MAX_BYTES:
+            return text
+    return f"{_HEADER}{FORMAT}\n{Printer(_LIMITS[-1]).model(summary(model))}"
+
+
+def parse(text: str) -> ModelProto:
+    """The stored model, seeded weights drawn again. A fingerprinted tensor has no data."""
+    text = normalized(text)
+    refuse_newer(text)
+    if re.search(r"^(<{7}|>{7})( |$)", text, re.MULTILINE):
+        raise UnreadableGolden("it holds merge conflict markers")
+    if not text.strip():
+        raise UnreadableGolden("it is empty")
+    try:
+        model = onnx.parser.parse_model(text)
+        for tensor in _tensors(model):
+            restore(tensor)
+    except (onnx.parser.ParseError, ValueError, RuntimeError, IndexError, MemoryError) as error:
+        cause = error.args[0] if error.args else type(error).__name__
+        cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
+        raise UnreadableGolden(f"it is not ONNX text: {' '.join(cause.split())[:300]}") from error
+    return model
+
+
+def normalized(text: str) -> str:
+    """Without what an editor may add: a byte order mark, or other line ends."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def format_of(text: str) -> int | None:
+    """None where the text does not start as a golden does."""
+    header = re.match(rf"\s*{_HEADER}(\d{{1,9}})\b", text)
+    return int(header[1]) if header else None
+
+
+def refuse_newer(text: str) -> None:
+    version = format_of(text)
+    if version is not None and version > FORMAT:
+        raise NewerGolden(
+            f"it has format {version}, and this release reads up to format {FORMAT}: "
+            "upgrade onnx-conformance"
+        )
+
+
+def _tensors(model: ModelProto) -> Iterator[TensorProto]:
+    yield from model.graph.initializer
+    for body in (model.graph, *model.functions):
+        for node in all_nodes(body):
+            for attribute in node.attribute:
+                yield from [attribute.t] if attribute.HasField("t") else attribute.tensors
+            for graph in subgraphs(node):
+                yield from graph.initializer
