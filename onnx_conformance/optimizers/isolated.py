@@ -16,7 +16,7 @@ from onnx import ModelProto
 from onnx_conformance.child import START_TIMEOUT, Child, ChildDied, ChildTimedOut
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers import messages, worker
-from onnx_conformance.optimizers.spec import find_adapter
+from onnx_conformance.optimizers.spec import KNOWN_OPTIMIZERS, find_adapter
 from onnx_conformance.verdict import Verdict
 
 DEFAULT_TIMEOUT = 60
@@ -93,10 +93,13 @@ class Optimizer:
         try:
             source = self.adapter.source + self.adapter.source_for_passes
             request = ("load", source, self.adapter.module, self._folder)
-            return str(self._ask(request, START_TIMEOUT))
+            version = str(self._ask(request, START_TIMEOUT))
+            if self.spec in KNOWN_OPTIMIZERS:
+                self._ask(("warm_up",), START_TIMEOUT)
         except OptimizerFailed:
             self._child.close()
             raise
+        return version
 
     def _ask_loaded(self, request: tuple[Any, ...], timeout: float) -> Any:
         with self._lock:

@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnx.parser
 from google.protobuf.message import EncodeError
 
 from onnx_conformance.serving import serve
 
 _ADAPTER_FILE = "<adapter>"
+_TRIVIAL = '<ir_version: 7, opset_import: ["": 13]> g (float[1] x) => (float[1] y) { y = Relu(x) }'
 
 
 def pack(model: onnx.ModelProto) -> list[bytes]:
@@ -60,6 +62,15 @@ class Worker:
             kind = type(self._adapter["optimize"]).__name__
             raise WrongType(f"names an object of type {kind}, not a function")
         return _version(module)
+
+    def warm_up(self) -> None:
+        """Make the imports that wait for the first call, which may find a package missing."""
+        try:
+            self._adapter["optimize"](onnx.parser.parse_model(_TRIVIAL))
+        except ImportError:
+            raise
+        except Exception:
+            pass  # The cases will show this fault.
 
     def pass_names(self) -> list[str]:
         return list(self._adapter.get("pass_names", list)())

@@ -143,6 +143,13 @@ def test_bad_usage_is_one_message(folder, spec, settings, message):
         open_optimizer(spec, **settings)
 
 
+def test_a_package_that_the_first_call_would_miss_is_named_at_once(folder, monkeypatch):
+    (folder / "onnxsim.py").write_text("def simplify(model):\n    import absent_library")
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+    with pytest.raises(UsageError, match="pip install onnxsim absent_library"):
+        open_optimizer("onnxsim")
+
+
 def test_another_interpreter_needs_only_onnx(folder, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     venv.create(folder / "env", symlinks=True)
