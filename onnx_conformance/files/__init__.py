@@ -1,6 +1,6 @@
 """Reads and writes files as people have them, and names the cause where it cannot."""
 
-from onnx_conformance.files.disk import read_text, safe_name, write_atomically
+from onnx_conformance.files.disk import check_writable, read_text, safe_name, write_atomically
 from onnx_conformance.files.external import (
     for_checker,
     for_runtime,
@@ -17,6 +17,7 @@ __all__ = [
     "MAX_INPUT_BYTES",
     "ModelFile",
     "adopt",
+    "check_writable",
     "for_checker",
     "for_runtime",
     "has_external_data",

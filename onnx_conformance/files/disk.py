@@ -94,6 +94,19 @@ def writing(path: AnyPath) -> Iterator[None]:
         raise UsageError(f"{path}: cannot write it: {error.strerror or error}") from None
 
 
+def check_writable(path: AnyPath) -> None:
+    """Raise what writing would, without creating anything."""
+    target = Path(path).absolute()
+    with writing(path):
+        if target.is_dir():
+            raise UsageError(f"{path}: cannot write it: it is a folder; name a file")
+        folder = next(parent for parent in target.parents if parent.exists())
+        if not folder.is_dir():
+            raise NotADirectoryError
+        if not os.access(folder, os.W_OK) and not target.is_char_device():
+            raise UsageError(f"{path}: cannot write it: no permission to write in {folder}")
+
+
 @contextmanager
 def draft_in(folder: Path) -> Iterator[Path]:
     """A free name for a file that is removed unless it has been renamed."""

@@ -24,11 +24,12 @@ _BY_SUFFIX = {
     **dict.fromkeys((".txtpb", ".textproto", ".prototxt", ".pbtxt"), PROTOBUF_TEXT),
     **dict.fromkeys((".json", ".onnxjson"), JSON),
 }
-_CONTROL_BYTE = re.compile(rb"[\0-\x08\x0e-\x19]")
+_NEVER_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x19\xff]")
 _LEADING_COMMENTS = re.compile(r"(?:\s++|#[^\n]*+)*+")
 _FIELD = re.compile(rf"(?:{'|'.join(ModelProto.DESCRIPTOR.fields_by_name)})\s*[:{{]")
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_SINGLE_QUOTED = r"'(?:[^'\\\n]++|\\.)*+'"
+# The closing quotes are optional, or a string left open would be scanned again and again.
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_SINGLE_QUOTED = r"'(?:[^'\\\n]++|\\.)*+'?"
 
 
 def format_for(path: AnyPath) -> str:
@@ -42,7 +43,7 @@ def decode_model(data: bytes, path: AnyPath) -> ModelProto:
         raise UsageError(f"{path}: the file is empty")
     if description := impostor(data):
         raise UsageError(f"{path}: it is {description}")
-    if encoding_of(data) == "utf-8" and _CONTROL_BYTE.search(data, 0, 16):
+    if encoding_of(data) == "utf-8" and _NEVER_IN_TEXT.search(data, 0, limits.KIB):
         return _decode_binary(data, path)
     if len(data) > limits.MAX_TEXT_BYTES:
         limit = limits.readable_size(limits.MAX_TEXT_BYTES)
@@ -67,6 +68,8 @@ def _decode_text(text: str, path: AnyPath) -> ModelProto:
     body = _LEADING_COMMENTS.sub("", text, count=1)
     if not body:
         raise UsageError(f"{path}: the file is empty but for blank space or comments")
+    if description := impostor(body[: limits.KIB].encode()):
+        raise UsageError(f"{path}: it is {description}")
     if "\0" in text:  # The native parser would take it for the end.
         raise UsageError(f"{path}: it is not an ONNX model, or it is corrupt")
     if re.search(r"^<{7} ", text, re.MULTILINE):

@@ -124,11 +124,15 @@ def _save_with_data_file(model: ModelProto, target: Path) -> list[Path]:
             draft.replace(data_file)
         try:
             write_atomically(target, data, durable=True)
-        except UsageError:
-            if is_new:
+        except BaseException:
+            if is_new and not _holds(target, data):  # Ctrl-C can also come after the rename.
                 data_file.unlink()
             raise
     return [target, data_file] if placed else [target]
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
 
 def _append(tensor: TensorProto, file: BinaryIO) -> tuple[int, int] | None:

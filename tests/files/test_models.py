@@ -1,0 +1,197 @@
+import gzip
+import io
+import os
+import pickle
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+from google.protobuf import json_format, text_format
+from onnx import helper, numpy_helper
+
+from onnx_conformance import UsageError, files
+from onnx_conformance.files import limits
+from tests.files.samples import TEXT, small_model, weights, weighty_model
+
+ENCODINGS = {
+    "onnx_text": onnx.printer.to_text,
+    "protobuf_text": text_format.MessageToString,
+    "json": json_format.MessageToJson,
+}
+
+
+def refusal(tmp_path, data):
+    path = tmp_path / "model.onnx"
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    with pytest.raises(UsageError) as caught:
+        files.load_model(path)
+    name, _, cause = str(caught.value).partition(": ")
+    assert name == str(path)
+    assert "\n" not in cause
+    return cause
+
+
+def zipped(member):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr(member, pickle.dumps({}))
+    return buffer.getvalue()
+
+
+def nested_ifs(depth):
+    """Built in place: protobuf would refuse to copy it."""
+    model = small_model()
+    graph = model.graph
+    for _ in range(depth):
+        graph = graph.node.add(op_type="If").attribute.add(name="then_branch", type="GRAPH").g
+        graph.name = "branch"
+    graph.output.append(helper.make_tensor_value_info("z", onnx.TensorProto.FLOAT, [1]))
+    return model
+
+
+@pytest.mark.parametrize("form", ENCODINGS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_text_is_told_from_its_content(tmp_path, form, encoding):
+    text = "\n" + ENCODINGS[form](small_model())
+    (tmp_path / "m.onnx").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert files.load_model(tmp_path / "m.onnx") == small_model()
+
+
+@pytest.mark.parametrize("form", ["onnx_text", "protobuf_text"])
+def test_comments_may_hold_anything(tmp_path, form):
+    (tmp_path / "m").write_text("# it's \"" + "(" * 999 + "\n" + ENCODINGS[form](small_model()))
+    assert files.load_model(tmp_path / "m") == small_model()
+
+
+@pytest.mark.parametrize(
+    "name", ["m.ONNX", "m.onnxtxt", "m", "模型 [1] *?.onnx", "-a\nb", os.fsdecode(b"\xff.onnx")]
+)
+def test_binary_is_read_under_any_name(tmp_path, name):
+    (tmp_path / name).write_bytes(small_model().SerializeToString())
+    assert files.load_model(tmp_path / name) == small_model()
+
+
+def test_a_model_from_before_opsets_is_read(tmp_path):
+    model = small_model()
+    model.ir_version = 2
+    model.ClearField("opset_import")
+    onnx.save(model, tmp_path / "m.onnx")
+    assert files.load_model(tmp_path / "m.onnx") == model
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"\xef\xbb\xbf \r\n", "empty"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS"),
+        ("\n\n<!DOCTYPE html>\n<html></html>", "web page"),
+        ('\ufeff<HTML lang="en">', "web page"),
+        ("<html>".encode("utf-16"), "web page"),
+        (zipped("archive/data.pkl"), "PyTorch checkpoint"),
+        (pickle.dumps({"weight": 1}, protocol=2), "PyTorch checkpoint"),
+        (gzip.compress(b"model", mtime=0), "unpack"),
+        (b"\x10\0\0\0\0\0\0\0" + b'{"w":{}}', "safetensors"),
+        (bytes(4096), "not an ONNX model"),
+        (b"\xff" * 4096, "not an ONNX model"),
+        ("Entry not found", "not a model"),
+        ('{"error": "denied"}', "not a model"),
+        ("[1, 2]", "not a model"),
+        (TEXT[:-20], "cut short"),
+        ('"' + '\\"' * 200_000, "not a model"),
+        (TEXT + " " * 2000 + "\0 more", "corrupt"),
+        (TEXT.replace("1.5", "1e9999"), "not a model"),
+        (TEXT.replace(": 8", ": " + "9" * 30), "not a model"),
+        (f"<<<<<<< ours\n{TEXT}=======\n{TEXT}>>>>>>> theirs\n", "merge conflict"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_what_is_no_model_is_named(tmp_path, data, cause):
+    assert cause in refusal(tmp_path, data)
+
+
+def test_a_missing_file_a_folder_and_a_dead_link_are_named(tmp_path):
+    (tmp_path / "link").symlink_to("gone")
+    for name, cause in [("gone", "no such file"), (".", "a folder"), ("link", "target is missing")]:
+        with pytest.raises(UsageError, match=cause):
+            files.load_model(tmp_path / name)
+
+
+def test_a_binary_cut_at_any_byte_is_refused(tmp_path):
+    data = small_model().SerializeToString()
+    for length in range(1, len(data)):
+        assert "cut short" in refusal(tmp_path, data[:length])
+
+
+def test_an_optimizers_result_may_lack_its_opset(tmp_path):
+    model = small_model()
+    model.ClearField("opset_import")
+    onnx.save(model, tmp_path / "m.onnx")
+    assert files.load_model(tmp_path / "m.onnx", require_opset=False) == model
+
+
+def test_a_file_over_2_gb_is_refused_unread(tmp_path):
+    with (tmp_path / "m.onnx").open("wb") as file:
+        file.truncate(limits.MAX_PROTOBUF_BYTES + 1)
+    with pytest.raises(UsageError, match="needs external data"):
+        files.load_model(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize("encode", [onnx.ModelProto.SerializeToString, *ENCODINGS.values()])
+def test_the_nesting_limit_is_the_same_in_each_encoding(tmp_path, encode):
+    deepest = encode(nested_ifs(limits.MAX_SUBGRAPH_DEPTH))
+    (tmp_path / "m").write_bytes(deepest if isinstance(deepest, bytes) else deepest.encode())
+    assert files.load_model(tmp_path / "m").graph.node[1].op_type == "If"
+    assert "nested deeper" in refusal(tmp_path, encode(nested_ifs(limits.MAX_SUBGRAPH_DEPTH + 1)))
+
+
+def test_nesting_that_protobuf_refuses_is_not_called_corrupt(tmp_path):
+    assert "nested deeper" in refusal(tmp_path, nested_ifs(60).SerializeToString())
+    text = "g () => () {" + "y = If <then_branch = g () => () {" * 60 + "}> (c)" * 60 + "}"
+    assert "nested deeper" in refusal(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("start", "level"),
+    [
+        ("g () => () {", "y = If <then_branch = g () => () {"),
+        ("g (", "seq("),
+        ("graph {", "node { attribute < g {"),
+        ('{"graph":', "["),
+    ],
+)
+def test_endless_nesting_is_refused_before_a_parser_sees_it(tmp_path, start, level):
+    assert "nested deeper" in refusal(tmp_path, start + level * 100_000)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("m.onnx", "protobuf"),
+        ("m.unknown", "protobuf"),
+        ("m.ONNXTXT", "onnxtxt"),
+        ("m.pbtxt", "textproto"),
+        ("m.json", "json"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The onnxtxt format is experimental")
+def test_the_extension_decides_what_is_written(tmp_path, name, form):
+    model = small_model()
+    edges = np.float32([np.nan, -np.inf, 1e-30, 1 / 3])
+    model.graph.initializer.append(numpy_helper.from_array(edges, "edges"))
+    assert files.save_model(model, tmp_path / name) == [tmp_path / name]
+    np.testing.assert_equal(weights(onnx.load(tmp_path / name, format=form)), weights(model))
+
+
+@pytest.mark.parametrize("extra", ["complex", "sparse"])
+def test_onnx_text_is_not_written_where_it_would_lose_a_tensor(tmp_path, extra):
+    model = weighty_model()
+    if extra == "complex":
+        model.graph.initializer.append(numpy_helper.from_array(np.complex64([1j]), "c"))
+    else:
+        values, indices = (numpy_helper.from_array(np.array([1]), name) for name in "vi")
+        model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [4]))
+    with pytest.raises(UsageError, match="cannot hold"):
+        files.save_model(model, tmp_path / "m.onnxtxt")
+    assert not list(tmp_path.iterdir())
