@@ -19,6 +19,7 @@ from onnx_conformance.walk import all_nodes
 BINARY, ONNX_TEXT, PROTOBUF_TEXT, JSON = "binary ONNX", "ONNX text", "protobuf text", "JSON"
 TOO_DEEP = f"it is nested deeper than the limit of {limits.MAX_SUBGRAPH_DEPTH} subgraphs"
 
+_GOLDEN_HEADER = "# onnx-conformance golden"
 _BY_SUFFIX = {
     **dict.fromkeys((".onnxtxt", ".onnxtext"), ONNX_TEXT),
     **dict.fromkeys((".txtpb", ".textproto", ".prototxt", ".pbtxt"), PROTOBUF_TEXT),
@@ -104,8 +105,19 @@ def _parse(text: str, form: str) -> ModelProto:
         json_format.Parse(text, model)
     elif form == PROTOBUF_TEXT:
         text_format.Parse(text, model)
+    elif text.lstrip().startswith(_GOLDEN_HEADER):
+        model = _parse_golden(text)
     else:
         model = onnx.parser.parse_model(text)
+    return model
+
+
+def _parse_golden(text: str) -> ModelProto:
+    from onnx_conformance import goldens  # It imports this package.
+
+    model = goldens.parse(text)
+    if absent := next(filter(is_external, all_tensors(model)), None):
+        raise ValueError(f"this golden holds only a fingerprint of the tensor {absent.name!r}")
     return model
 
 

@@ -10,8 +10,9 @@ import pytest
 from google.protobuf import json_format, text_format
 from onnx import helper, numpy_helper
 
-from onnx_conformance import UsageError, files
+from onnx_conformance import UsageError, files, goldens
 from onnx_conformance.files import limits
+from onnx_conformance.generators import test_cases
 from tests.files.samples import TEXT, small_model, weights, weighty_model
 
 ENCODINGS = {
@@ -70,6 +71,17 @@ def test_comments_may_hold_anything(tmp_path, form):
 def test_binary_is_read_under_any_name(tmp_path, name):
     (tmp_path / name).write_bytes(small_model().SerializeToString())
     assert files.load_model(tmp_path / name) == small_model()
+
+
+def test_a_pinned_test_case_is_read_with_its_seeded_weights():
+    name = "test_case_01_distinct"
+    assert weights(files.load_model(test_cases.pin_path(name))) == weights(test_cases.load(name))
+
+
+def test_a_golden_that_lacks_a_weight_says_so(tmp_path):
+    assert "only a fingerprint of the tensor 'w'" in refusal(
+        tmp_path, goldens.render(weighty_model())
+    )
 
 
 def test_a_model_from_before_opsets_is_read(tmp_path):
