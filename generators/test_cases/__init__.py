@@ -48,7 +48,7 @@ def pin_path(name: str) -> Path:
 
 def pin_text(name: str, model: ModelProto) -> str:
     """What `pin_path(name)` holds for this model."""
-    text = render(model)
+    text = render(model, f"test_cases/{name}")
     if '"norm": ' in text or '"sha256": ' in text:
         raise ValueError(f"{name} has a big weight that is not seeded, so no pin can restore it")
     return text

@@ -5,7 +5,14 @@ import difflib
 from onnx import ModelProto
 
 from onnx_conformance.goldens.outline import Outline, is_summary, summary
-from onnx_conformance.goldens.text import UnreadableGolden, normalized, parse, render
+from onnx_conformance.goldens.text import (
+    UnreadableGolden,
+    normalized,
+    parse,
+    refuse_newer,
+    render,
+    without_header,
+)
 
 _DIFF_LINES = 200
 
@@ -16,8 +23,11 @@ def difference(stored_text: str, model: ModelProto) -> str | None:
     Last digits of floats, names of inner tensors and the layout of the text do not count.
     Raises `UnreadableGolden` or `NewerGolden`, both kinds of `UsageError`.
     """
+    stored_text = normalized(stored_text)
+    refuse_newer(stored_text)
     text = render(model)
-    if text == normalized(stored_text):
+    # First as text, which also serves a model that onnx's parser cannot read back.
+    if without_header(text) == without_header(stored_text):
         return None
     stored = parse(stored_text)
     try:

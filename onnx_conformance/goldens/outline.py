@@ -8,7 +8,7 @@ from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper, nu
 from onnx_conformance.goldens.floats import TOLERANCES, Floats, digest
 from onnx_conformance.goldens.printer import Printer, identifier
 from onnx_conformance.goldens.tensors import content
-from onnx_conformance.walk import all_nodes, operator_counts
+from onnx_conformance.walk import operator_counts
 
 _SUMMARY_DOMAIN = "onnx_conformance.golden"
 _OPERATORS_LISTED = 200
@@ -24,15 +24,16 @@ class Outline(Printer):
         fed = [value for value in graph.input if value.name not in weights]
         self._interface = {identifier(value.name) for value in (*fed, *graph.output)}
         self._numbers: dict[str, int] = {}
-        for node in all_nodes(graph):
-            for name in (*node.input, *node.output):
-                self._number(name)
         self.numerals: list[Floats] = []
         self.structure = self.model(model)
 
     def matches(self, other: "Outline") -> bool:
         pairs = zip(self.numerals, other.numerals, strict=True)
         return self.structure == other.structure and all(a.close_to(b) for a, b in pairs)
+
+    def graph(self, graph: GraphProto) -> str:
+        self._number_by_use(graph)
+        return super().graph(graph)
 
     def title(self, graph: GraphProto) -> str:
         return "graph"
@@ -59,6 +60,15 @@ class Outline(Printer):
             return data
         self.numerals.append(data)
         return "floats"
+
+    def _number_by_use(self, graph: GraphProto) -> None:
+        """In the order of the text, which sorts attributes, since an If has two subgraphs."""
+        for node in graph.node:
+            for name in (*node.input, *node.output):
+                self._number(name)
+            for attribute in sorted(node.attribute, key=lambda attribute: attribute.name):
+                if attribute.HasField("g"):
+                    self._number_by_use(attribute.g)
 
     def _number(self, name: str) -> int:
         return self._numbers.setdefault(identifier(name), len(self._numbers))

@@ -26,7 +26,16 @@ from onnx import (
 from onnx_conformance.goldens.tensors import sparse_parts, stored_form
 
 _TYPE_NAMES = {number: name.lower() for name, number in TensorProto.DataType.items()}
-_KEYWORDS = {*_TYPE_NAMES.values(), "seq", "map", "optional", "sparse_tensor", "inf", "nan"}
+_KEYWORDS = {
+    *_TYPE_NAMES.values(),
+    "seq",
+    "map",
+    "optional",
+    "sparse_tensor",
+    "inf",
+    "infinity",
+    "nan",
+}
 _VALUES_A_LINE = 10
 
 
@@ -49,7 +58,9 @@ class Printer:
         return f"{self.title(graph)} {inputs} => {outputs}{declared} {self.body(graph.node)}"
 
     def title(self, graph: GraphProto) -> str:
-        return identifier(graph.name or "graph")
+        # The parser takes a subgraph with a quoted name for a string.
+        name = re.sub(r"\W", "_", _escaped(graph.name))
+        return name if identifier(name) == name else f"graph_{name}"
 
     def inputs(self, graph: GraphProto) -> list[ValueInfoProto]:
         return list(graph.input)
@@ -87,6 +98,9 @@ class Printer:
         if kind.startswith("sparse_tensor"):
             tensors = value if isinstance(value, list) else [value]
             kind, value = "tensors", [part for sparse in tensors for part in sparse_parts(sparse)]
+        if kind in ("tensors", "graphs", "type_protos") and value:  # the parser drops such lists
+            name, items = attribute.name, enumerate(map(self.item, value))
+            return ", ".join(f"{name}_{place:04}: {kind[:-1]} = {item}" for place, item in items)
         if kind == "floats":
             return f"{attribute.name}: floats = [{self.floats(value)}]"
         if isinstance(value, list):
@@ -135,7 +149,7 @@ class Printer:
 
 def identifier(name: str) -> str:
     plain = isinstance(name, str) and name.isascii() and name.isidentifier()
-    return name if plain and name not in _KEYWORDS else _string(name)
+    return name if plain and name.lower() not in _KEYWORDS else _string(name)
 
 
 def _string(text: str | bytes) -> str:

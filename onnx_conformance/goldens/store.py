@@ -10,7 +10,7 @@ from onnx import ModelProto
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import read_text, safe_name, write_atomically
 from onnx_conformance.goldens.matching import difference
-from onnx_conformance.goldens.text import FORMAT, NewerGolden, format_of, render
+from onnx_conformance.goldens.text import FORMAT, NewerGolden, format_of, key_of, render
 
 SUFFIX = ".onnxtxt"
 
@@ -49,7 +49,7 @@ class GoldenStore:
         existed = path.exists()
         if existed and _still_matches(path, model):
             return "unchanged"
-        write_atomically(path, render(model).encode())
+        write_atomically(path, render(model, self._key(path)).encode())
         return "changed" if existed else "added"
 
     def remove_orphans(self, keys_to_keep: Iterable[str]) -> list[str]:
@@ -57,10 +57,24 @@ class GoldenStore:
         # By identity, since a file system may ignore case or spell a name its own way.
         kept = {_identity(path) for path in map(self.path, keys_to_keep) if path.exists()}
         found = sorted(self.folder.rglob(f"*{SUFFIX}"))
-        orphans = [path for path in found if _is_ours(path) and _identity(path) not in kept]
+        orphans = [path for path in found if self._owns(path) and _identity(path) not in kept]
         for path in orphans:
             self._remove(path)
-        return [path.relative_to(self.folder).with_suffix("").as_posix() for path in orphans]
+        return [self._key(path) for path in orphans]
+
+    def _key(self, path: Path) -> str:
+        return path.relative_to(self.folder).with_suffix("").as_posix()
+
+    def _owns(self, path: Path) -> bool:
+        if path.is_symlink() or not path.is_file():
+            return False
+        try:
+            text = read_text(path)
+        except UsageError:
+            return False
+        version = format_of(text)
+        in_a_nested_store = self._key(path).endswith(f"/{key_of(text)}")
+        return version is not None and version <= FORMAT and not in_a_nested_store
 
     def _remove(self, path: Path) -> None:
         try:
@@ -94,16 +108,6 @@ def _still_matches(path: Path, model: ModelProto) -> bool:
         raise
     except UsageError:
         return False
-
-
-def _is_ours(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    try:
-        version = format_of(read_text(path))
-    except UsageError:
-        return False
-    return version is not None and version <= FORMAT
 
 
 def _identity(path: Path) -> tuple[int, int]:

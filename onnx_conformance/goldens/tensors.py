@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
 
+from onnx_conformance.files import is_external, tensor_array
 from onnx_conformance.goldens.floats import TOLERANCES, Fingerprint, Floats, digest
 from onnx_conformance.goldens.seeded import Seeded
 
@@ -39,6 +40,8 @@ def stored_form(tensor: TensorProto, limit: int) -> list[str] | dict[str, str]:
 def restore(tensor: TensorProto) -> None:
     """Give a parsed tensor its data back as raw bytes, where the text holds enough for that."""
     entries = entries_of(tensor)
+    if "location" in entries:  # parsing reads no other file
+        return
     array: NDArray[Any] | None
     if seeded := Seeded.read(entries.get("seeded", "")):
         array = seeded.draw(tensor.dims)
@@ -75,11 +78,11 @@ def sparse_parts(sparse: SparseTensorProto) -> list[TensorProto]:
 
 
 def _array(tensor: TensorProto) -> NDArray[Any] | None:
-    """None where the data is elsewhere or does not fit the tensor's type and shape."""
-    if tensor.data_location == TensorProto.EXTERNAL:
+    """None where the data was never loaded or does not fit the tensor's type and shape."""
+    if is_external(tensor) and "basepath" not in entries_of(tensor):
         return None
     try:
-        return numpy_helper.to_array(tensor)
+        return tensor_array(tensor)
     except (ValueError, TypeError, KeyError):
         return None
 

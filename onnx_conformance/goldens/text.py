@@ -1,19 +1,18 @@
-"""The stored format: a line that gives its version, then ONNX text."""
+"""The stored format: comment lines that give its version and key, then ONNX text."""
 
 import re
-from collections.abc import Iterator
 
 import onnx.parser
-from onnx import ModelProto, TensorProto
+from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.external import all_tensors
 from onnx_conformance.goldens.outline import summary
 from onnx_conformance.goldens.printer import Printer
 from onnx_conformance.goldens.tensors import restore
-from onnx_conformance.walk import all_nodes, subgraphs
 
 FORMAT = 1
-MAX_BYTES = 100_000
+_MAX_BODY = 95_000  # leaves room for the header, and for line ends turned into CRLF
 _HEADER = "# onnx-conformance golden, format "
 # The most values that a tensor may have to be written out; the second is for long graphs.
 _LIMITS = (256, 8)
@@ -27,13 +26,14 @@ class NewerGolden(UsageError):
     """A later release wrote the text. This one must neither judge by it nor replace it."""
 
 
-def render(model: ModelProto) -> str:
-    """Deterministic ONNX text of less than 100 KB."""
+def render(model: ModelProto, key: str | None = None) -> str:
+    """Deterministic ONNX text of less than 100 KB. `key` is its place in a folder of goldens."""
+    header = f"{_HEADER}{FORMAT}\n" + (f"# key: {key}\n" if key else "")
     for limit in _LIMITS:
-        text = f"{_HEADER}{FORMAT}\n{Printer(limit).model(model)}"
-        if len(text) < MAX_BYTES:
-            return text
-    return f"{_HEADER}{FORMAT}\n{Printer(_LIMITS[-1]).model(summary(model))}"
+        text = Printer(limit).model(model)
+        if len(text) < _MAX_BODY:
+            return header + text
+    return header + Printer(_LIMITS[-1]).model(summary(model))
 
 
 def parse(text: str) -> ModelProto:
@@ -46,7 +46,7 @@ def parse(text: str) -> ModelProto:
         raise UnreadableGolden("it is empty")
     try:
         model = onnx.parser.parse_model(text)
-        for tensor in _tensors(model):
+        for tensor in all_tensors(model):
             restore(tensor)
     except (onnx.parser.ParseError, ValueError, RuntimeError, IndexError, MemoryError) as error:
         cause = error.args[0] if error.args else type(error).__name__
@@ -66,6 +66,15 @@ def format_of(text: str) -> int | None:
     return int(header[1]) if header else None
 
 
+def key_of(text: str) -> str | None:
+    line = re.search(r"^# key: (\S+)", text, re.MULTILINE)
+    return line[1] if line else None
+
+
+def without_header(text: str) -> str:
+    return re.sub(r"\A(?:#.*\n)*", "", text)
+
+
 def refuse_newer(text: str) -> None:
     version = format_of(text)
     if version is not None and version > FORMAT:
@@ -73,13 +82,3 @@ def refuse_newer(text: str) -> None:
             f"it has format {version}, and this release reads up to format {FORMAT}: "
             "upgrade onnx-conformance"
         )
-
-
-def _tensors(model: ModelProto) -> Iterator[TensorProto]:
-    yield from model.graph.initializer
-    for body in (model.graph, *model.functions):
-        for node in all_nodes(body):
-            for attribute in node.attribute:
-                yield from [attribute.t] if attribute.HasField("t") else attribute.tensors
-            for graph in subgraphs(node):
-                yield from graph.initializer
