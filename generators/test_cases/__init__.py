@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from hypothesis.strategies import SearchStrategy
-from onnx import ModelProto
+from onnx import ModelProto, load_model_from_string
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import read_text
@@ -25,7 +25,7 @@ NAMES = (*NUMBERED, *DISTINCT, *PATTERN, "relu6")
 
 def load(name: str) -> ModelProto:
     """A fresh copy of the pinned model."""
-    return ModelProto.FromString(_pinned(name))
+    return load_model_from_string(_pinned(name))
 
 
 def export(name: str) -> ModelProto:

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import torch
-from onnx import GraphProto, ModelProto, numpy_helper
+from onnx import GraphProto, ModelProto, load_model_from_string, numpy_helper
 
 from .module import Module
 
@@ -27,7 +27,7 @@ def export_module(module: Module, dynamic_axes: dict[int, str]) -> ModelProto:
             input_names=["input"],
             dynamic_axes={"input": dynamic_axes},
         )
-    model = ModelProto.FromString(file.getvalue())
+    model = load_model_from_string(file.getvalue())
     _note_seeds(model.graph, module)
     return model
 

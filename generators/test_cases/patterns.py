@@ -36,7 +36,8 @@ def pin_batch(graph: GraphProto, batch: int) -> None:
 
 
 def _first(graph: GraphProto, operator: str) -> NodeProto:
-    return next(node for node in graph.node if node.op_type == operator)
+    first: NodeProto = next(node for node in graph.node if node.op_type == operator)
+    return first
 
 
 def _insert_before(graph: GraphProto, reader: NodeProto, node: NodeProto) -> None:
