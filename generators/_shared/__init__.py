@@ -1,0 +1,1 @@
+"""Parts of strategies that several families draw."""

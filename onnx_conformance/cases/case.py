@@ -1,0 +1,49 @@
+"""A case is data: a name, a model, and what is expected of the result."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from importlib import import_module
+from typing import Any
+
+from onnx import ModelProto
+
+from onnx_conformance.cases.expectations import Expectation
+from onnx_conformance.options import Options
+
+ModelSource = Callable[[], ModelProto]
+"""Builds a model only when a test that needs it runs."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """With `expect` it is a positive case; without, a guard case that only has to stay sound."""
+
+    name: str
+    source: ModelSource | ModelProto
+    expect: Expectation | None = None
+    _: KW_ONLY
+    in_contexts: bool = False
+    """Also run it in every context. A transform's first positive case always is."""
+    lapses_in: Collection[str] = ()
+    """Contexts in which the expectation does not stand, beyond those where none does."""
+    after: Sequence[str] = ()
+    """Transforms that the reference runs first, to lay the pattern bare."""
+    options: Options = field(default_factory=Options)
+
+    def model(self) -> ModelProto:
+        """A fresh copy, built only now."""
+        if not isinstance(self.source, ModelProto):
+            return self.source()
+        copy = ModelProto()
+        copy.CopyFrom(self.source)
+        return copy
+
+
+def from_test_case(name: str, expect: Expectation | None = None, **settings: Any) -> Case:
+    """A pinned torch export, such as `test_case_07` or `test_case_07_distinct`, as a case."""
+
+    def load() -> ModelProto:
+        pinned: ModelProto = import_module("onnx_conformance.generators.test_cases").load(name)
+        return pinned
+
+    return Case(name, load, expect, **settings)

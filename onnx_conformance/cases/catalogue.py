@@ -1,0 +1,43 @@
+"""The cases and the strategy that each transform's generator defines."""
+
+from collections.abc import Iterator, Sequence
+
+from onnx_conformance import registry
+from onnx_conformance.cases.case import Case
+from onnx_conformance.cases.context import Context, contexts
+from onnx_conformance.cases.patterns import Pattern
+
+TEST_CASE_PREFIX = "test_case_"
+
+
+def cases_of(transform: str) -> Sequence[Case]:
+    cases: Sequence[Case] = registry.generator_module(transform).CASES
+    return cases
+
+
+def pattern_of(transform: str) -> Pattern:
+    found: Pattern = registry.generator_module(transform).draw
+    return found
+
+
+def with_contexts(
+    cases: Sequence[Case], every_case: bool = False
+) -> Iterator[tuple[Case, Context | None]]:
+    """Each case alone, and the chosen ones in each context. No model is built.
+
+    `every_case` leaves out only the TestCases, whose images make them slow to judge.
+    """
+    first = next((case for case in cases if case.expect), cases[0] if cases else None)
+    for case in cases:
+        yield case, None
+        is_small = not case.name.startswith(TEST_CASE_PREFIX)
+        if case is first or case.in_contexts or (every_case and is_small):
+            yield from ((case, context) for context in contexts())
+
+
+def all_cases_of(transform: str) -> Iterator[Case]:
+    """Every named case of a default run."""
+    for case, context in with_contexts(cases_of(transform)):
+        wrapped = case if context is None else context.wrap(case)
+        if wrapped is not None:
+            yield wrapped

@@ -1,0 +1,124 @@
+"""Turns a strategy into a list of named cases that depends on the seed alone.
+
+hypothesis only generates here. A test that failed inside it would end at the first fault, and a
+known fault would then hide every new one.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from unittest import mock
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
+from onnx import ModelProto
+
+from onnx_conformance.cases.case import Case
+from onnx_conformance.cases.choices import Choices, chooser
+from onnx_conformance.cases.context import contexts
+from onnx_conformance.gate.baseline import DRAW_PREFIX
+
+Strategy = st.SearchStrategy[Case | ModelProto]
+_SHRINKING_CALLS = 150
+# hypothesis follows a fresh example with near copies of it. Short runs keep those few.
+_DRAWS_A_RUN = 10
+
+
+class _Found(Exception):
+    pass
+
+
+def in_some_contexts(strategy: Strategy) -> st.SearchStrategy[Case]:
+    """Half of the draws stay as they are; the rest go into one context or two."""
+
+    @st.composite
+    def cases(draw: st.DrawFn) -> Case:
+        case, choices = _as_case(draw(strategy)), Choices(chooser(draw))
+        for _ in range(choices.pick((0, 0, 0, 1, 1, 2))):
+            case = choices.pick(contexts()).wrap(case) or case
+        return case
+
+    return cases()
+
+
+class Draws:
+    """Up to `count` distinct draws. Each is named after its model, so that a name never lies."""
+
+    def __init__(self, strategy: Strategy, count: int, seed: int | str) -> None:
+        self._strategy = strategy
+        self._count = count
+        self._seed = seed
+        self._origins: dict[str, str] = {}
+
+    def __iter__(self) -> Iterator[Case]:
+        self._origins.clear()
+        for run in range(self._count):
+            seed = f"{self._seed}/{run}"
+            batch: list[Case] = []
+            self._run(seed, batch.append, [Phase.generate])
+            for case in batch:
+                if case.name not in self._origins:
+                    self._origins[case.name] = seed
+                    yield case
+                if len(self._origins) == self._count:
+                    return
+
+    def shrink(self, case: Case, still_fails: Callable[[Case], bool]) -> Case:
+        """The simplest draw that hypothesis reaches from this one in a fixed number of tries."""
+        failing: list[Case] = []
+        known = {case.name: True}
+
+        def test(drawn: Case) -> None:
+            if drawn.name not in known and failing and len(known) < _SHRINKING_CALLS:
+                known[drawn.name] = still_fails(drawn)
+            if known.get(drawn.name):
+                failing.append(drawn)
+                raise _Found
+
+        with suppress(_Found):
+            self._run(self._origins[case.name], test, [Phase.generate, Phase.shrink])
+        return failing[-1] if failing else case
+
+    def _run(self, seed: str, test: Callable[[Case], object], phases: list[Phase]) -> None:
+        @hypothesis.seed(seed)
+        @hypothesis.settings(
+            hypothesis.settings.get_profile("default"),
+            max_examples=_DRAWS_A_RUN,
+            phases=phases,
+            database=None,
+            deadline=None,
+            verbosity=Verbosity.quiet,
+            suppress_health_check=list(HealthCheck),
+            report_multiple_bugs=False,
+        )
+        @hypothesis.given(self._strategy)
+        def run(drawn: Case | ModelProto) -> None:
+            test(_named(_as_case(drawn)))
+
+        with _without_constants_from_source():
+            run()
+
+
+def _as_case(drawn: Case | ModelProto) -> Case:
+    return drawn if isinstance(drawn, Case) else Case("draw", drawn)
+
+
+def _named(case: Case) -> Case:
+    content = case.model().SerializeToString(deterministic=True) + repr(case.options).encode()
+    return replace(case, name=DRAW_PREFIX + hashlib.sha256(content).hexdigest()[:10])
+
+
+@contextmanager
+def _without_constants_from_source() -> Iterator[None]:
+    """hypothesis mixes in numbers from the imported source files, which differ from run to run."""
+    with ExitStack() as patches:
+        if hasattr(providers, "_get_local_constants"):
+            nothing = providers.Constants()  # type: ignore[attr-defined]
+            patches.enter_context(
+                mock.patch.object(providers, "_get_local_constants", lambda: nothing)
+            )
+            patches.enter_context(mock.patch.object(providers, "CONSTANTS_CACHE", {}))
+        yield

@@ -1,0 +1,52 @@
+"""A function that draws into a sketch, as a hypothesis strategy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import onnx
+from hypothesis import reject
+from hypothesis import strategies as st
+
+from onnx_conformance.cases.case import Case
+from onnx_conformance.cases.choices import Choices, Choose, chooser
+from onnx_conformance.cases.sketch import Rejected, Sketch
+
+OLDEST_OPSET = 9
+NEWEST_OPSET = min(28, onnx.defs.onnx_opset_version())
+"""The newest that onnxruntime loads."""
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Draws a pattern into a sketch, on both sides of each guard."""
+
+    draw_into: Callable[[Sketch], object]
+    opsets: Sequence[int]
+    excused: Mapping[str, str]
+    """Globs of the schema features that it never draws, each with the reason."""
+
+    def sample(self, choose: Choose) -> Case:
+        """One draw. Raises `Rejected` where the choices give no valid model."""
+        sketch = Sketch(choose, Choices(choose).pick(self.opsets))
+        self.draw_into(sketch)
+        return Case("draw", sketch.model(), options=sketch.options)
+
+    def strategy(self) -> st.SearchStrategy[Case]:
+        @st.composite
+        def cases(draw: st.DrawFn) -> Case:
+            try:
+                return self.sample(chooser(draw))
+            except Rejected:
+                reject()
+
+        return cases()
+
+
+def pattern(
+    since: int = OLDEST_OPSET, until: int = NEWEST_OPSET, excused: Mapping[str, str] | None = None
+) -> Callable[[Callable[[Sketch], object]], Pattern]:
+    """Turn a function that draws into a sketch into a strategy over these opsets."""
+    # Operators changed most in the early opsets, so those are drawn twice as often.
+    weighted = [13, 18, *range(OLDEST_OPSET, 19), *range(OLDEST_OPSET, NEWEST_OPSET + 1)]
+    opsets = [opset for opset in weighted if since <= opset <= until]
+    return lambda draw_into: Pattern(draw_into, opsets, excused or {})
