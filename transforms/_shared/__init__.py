@@ -1,0 +1,1 @@
+"""Algebra that several families need."""

@@ -1,0 +1,1 @@
+"""Arithmetic beside a matrix product goes into one Gemm."""
