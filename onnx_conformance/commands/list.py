@@ -1,0 +1,37 @@
+"""`onnx-conformance list`: the transforms, their presets and their cases."""
+
+import argparse
+import json
+from typing import Any
+
+from onnx_conformance import registry
+from onnx_conformance.cases.catalogue import all_cases_of
+from onnx_conformance.rewrite import PRESETS, plan
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, with the cases' names")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    members = {preset: {it for stage in plan(preset=preset) for it in stage} for preset in PRESETS}
+    rows: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "family": registry.family_of(name),
+            "presets": [preset for preset in PRESETS if name in members[preset]],
+            "cases": [case.name for case in all_cases_of(name)],
+        }
+        for name in registry.transform_names()
+    ]
+    print(json.dumps(rows, indent=2) if arguments.json else _table(rows))
+    return 0
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    cells = [("transform", "family", "presets", "cases")] + [
+        (row["name"], row["family"], ", ".join(row["presets"]) or "by name", str(len(row["cases"])))
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)

@@ -1,0 +1,118 @@
+"""One case through one optimizer and the oracle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from onnx import ModelProto
+
+from onnx_conformance import __version__, registry, rewrite
+from onnx_conformance.cases import Case
+from onnx_conformance.gate import Result, sketch_graph
+from onnx_conformance.optimizers import Optimizer, OptimizerFailed, open_optimizer
+from onnx_conformance.options import Options
+from onnx_conformance.oracle import InterfaceChange, compare, why_unrunnable
+from onnx_conformance.verdict import Verdict
+
+REFERENCE = "reference"
+
+
+class Reference:
+    """The reference transforms, in this process, so that a debugger and coverage reach them."""
+
+    spec = name = REFERENCE
+    version = __version__
+
+    def __call__(
+        self,
+        model: ModelProto,
+        passes: Sequence[str] | None = None,
+        options: Options | None = None,
+    ) -> ModelProto:
+        try:
+            return rewrite.apply(model, passes, options=options)
+        except rewrite.TransformFailed as failure:
+            raise OptimizerFailed(
+                Verdict("crash", f"the optimizer raised in {failure}")
+            ) from failure
+
+    def passes(self) -> list[str]:
+        return rewrite.plan()[0]
+
+    def close(self) -> None:
+        """It holds no worker."""
+
+
+Subject = Optimizer | Reference
+
+
+def open_subject(spec: str, python: str | None = None, timeout: float | None = None) -> Subject:
+    return Reference() if spec == REFERENCE else open_optimizer(spec, python, timeout)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    transform: str
+    case: Case
+    before: ModelProto
+    after: ModelProto | None
+    verdict: Verdict
+    call: dict[str, Any]
+    """The passes and options with which the reference ran."""
+
+    @property
+    def structure(self) -> str | None:
+        if self.case.expect is None:
+            return None
+        # An expectation may rely on a valid model.
+        is_valid = self.after is not None and self.verdict != "invalid"
+        is_met = is_valid and self.after is not None and self.case.expect.is_met(self.after)
+        return "applied" if is_met else "missed"
+
+    def result(self) -> Result:
+        """Without evidence."""
+        return Result(self.transform, self.case.name, self.verdict, self.structure)
+
+    def result_with_evidence(self) -> Result:
+        around = self.verdict.first_difference
+        detail = self.verdict.detail
+        if self.verdict == "equal" and self.case.expect is not None:
+            detail = f"expected {self.case.expect.description}"
+        return replace(
+            self.result(),
+            detail=detail,
+            before=sketch_graph(self.before, around=around),
+            after=None if self.after is None else sketch_graph(self.after, around=around),
+        )
+
+
+def judge(
+    subject: Subject, transform: str, case: Case, strict_initializers: bool = False
+) -> Judgement:
+    """The reference runs only the transform that the case is about; any other runs whole."""
+    before = case.model()
+    call = reference_call(subject, transform, case, strict_initializers)
+    try:
+        after = subject(before, **call)
+    except OptimizerFailed as failure:
+        reason = why_unrunnable(before)
+        verdict = failure.verdict if reason is None else Verdict("undecided", reason)
+        return Judgement(transform, case, before, None, verdict, call)
+    options = case.options if call else Options()
+    verdict = compare(
+        before,
+        after,
+        strict_initializers=strict_initializers,
+        interface=InterfaceChange(pinned=options.input_shapes, freed=options.dynamic),
+    )
+    return Judgement(transform, case, before, after, verdict, call)
+
+
+def reference_call(
+    subject: Subject, transform: str, case: Case, strict_initializers: bool = False
+) -> dict[str, Any]:
+    if not isinstance(subject, Reference):
+        return {}
+    passes = [*case.after, transform] if transform in registry.transform_names() else None
+    options = replace(case.options, strict_initializers=strict_initializers)
+    return {"passes": passes, "options": options}

@@ -1,0 +1,70 @@
+"""The tests that every transform gets."""
+
+from importlib import import_module
+from typing import ClassVar
+
+import pytest
+
+from onnx_conformance import registry
+from onnx_conformance.cases import Case
+from onnx_conformance.cases.catalogue import cases_of, pattern_of
+from onnx_conformance.suite.conformance import Conformance
+from onnx_conformance.suite.flags import profile_of
+from onnx_conformance.suite.parameters import CaseParameter, case_parameters
+
+_TEST_CASES = "onnx_conformance.generators.test_cases"
+
+
+class FamilyTests:
+    """Subclass it with a `family`, and each transform in that family's folder is tested."""
+
+    family: ClassVar[str]
+
+    def test_rewrite(self, conformance: Conformance, transform: str, case: CaseParameter) -> None:
+        """The result is valid, keeps its interface and its outputs, and has the expected shape."""
+        conformance.check(transform, case)
+
+    def test_strategy(self, conformance: Conformance, transform: str) -> None:
+        """The same for drawn opsets, types, shapes, attributes and constants."""
+        conformance.check_strategy(transform, pattern_of(transform))
+
+    def test_varied(self, conformance: Conformance, transform: str, name: str) -> None:
+        """The same for a TestCase's torch module at other shapes and constants."""
+        conformance.check_varied(transform, name, import_module(_TEST_CASES).varied(name))
+
+    def test_golden(self, conformance: Conformance, transform: str, case: Case) -> None:
+        """The result is the stored graph."""
+        conformance.check_golden(golden_key(transform, case), transform, case)
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        transforms = registry.transform_names(self.family)
+        cases = [(name, case) for name in transforms for case in cases_of(name)]
+        match metafunc.function.__name__:
+            case "test_rewrite":
+                every_case = profile_of(metafunc.config) == "thorough"
+                rows = [
+                    it
+                    for name in transforms
+                    for it in case_parameters(name, cases_of(name), every_case)
+                ]
+                metafunc.parametrize(("transform", "case"), rows)
+            case "test_strategy":
+                metafunc.parametrize("transform", transforms)
+            case "test_varied":
+                metafunc.parametrize(("transform", "name"), self.torch_modules())
+            case "test_golden":
+                ids = [f"{name}-{case.name}" for name, case in cases]
+                metafunc.parametrize(("transform", "case"), cases, ids=ids)
+
+    @classmethod
+    def torch_modules(cls) -> list[tuple[str, str]]:
+        """Each transform with each TestCase that serves it."""
+        numbered = import_module(_TEST_CASES).NUMBERED
+        transforms = registry.transform_names(cls.family)
+        return [
+            (it, case.name) for it in transforms for case in cases_of(it) if case.name in numbered
+        ]
+
+
+def golden_key(transform: str, case: Case) -> str:
+    return f"{registry.family_of(transform)}/{transform}/{case.name}"

@@ -1,0 +1,71 @@
+"""The suite's command-line options and hypothesis profiles."""
+
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from onnx_conformance.judging import REFERENCE
+from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
+
+DRAWS = {"quick": 40, "thorough": 400}
+"""For each strategy."""
+DEFAULT_SEED = 0
+
+
+def add_flags(parser: pytest.Parser) -> None:
+    for profile, draws in DRAWS.items():
+        hypothesis.settings.register_profile(profile, max_examples=draws, deadline=None)
+
+    add = parser.getgroup("onnx-conformance").addoption
+    add(
+        "--optimizer",
+        default=REFERENCE,
+        metavar="SPEC",
+        help=f"{REFERENCE} (default), {', '.join(KNOWN_OPTIMIZERS)}, module:function,"
+        " path/file.py:function or 'cmd:prog {input} {output}'",
+    )
+    add("--optimizer-python", metavar="PATH", help="run the optimizer under another interpreter")
+    add("--optimizer-timeout", type=float, metavar="SECONDS", help="time limit for one call")
+    add(
+        "--require",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="these transforms must be applied; repeatable",
+    )
+    add("--baseline", type=Path, metavar="FILE", help="fail only on what is worse than this file")
+    add("--update-baseline", action="store_true", help="record this run in the baseline")
+    add("--golden-dir", type=Path, metavar="DIR", help="hold the optimizer's results against these")
+    add("--update-golden", action="store_true", help="store sound results as the goldens")
+    add(
+        "--models",
+        type=Path,
+        metavar="DIR",
+        help="add the .onnx and .onnxtxt files in DIR as cases",
+    )
+    add("--results", type=Path, metavar="FILE", help="write each case's result as JSON")
+    add("--artifacts", type=Path, metavar="DIR", help="write a reproducer for each fault")
+    add(
+        "--strict-initializers",
+        action="store_true",
+        help="an initializer that is listed as an input is part of the interface",
+    )
+
+
+def path_option(config: pytest.Config, name: str) -> Path | None:
+    """The shell does not expand a `~` that follows `=`."""
+    path: Path | None = config.getoption(name)
+    return None if path is None else config.invocation_params.dir / path.expanduser()
+
+
+def profile_of(config: pytest.Config) -> str:
+    return config.getoption("hypothesis_profile", None) or "quick"
+
+
+def draw_count(config: pytest.Config) -> int:
+    return hypothesis.settings.get_profile(profile_of(config)).max_examples
+
+
+def seed_of(config: pytest.Config) -> str:
+    return str(config.getoption("hypothesis_seed", None) or DEFAULT_SEED)

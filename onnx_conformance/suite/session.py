@@ -1,0 +1,105 @@
+"""What the tests of one run share: the optimizer, the baseline and the goldens."""
+
+import shlex
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+import pytest
+
+from onnx_conformance import registry
+from onnx_conformance.errors import UsageError
+from onnx_conformance.gate import Baseline, Decision, Result, decide
+from onnx_conformance.goldens import GoldenStore
+from onnx_conformance.judging import REFERENCE, Subject, open_subject
+from onnx_conformance.suite.flags import path_option
+
+# The options that a result depends on, and that a command must therefore repeat.
+_REPEATED = (
+    "optimizer_python",
+    "optimizer_timeout",
+    "models",
+    "hypothesis_profile",
+    "hypothesis_seed",
+)
+_BASELINE_FOR_WORKERS = "conformance_baseline"
+
+
+class Session:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.options = config.option
+        self.is_reference = self.options.optimizer == REFERENCE
+        self.baseline = self._read_baseline()
+        self.goldens = golden_store(config)
+        if self.options.update_golden and self.goldens is None:
+            raise UsageError(
+                "--update-golden needs --golden-dir for any optimizer but the reference"
+            )
+
+    @cached_property
+    def subject(self) -> Subject:
+        options = self.options
+        return open_subject(options.optimizer, options.optimizer_python, options.optimizer_timeout)
+
+    @property
+    def label(self) -> str:
+        return f"{self.subject.name} {self.subject.version}".strip()
+
+    def close(self) -> None:
+        if "subject" in vars(self):
+            self.subject.close()
+
+    def decide(self, result: Result) -> Decision:
+        baseline = Baseline([result]) if self.options.update_baseline else self.baseline
+        return decide(result, baseline, self._is_required(result.transform))
+
+    def command_for(self, transform: str, case: str) -> str:
+        """The shell line that runs one case again."""
+        is_shipped_suite = (
+            self.config.inipath is not None and self.config.inipath.parent.name == "suite"
+        )
+        words = ["onnx-conformance", "test"] if is_shipped_suite else ["pytest"]
+        words += ["-k", " and ".join(keywords_in(f"{transform} {case}"))]
+        if not self.is_reference:
+            words.append(f"--optimizer={self.options.optimizer}")
+        for name in _REPEATED:
+            if (value := getattr(self.options, name, None)) is not None:
+                words.append(f"--{name.replace('_', '-')}={value}")
+        if self.options.strict_initializers:
+            words.append("--strict-initializers")
+        return shlex.join(words)
+
+    def for_worker(self) -> dict[str, Any]:
+        entries = None if self.baseline is None else [entry.to_json() for entry in self.baseline]
+        return {_BASELINE_FOR_WORKERS: entries}
+
+    def _is_required(self, transform: str) -> bool:
+        if self.is_reference and transform in registry.transform_names():
+            return True
+        return any(fnmatchcase(transform, glob) for glob in self.options.require)
+
+    def _read_baseline(self) -> Baseline | None:
+        if hasattr(self.config, "workerinput"):
+            entries = self.config.workerinput[_BASELINE_FOR_WORKERS]
+            return None if entries is None else Baseline(map(Result.from_json, entries))
+        path = path_option(self.config, "baseline")
+        if path is None:
+            if self.options.update_baseline:
+                raise UsageError("--update-baseline needs --baseline=FILE")
+            return None
+        is_first = self.options.update_baseline and not path.exists()
+        return Baseline() if is_first else Baseline.read(path)
+
+
+def golden_store(config: pytest.Config) -> GoldenStore | None:
+    folder = path_option(config, "golden_dir")
+    if folder is None and config.option.optimizer == REFERENCE:
+        folder = registry.folder("golden")
+    return None if folder is None else GoldenStore(folder)
+
+
+def keywords_in(text: str) -> list[str]:
+    """The parts of a text that `-k` takes as words."""
+    is_plain = (it if it.isascii() and (it.isalnum() or it in "_+-./") else " " for it in text)
+    return [word for word in "".join(is_plain).split() if word not in ("and", "or", "not")]
