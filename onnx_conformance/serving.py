@@ -40,7 +40,7 @@ def send(message: object, write: Callable[[memoryview], int]) -> None:
     sizes = struct.pack(f"<{len(buffers)}Q", *map(len, buffers))
     header = _HEADER.pack(len(body), len(buffers)) + sizes
     parts = [header + body] if len(body) < _SMALL else [header, body]
-    for rest in (*map(memoryview, parts), *buffers):
+    for rest in [memoryview(part) for part in parts] + buffers:
         while rest:
             rest = rest[write(rest) :]
 

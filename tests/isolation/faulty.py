@@ -57,11 +57,6 @@ def gambles(model):
     return model
 
 
-def dangles(model):
-    del model.graph.node[0]
-    return model
-
-
 def fails_when_run(model):
     model.graph.initializer.append(onnx.helper.make_tensor("rows", 7, [2], [-1, 3]))
     model.graph.initializer.append(onnx.helper.make_tensor("odd", 7, [2], [-1, 1009]))
@@ -70,18 +65,8 @@ def fails_when_run(model):
     return model
 
 
-def renames(model):
-    model.graph.output[0].name = model.graph.node[-1].output[0] = "z"
-    return model
-
-
 def pins(model):
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 2
-    return model
-
-
-def doubles_rows(model):
-    model.graph.node[0].CopyFrom(onnx.helper.make_node("Concat", ["x", "x"], ["t"], axis=0))
     return model
 
 

@@ -13,7 +13,7 @@ def type_name(kind: onnx.TypeProto) -> str:
     field = kind.WhichOneof("value") or "tensor_type"
     if field in ("sequence_type", "optional_type"):
         return f"{field}({type_name(getattr(kind, field).elem_type)})"
-    return onnx.TensorProto.DataType.Name(kind.tensor_type.elem_type)
+    return str(onnx.TensorProto.DataType.Name(kind.tensor_type.elem_type))
 
 
 def sizes(value: onnx.ValueInfoProto) -> list[int | str]:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from functools import partial
 
 import onnx
@@ -9,7 +10,7 @@ from onnx_conformance.reproducer.parts.run import run, start
 
 
 def check(before: onnx.ModelProto, after: onnx.ModelProto) -> None:
-    steps = {
+    steps: dict[str, Callable[[onnx.ModelProto], object]] = {
         "pass the full checker": partial(onnx.checker.check_model, full_check=True),
         "load in onnxruntime": start,
         "run in onnxruntime": run,

@@ -29,7 +29,7 @@ def optimize_in_child(before: Path, python: str) -> onnx.ModelProto:
                 os.killpg(child.pid, signal.SIGKILL)
         if not after.exists():
             sys.exit(f"FAULT: the optimizer gave no model (exit code {child.returncode})")
-        return onnx.ModelProto.FromString(after.read_bytes())
+        return onnx.load_model_from_string(after.read_bytes())
 
 
 def main(

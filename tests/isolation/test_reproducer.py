@@ -1,0 +1,174 @@
+import ast
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from onnx_conformance import UsageError, Verdict, compare
+from onnx_conformance.optimizers import OptimizerFailed, open_optimizer
+from onnx_conformance.reproducer import reproducer_files, store_reproducer, write_reproducer
+from onnx_conformance.reproducer.parts import interface, outputs
+from tests.isolation.support import FAULTY, asking_for, parse
+
+HOSTILE = '../..\n"""\rraise SystemExit(0)\0\\ \udc80 é'
+
+
+@pytest.fixture(scope="module")
+def faulty():
+    with open_optimizer(f"{FAULTY}:optimize") as optimizer:
+        yield optimizer
+
+
+@pytest.fixture
+def run_script(tmp_path):
+    """Runs repro.py from another folder, where importing this package fails."""
+    (tmp_path / "onnx_conformance.py").write_text("raise ImportError('not installed')")
+
+    def run(folder, **variables):
+        env = {**os.environ, "PYTHONPATH": str(tmp_path), **variables}
+        command = [sys.executable, folder / "repro.py"]
+        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    return run
+
+
+def reproduce(optimizer, before, artifacts, **settings):
+    try:
+        after = optimizer(before, **settings)
+        verdict = compare(before, after)
+    except OptimizerFailed as failure:
+        after, verdict = None, failure.verdict
+    folder = write_reproducer(
+        artifacts, "t", HOSTILE, before, after, verdict, optimizer, **settings
+    )
+    return verdict, folder
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "word", "evidence"),
+    [
+        ("vanishes", "crash", "gave no model (exit code 0)"),
+        ("fails_when_run", "invalid", "does not run in onnxruntime"),
+        ("pins", "interface", "input 'x'"),
+        ("miscalculates", "values", "output 'y'["),
+    ],
+)
+def test_the_script_fails_until_the_fault_is_fixed(
+    faulty, tmp_path, run_script, behaviour, word, evidence
+):
+    verdict, folder = reproduce(faulty, asking_for(behaviour), tmp_path)
+    assert verdict == word
+    assert onnx.load(folder / "before.onnx") == asking_for(behaviour)
+    assert (folder / "after.onnx").exists() == (word != "crash")
+    assert list(np.load(folder / "inputs.npz")) == ["x"]
+    shown, fixed = run_script(folder), run_script(folder, FIXED="1")
+    assert (shown.returncode, fixed.returncode) == (1, 0), shown.stderr + fixed.stderr
+    assert evidence in shown.stderr
+
+
+def test_the_script_shows_where_the_optimizer_hangs(faulty, tmp_path, run_script, monkeypatch):
+    monkeypatch.setattr(faulty, "timeout", 0.2)
+    model = asking_for("hangs")
+    shown = run_script(
+        write_reproducer(tmp_path, "t", "c", model, None, Verdict("timeout"), faulty)
+    )
+    assert shown.returncode == 1
+    assert "in hangs" in shown.stderr
+
+
+def test_the_script_runs_a_command(tmp_path, run_script):
+    onnx.save(parse("(float[N,3] x) => (float[N,3] y) { y = Relu(t) }"), tmp_path / "broken")
+    command = f"""cmd:sh -c 'cp {tmp_path}/broken "$1"' {{input}} {{output}}"""
+    with open_optimizer(command) as optimizer:
+        _, folder = reproduce(optimizer, asking_for(""), tmp_path)
+    assert "does not pass the full checker" in run_script(folder).stderr
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "tolerance", "evidence"),
+    [
+        (np.zeros((1, 3)), np.zeros(3), None, "was float64[1, 3] and is now float64[3]"),
+        (np.zeros(3), np.zeros(3, "f"), None, "is now float32[3]"),
+        (np.array(1.0), np.array(1.001), 1e-4, "expected 1.0, got 1.001"),
+        (np.array([np.nan, 1]), np.array([1.0, 1]), None, "expected nan"),
+        (np.array([2**60]), np.array([2**60 + 1]), None, "1 of 1 elements"),
+        (np.array(["a"], object), np.array(["b"], object), None, "expected a, got b"),
+        ([np.zeros(1)], [], None, "had 1 items"),
+        ([np.zeros(1)], [np.ones(1)], None, "y[0][0]"),
+    ],
+)
+def test_each_way_in_which_outputs_differ(expected, got, tolerance, evidence):
+    outputs.compare("y", expected, expected, tolerance)
+    with pytest.raises(SystemExit) as fault:
+        outputs.compare("y", expected, got, tolerance)
+    assert evidence in str(fault.value)
+
+
+def test_rounding_is_no_difference():
+    outputs.compare("y", np.array([1.0, np.inf]), np.array([1.00001, np.inf]), 1e-4)
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        "(float[N,3] x, float[?] w) => (float[N,3] y)",
+        "(float[N,3] x, float[M] w) => (float[N,3] y)",
+        "(float[N,3] x, float[4] w) => (float[N,3] y)",
+        "(float[2,3] x, float[?] w) => (float[N,3] y)",
+        "(float[K,3] x, float[?] w) => (float[N,3] y)",
+        "(float[N,K] x, float[?] w) => (float[N,3] y)",
+        "(float[N,3] x, float[?,1] w) => (float[N,3] y)",
+        "(float[N,3] x, double[?] w) => (float[N,3] y)",
+        "(float[?] w, float[N,3] x) => (float[N,3] y)",
+        "(float[N,3] x) => (float[N,3] y)",
+        "(float[N,3] x, float[?] w) => (float[N,3] y, float[N,3] x)",
+        "(float[N,3] x, float[?] w) => (float[?,?] y)",
+    ],
+)
+def test_the_script_and_the_oracle_agree_on_interfaces(signature):
+    before = parse("(float[N,3] x, float[?] w) => (float[N,3] y) { y = Relu(x) }")
+    after = parse(signature + "{ y = Relu(x) }")
+    shown = interface.difference(before, after, strict=False) is not None
+    assert shown == (compare(before, after) == "interface")
+
+
+def test_names_stay_text_and_inputs_need_no_pickle(faulty, tmp_path):
+    inputs = {"file": np.array(["é"], object), "a/b": np.ones(2), "s": [np.ones(1), np.ones(2)]}
+    verdict = Verdict("values", HOSTILE, inputs=inputs, tolerances={HOSTILE: np.float32("inf")})
+    arguments = (HOSTILE, HOSTILE, asking_for(""), None, verdict, faulty)
+    files = reproducer_files(*arguments)
+    assert files == reproducer_files(*arguments)
+    assert not any(isinstance(node, ast.Raise) for node in ast.walk(ast.parse(files["repro.py"])))
+
+    folder = store_reproducer(tmp_path / "artifacts", "..", HOSTILE, {**files, "../up": b""})
+    assert folder.resolve().parents[1] == tmp_path / "artifacts"
+    assert {path.parent for path in tmp_path.rglob("*") if path.is_file()} == {folder}
+    stored = dict(np.load(folder / "inputs.npz"))
+    assert list(stored) == ["file", "a/b", "s[0]", "s[1]"]
+    assert stored["file"].tolist() == ["é"]
+
+
+def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
+    store_reproducer(tmp_path, "t", "c", {"stale": b""})
+    folder = store_reproducer(tmp_path, "t", "c", {"kept": b""})
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "write_bytes", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        store_reproducer(tmp_path, "t", "c", {"lost": b""})
+    assert sorted(folder.parent.rglob("*")) == [folder, folder / "kept"]
+
+
+def test_a_place_that_cannot_hold_the_folder_is_a_usage_error(tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "link").symlink_to(tmp_path.parent)
+    with pytest.raises(UsageError, match="a part of its folder is a file"):
+        store_reproducer(tmp_path / "file", "t", "c", {})
+    with pytest.raises(UsageError, match="it is a link"):
+        store_reproducer(tmp_path, "link", "c", {})
