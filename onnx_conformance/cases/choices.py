@@ -54,7 +54,9 @@ class Choices:
     def size(self, low: int = 1, high: int = 4) -> int:
         """A dimension. It often equals an earlier one: square shapes hide mixed-up axes."""
         earlier = [size for size in self._sizes if low <= size <= high]
-        size = self.pick(earlier) if earlier and self.rarely(3) else self.integer(low, high)
+        # Below 2 come last: hypothesis favours the first option, and a 1 hides most faults.
+        fresh = sorted(range(low, high + 1), key=lambda size: size < 2)
+        size = self.pick(earlier if earlier and self.rarely(3) else fresh)
         self._sizes.append(size)
         return size
 

@@ -22,6 +22,8 @@ from onnx_conformance.cases.context import contexts
 from onnx_conformance.gate.baseline import DRAW_PREFIX
 
 Strategy = st.SearchStrategy[Case | ModelProto]
+DRAWS = {"quick": 40, "thorough": 400}
+"""For each strategy, by hypothesis profile."""
 _SHRINKING_CALLS = 150
 # hypothesis follows a fresh example with near copies of it. Short runs keep those few.
 _DRAWS_A_RUN = 10
@@ -29,6 +31,11 @@ _DRAWS_A_RUN = 10
 
 class _Found(Exception):
     pass
+
+
+def strategy_seed(strategy: str, seed: str | None = None) -> str:
+    """Each strategy gets a stream of its own from the run's seed."""
+    return f"{seed or 0}/{strategy}"
 
 
 def in_some_contexts(strategy: Strategy) -> st.SearchStrategy[Case]:

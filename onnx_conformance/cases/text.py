@@ -2,7 +2,6 @@
 
 import re
 import zlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,20 +16,17 @@ DEFAULT_OPSET = 18
 _FIRST_IR_WITH_UNLISTED_INITIALIZERS = 4
 
 
-def model(
-    text: str,
-    opset: int = DEFAULT_OPSET,
-    domains: Mapping[str, int] | None = None,
-    **constants: Any,
-) -> ModelSource:
+def model(text: str, /, **constants: Any) -> ModelSource:
     """A model that is built on demand from ONNX text: `(float[2] x) => (y) { y = Mul(x, c) }`.
 
     Each keyword is an initializer: `weights(...)`, an array, or numbers, which become float32,
     int64 or bool. Outputs without a type get the inferred one. Functions may follow the graph.
+    Two keywords are settings: `opset`, and `domains` for the versions of other domains.
     """
+    opset, domains = constants.pop("opset", DEFAULT_OPSET), constants.pop("domains", {})
 
     def build() -> ModelProto:
-        imports = {"": opset, **(domains or {})}
+        imports = {"": opset, **domains}
         listed = ", ".join(f'"{domain}": {version}' for domain, version in imports.items())
         header = f"<ir_version: {ir_version_for(opset)}, opset_import: [{listed}]>"
         built = onnx.parser.parse_model(f"{header} graph {text}")

@@ -8,7 +8,7 @@ import pytest
 from onnx import ModelProto
 
 from onnx_conformance.cases import Case, Pattern
-from onnx_conformance.cases.draws import Draws, Strategy, in_some_contexts
+from onnx_conformance.cases.draws import Draws, Strategy, in_some_contexts, strategy_seed
 from onnx_conformance.errors import UsageError
 from onnx_conformance.gate import Decision, failure_message
 from onnx_conformance.goldens import GoldenStore
@@ -16,7 +16,7 @@ from onnx_conformance.judging import Judgement, judge, reference_call
 from onnx_conformance.optimizers import OptimizerFailed
 from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.reproducer import reproducer_files
-from onnx_conformance.suite.flags import draw_count, seed_of
+from onnx_conformance.suite.flags import draw_count
 from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.parameters import CaseParameter
 from onnx_conformance.suite.session import Session
@@ -102,7 +102,8 @@ class Conformance:
     def _record_draws(
         self, transform: str, strategy: Strategy, count: int, selector: str, prefix: str = ""
     ) -> list[_Ruling]:
-        draws = Draws(strategy, count, f"{seed_of(self._session.config)}/{transform}/{prefix}")
+        seed = self._session.config.getoption("hypothesis_seed", None)
+        draws = Draws(strategy, count, strategy_seed(prefix + transform, seed))
         rulings: list[_Ruling] = []
         for case in draws:
             judgement = self._judge(transform, replace(case, name=prefix + case.name))

@@ -5,12 +5,9 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from onnx_conformance.cases.draws import DRAWS
 from onnx_conformance.judging import REFERENCE
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
-
-DRAWS = {"quick": 40, "thorough": 400}
-"""For each strategy."""
-DEFAULT_SEED = 0
 
 
 def add_flags(parser: pytest.Parser) -> None:
@@ -65,7 +62,3 @@ def profile_of(config: pytest.Config) -> str:
 
 def draw_count(config: pytest.Config) -> int:
     return hypothesis.settings.get_profile(profile_of(config)).max_examples
-
-
-def seed_of(config: pytest.Config) -> str:
-    return str(config.getoption("hypothesis_seed", None) or DEFAULT_SEED)

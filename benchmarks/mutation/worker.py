@@ -1,0 +1,48 @@
+"""Runs a mutant over the default suite, with soundness checks alone. A mutant may kill it."""
+
+from functools import cache
+
+from onnx import ModelProto
+
+from benchmarks.mutation.mutants import Mutant
+from onnx_conformance.cases import Case
+from onnx_conformance.cases.catalogue import all_cases_of, pattern_of
+from onnx_conformance.cases.draws import DRAWS, Draws, in_some_contexts, strategy_seed
+from onnx_conformance.judging import Reference, judge, reference_call
+from onnx_conformance.optimizers import OptimizerFailed
+from onnx_conformance.serving import serve
+
+_REFERENCE = Reference()
+
+
+def first_fault(request: tuple[Mutant, str]) -> tuple[str, str] | None:
+    """The first case of the transform on which the mutant is unsound, and the verdict."""
+    mutant, transform = request
+    suite = _suite(transform)
+    with mutant.active():
+        for case, intact in suite:
+            # The suite has shown that the intact result is sound.
+            if _result(transform, case) != intact:
+                verdict = judge(_REFERENCE, transform, case).verdict
+                if verdict.is_fault:
+                    return case.name, verdict.verdict
+    return None
+
+
+@cache
+def _suite(transform: str) -> list[tuple[Case, ModelProto | None]]:
+    strategy = in_some_contexts(pattern_of(transform).strategy())
+    cases = [*all_cases_of(transform), *Draws(strategy, DRAWS["quick"], strategy_seed(transform))]
+    cases.sort(key=lambda case: case.name.startswith("test_case_"))
+    return [(case, _result(transform, case)) for case in cases]
+
+
+def _result(transform: str, case: Case) -> ModelProto | None:
+    try:
+        return _REFERENCE(case.model(), **reference_call(_REFERENCE, transform, case))
+    except (OptimizerFailed, ValueError):
+        return None
+
+
+if __name__ == "__main__":
+    serve(first_fault)
