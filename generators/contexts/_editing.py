@@ -48,7 +48,7 @@ def intermediates(model: ModelProto) -> list[ValueInfoProto]:
 
 
 def is_ranked(info: ValueInfoProto) -> bool:
-    return info.type.tensor_type.HasField("shape")
+    return bool(info.type.tensor_type.HasField("shape"))
 
 
 def renamed(info: ValueInfoProto, name: str) -> ValueInfoProto:

@@ -6,7 +6,7 @@ from typing import Any
 
 from onnx_conformance import registry
 from onnx_conformance.cases.catalogue import all_cases_of
-from onnx_conformance.rewrite import PRESETS, plan
+from onnx_conformance.rewrite.presets import presets_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,12 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    members = {preset: {it for stage in plan(preset=preset) for it in stage} for preset in PRESETS}
     rows: list[dict[str, Any]] = [
         {
             "name": name,
             "family": registry.family_of(name),
-            "presets": [preset for preset in PRESETS if name in members[preset]],
+            "presets": presets_of(name),
             "cases": [case.name for case in all_cases_of(name)],
         }
         for name in registry.transform_names()

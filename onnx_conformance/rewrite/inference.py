@@ -48,7 +48,8 @@ class Inference:
         if node.op == "Constant" and node.outputs[0].is_constant:
             return None
         before = [(it.dtype, it.shape, it.sizes) for it in node.outputs]
-        objection = self._infer_from_bodies(node) if node.bodies else self._infer_from_schema(node)
+        self._infer_from_bodies(node)
+        objection = None if node.bodies else self._infer_from_schema(node)
         for tensor, known in zip(node.outputs, before, strict=True):
             if tensor.dtype is None and tensor.declared is not None:
                 self._learn(tensor, tensor.declared.type, rank_only=True)

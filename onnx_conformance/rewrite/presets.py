@@ -33,3 +33,9 @@ def plan(passes: Sequence[str] | None = None, preset: str = "simplify") -> list[
         lowerings = [it for it in transforms if "npu" in it.presets]
         stages.append([it for it in simplifying if not it.undoes_lowering] + lowerings)
     return [[it.name for it in stage] for stage in stages]
+
+
+def presets_of(name: str) -> list[str]:
+    """Every preset in which the transform runs. `npu` begins with all of `simplify`."""
+    declared = load_transform(name).presets
+    return list(PRESETS if "simplify" in declared else declared)
