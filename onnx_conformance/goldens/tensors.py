@@ -1,17 +1,19 @@
 """How a tensor's data is written: in braces, or as entries in ONNX's external-data syntax."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
 
-from onnx_conformance.files import is_external, tensor_array
+from onnx_conformance.files import MAX_INPUT_BYTES, is_external, tensor_array
 from onnx_conformance.goldens.floats import TOLERANCES, Fingerprint, Floats, digest
 from onnx_conformance.goldens.seeded import Seeded
 
 _INTEGERS = ("BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
 _IN_BRACES = {getattr(TensorProto, name) for name in ("FLOAT", "DOUBLE", *_INTEGERS)}
+_MAX_SEEDED = MAX_INPUT_BYTES // 8  # values; a few bytes of text must not claim all memory
 
 
 def entries_of(tensor: TensorProto) -> dict[str, str]:
@@ -31,7 +33,7 @@ def stored_form(tensor: TensorProto, limit: int) -> list[str] | dict[str, str]:
             return {"values": " ".join(str(value) for value in array.ravel())}
     if tolerance is None:
         return {"sha256": _exact_digest(array)}
-    seeded = Seeded.read(tensor.doc_string)
+    seeded = Seeded.read(tensor.doc_string) if array.size <= _MAX_SEEDED else None
     if seeded and array.dtype == np.float32 and np.array_equal(seeded.draw(array.shape), array):
         return {"seeded": str(seeded)}
     return Fingerprint.of(array).entries(tolerance)
@@ -44,6 +46,8 @@ def restore(tensor: TensorProto) -> None:
         return
     array: NDArray[Any] | None
     if seeded := Seeded.read(entries.get("seeded", "")):
+        if math.prod(tensor.dims) > _MAX_SEEDED:
+            raise ValueError(f"the seeded tensor {tensor.name} has over {_MAX_SEEDED:,} values")
         array = seeded.draw(tensor.dims)
     elif "values" in entries:
         dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)

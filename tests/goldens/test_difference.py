@@ -120,6 +120,12 @@ def test_a_seed_that_no_longer_fits_its_weight_is_not_believed():
     assert "RandomState" not in render(model)
 
 
+def test_a_seeded_shape_cannot_claim_all_memory():
+    weight = f'float[99999,99999] w = ["seeded": "{Seeded(7, 0.0, 1.0)}"]'
+    with pytest.raises(UsageError, match="seeded tensor w has over"):
+        parse(f"g () => (float[] w) <{weight}> {{}}")
+
+
 def long_chain(length, operator="Add", edit=lambda array: array):
     model = parsed("g (float[16] t0) => (float[16] y) {}")
     for place, weight in enumerate(edit(weights(length, 16))):
