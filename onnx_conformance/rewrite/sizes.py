@@ -4,8 +4,12 @@ from onnx import TensorProto
 
 from onnx_conformance.rewrite.ir import Dim, Node, Shape, Tensor
 
+UNKNOWN = "?"
+"""An integer of which nothing is known. Unlike a symbol, it does not equal itself."""
 _LONGEST = 64
+_INT32_LIMIT = 2**31
 _KEEPS_ELEMENTS = ("Identity", "Squeeze", "Unsqueeze", "Reshape")
+_ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 
 
 def sizes_of(tensor: Tensor) -> Shape | None:
@@ -17,7 +21,7 @@ def sizes_of(tensor: Tensor) -> Shape | None:
         return None
     if tensor.is_constant:
         return tuple(tensor.values.ravel().tolist())
-    return ("?",) * length if tensor.sizes is None else tensor.sizes
+    return (UNKNOWN,) * length if tensor.sizes is None else tensor.sizes
 
 
 def computed_sizes(node: Node) -> Shape | None:
@@ -27,6 +31,9 @@ def computed_sizes(node: Node) -> Shape | None:
     if node.op == "Shape":
         shape = node.inputs[0].shape
         return shape and shape[node.attrs.get("start", 0) : node.attrs.get("end")]
+    if node.op == "Size":
+        shape = node.inputs[0].shape
+        return None if shape is None else (product(shape),)
     source = sizes_of(node.inputs[0])
     if source is None:
         return None
@@ -41,28 +48,27 @@ def computed_sizes(node: Node) -> Shape | None:
         return _gather(source, others[0])
     if node.op == "Slice":
         return _slice(node, source)
+    if node.op in _ARITHMETIC and source and others[0]:
+        return _arithmetic(node, source, others[0])
     return None
 
 
-def shape_from_sizes(node: Node) -> Shape | None:
-    """The shape of the node's first output, where an input spells it out."""
-    if node.op == "ConstantOfShape":
-        return sizes_of(node.inputs[0])
-    if node.op == "Reshape" and len(node.inputs) > 1:
-        target = sizes_of(node.inputs[1])
-        return target and tuple("?" if size in (0, -1) else size for size in target)
-    return None
+def product(dims: Shape) -> Dim:
+    total: Dim = 1
+    for dim in dims:
+        total = _compute("Mul", total, dim)
+    return total
 
 
 def _cast(source: Shape, to: int) -> Shape | None:
-    fits_int32 = all(isinstance(size, str) or abs(size) < 2**31 for size in source)
+    fits_int32 = all(isinstance(size, str) or abs(size) < _INT32_LIMIT for size in source)
     return source if to == TensorProto.INT64 or (to == TensorProto.INT32 and fits_int32) else None
 
 
 def _gather(source: Shape, indices: Shape | None) -> Shape | None:
     def pick(index: Dim) -> Dim:
         in_range = isinstance(index, int) and -len(source) <= index < len(source)
-        return source[int(index)] if in_range else "?"
+        return source[int(index)] if in_range else UNKNOWN
 
     return indices and tuple(map(pick, indices))
 
@@ -71,10 +77,39 @@ def _slice(node: Node, source: Shape) -> Shape | None:
     if len(node.inputs) == 1:
         return source[node.attrs["starts"][0] : node.attrs["ends"][0]]
     steps = node.input(4)
-    bounds = [*(sizes_of(node.inputs[1]) or ()), *(sizes_of(node.inputs[2]) or ())]
-    if steps is not None and sizes_of(steps) != (1,):
-        return None
-    match bounds:
-        case [int(start), int(end)]:
-            return source[start:end]
+    bounds = (sizes_of(node.inputs[1]), sizes_of(node.inputs[2]))
+    match (*bounds, (1,) if steps is None else sizes_of(steps)):
+        case [[int(start)], [int(end)], [int(step)]] if step:
+            # Going backwards from before the first element, Python gives nothing and ONNX that one.
+            return source[max(start, -len(source)) : end : step]
     return None
+
+
+def _arithmetic(node: Node, left: Shape, right: Shape) -> Shape | None:
+    length = max(len(left), len(right))
+    left, right = (it * length if len(it) == 1 else it for it in (left, right))
+    dtype = node.outputs[0].dtype
+    if len(left) != len(right) or dtype is None:
+        return None
+    wraps_at = 2 ** (8 * dtype.itemsize - 1)
+    results = (_compute(node.op, a, b) for a, b in zip(left, right, strict=True))
+    return tuple(UNKNOWN if isinstance(it, int) and abs(it) >= wraps_at else it for it in results)
+
+
+def _compute(op: str, a: Dim, b: Dim) -> Dim:
+    match op, a, b:
+        case ("Add", int(x), int(y)):
+            return x + y
+        case ("Sub", int(x), int(y)):
+            return x - y
+        case ("Mul", int(x), int(y)):
+            return x * y
+        case ("Div", int(x), int(y)) if x >= 0 and y > 0:
+            return x // y
+        case ("Add" | "Sub", same, 0) | ("Add", 0, same):
+            return same
+        case ("Mul" | "Div", same, 1) | ("Mul", 1, same):
+            return same
+        case ("Mul", 0, _) | ("Mul", _, 0):
+            return 0
+    return UNKNOWN
