@@ -1,0 +1,30 @@
+"""`onnx-conformance compare`: the oracle on two files."""
+
+import argparse
+import json
+
+from onnx_conformance.commands.check_options import add_check_arguments, check_options
+from onnx_conformance.oracle import compare
+
+FAULT_EXIT = 1
+UNDECIDED_EXIT = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("before", metavar="BEFORE", help="the original model")
+    parser.add_argument("after", metavar="AFTER", help="the model that should be the same")
+    parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
+    add_check_arguments(parser)
+    parser.epilog = "Exits with 0 for equal, 1 for a fault, 2 for bad usage and 3 for undecided."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    verdict = compare(arguments.before, arguments.after, **check_options(arguments))
+    if arguments.json:
+        keys = ("verdict", "detail", "first_difference")
+        print(json.dumps({key: getattr(verdict, key) for key in keys}))
+    else:
+        print(verdict.message)
+    if verdict:
+        return 0
+    return FAULT_EXIT if verdict.is_fault else UNDECIDED_EXIT

@@ -1,0 +1,85 @@
+"""Small facts about the values that models take and give."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+
+
+@cache
+def is_float(dtype: DType) -> bool:
+    return "float" in dtype.name
+
+
+def holds_floats(value: object) -> bool:
+    return isinstance(value, np.ndarray) and is_float(value.dtype)
+
+
+@cache
+def rounding_unit(dtype: DType) -> float:
+    """The relative spacing of a float type; 0 for the exact types."""
+    return float(ml_dtypes.finfo(dtype).eps) if is_float(dtype) else 0.0
+
+
+@cache
+def smallest_normal(dtype: DType) -> float:
+    return float(ml_dtypes.finfo(dtype).tiny) if is_float(dtype) else 0.0
+
+
+def leaves(value: Any, label: str = "") -> Iterator[tuple[str, Array]]:
+    """The tensors in a tensor, sequence, map or optional, each with the path to it."""
+    if isinstance(value, list):
+        for position, item in enumerate(value):
+            yield from leaves(item, f"{label}[{position}]")
+    elif isinstance(value, dict):
+        keys = sorted(value)
+        yield f"{label}.keys", np.array(keys, dtype=object)
+        values = np.array([value[key] for key in keys])
+        yield f"{label}.values", values.astype(np.float32) if is_float(values.dtype) else values
+    elif value is not None:
+        yield label, value
+
+
+def layout(value: Any) -> list[tuple[str, tuple[int, ...]]]:
+    return [(label, leaf.shape) for label, leaf in leaves(value)]
+
+
+def identical(first: Any, second: Any) -> bool:
+    """Whether two values are tensors with the same bytes."""
+    return (
+        isinstance(first, np.ndarray)
+        and isinstance(second, np.ndarray)
+        and first.dtype == second.dtype
+        and first.shape == second.shape
+        and first.tobytes() == second.tobytes()
+    )
+
+
+def all_finite(value: Any) -> bool:
+    return all(np.isfinite(leaf).all() for _, leaf in leaves(value) if is_float(leaf.dtype))
+
+
+def distance(first: Array, second: Array) -> Array:
+    """Element by element: 0 where both are the same or both NaN, infinite where only one is NaN."""
+    if first.dtype.kind in "OU":
+        return np.where(first == second, 0.0, 1.0)
+    wide_first, wide_second = first.astype(np.float64), second.astype(np.float64)
+    gap = np.abs(wide_first - wide_second)
+    if not is_float(first.dtype):  # float64 cannot tell large neighbouring integers apart.
+        return np.where(first == second, 0.0, np.maximum(gap, 1))
+    same = (wide_first == wide_second) | (np.isnan(wide_first) & np.isnan(wide_second))
+    return np.where(same, 0.0, np.where(np.isnan(gap), np.inf, gap))
+
+
+def magnitude(array: Array) -> Array:
+    """Absolute values in float64, with 0 for whatever is not a finite float."""
+    if not is_float(array.dtype):
+        return np.zeros(array.shape)
+    size = np.abs(array.astype(np.float64))
+    return np.where(np.isfinite(size), size, 0.0)

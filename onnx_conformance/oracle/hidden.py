@@ -1,0 +1,86 @@
+"""Looks for differences that the outputs hide, once these have agreed on every input."""
+
+from collections.abc import Iterator, Sequence
+
+from onnx import NodeProto, TensorProto
+
+from onnx_conformance import files
+from onnx_conformance.oracle.arrays import identical
+from onnx_conformance.oracle.inputs.roles import Dataflow
+from onnx_conformance.oracle.insides import first_parting
+from onnx_conformance.oracle.request import Feed
+from onnx_conformance.oracle.subject import Subject
+from onnx_conformance.verdict import Verdict
+from onnx_conformance.walk import all_nodes, subgraphs
+
+_DEEP_NODES = 32
+_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
+
+
+def is_worth_a_look(original: Subject, candidate: Subject) -> bool:
+    """Always in a deep model, where a fault can fade; in a small one, where a weight changed."""
+    if original.same_as(candidate):
+        return False
+    return len(original.nodes) >= _DEEP_NODES or any(_reweighted(original, candidate))
+
+
+def look(original: Subject, candidate: Subject, feeds: Sequence[Feed]) -> Verdict | None:
+    """Compare the insides on the first input, and on each that takes a new branch."""
+    branches = [node for node in original.nodes if node.op_type == "If"]
+    seen: set[str] = set()
+    varying: set[str] = set()
+    for feed in feeds if branches else feeds[:1]:
+        trace = original.interpreter.run(feed)
+        computed = [tensor for step in trace.steps for tensor in step.outputs]
+        if seen.issuperset(tensor.name for tensor in computed):
+            continue
+        seen.update(tensor.name for tensor in computed)
+        varying.update(t.name for t in (*trace.inputs, *computed) if not t.is_steady)
+        if parting := first_parting(trace, candidate.interpreter.run(feed), ()):
+            detail = (
+                f"the outputs agree on the inputs tried, but {parting.describe()} and nothing "
+                "makes up for it; pass real data with --inputs"
+            )
+            return Verdict("undecided", detail, parting.name, feed)
+
+    steered = [node for node in branches if node.input[0] in varying]
+    inside = {n.output[0] for node in steered for g in subgraphs(node) for n in all_nodes(g)}
+    for name in _reweighted(original, candidate) if inside else ():
+        if name in inside and name not in seen:
+            detail = (
+                f"the weights behind tensor {name} differ, in a branch that no input tried has "
+                "taken; pass one that does with --inputs"
+            )
+            return Verdict("undecided", detail, name)
+    return None
+
+
+def _reweighted(original: Subject, candidate: Subject) -> Iterator[str]:
+    """Inner tensors that both models compute by the same node, but with other float constants."""
+    outputs = {value.name for value in original.model.graph.output}
+    theirs = {node.output[0]: node for node in candidate.nodes if node.output}
+    pairs = [
+        (node, theirs[name])
+        for node in original.nodes
+        for name in node.output[:1]
+        if name in theirs and name not in outputs and _alike(node, theirs[name])
+    ]
+    if not pairs:
+        return
+    old, new = (Dataflow(s.inlined.graph, s.nodes).constants for s in (original, candidate))
+    for ours, twin in pairs:
+        operands = list(zip(ours.input, twin.input, strict=True))
+        constants = [(old[a], new[b]) for a, b in operands if a in old and b in new]
+        same_data = all(a == b or (a in old and b in new) for a, b in operands)
+        if same_data and any(_other_weights(*pair) for pair in constants):
+            yield ours.output[0]
+
+
+def _alike(first: NodeProto, second: NodeProto) -> bool:
+    return first.op_type == second.op_type and len(first.input) == len(second.input)
+
+
+def _other_weights(old: TensorProto, new: TensorProto) -> bool:
+    if old.data_type not in _FLOATS or old.dims != new.dims or old == new:
+        return False
+    return not identical(files.tensor_array(old), files.tensor_array(new))

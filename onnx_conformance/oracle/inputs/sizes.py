@@ -1,0 +1,190 @@
+"""Proposes sizes for the dynamic dimensions of a model's inputs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+
+from onnx import NodeProto, ValueInfoProto
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.oracle.inputs.roles import Dataflow
+from onnx_conformance.oracle.interface import dimensions, format_shape
+from onnx_conformance.oracle.request import Shapes
+
+Sizes = dict[str, int]
+"""A size for each free symbol."""
+
+_USUAL_SIZES = (4, 6, 8, 12, 16, 32, 64, 128, 224, 256, 384, 512, 1024, 2048, 4096, 16000)
+_DEEP_NODES = 50
+_DEEP_STRIDE = 8
+_LARGEST_STRIDE = 512
+_MOST_SINGLED_OUT = 6
+_MOST_HINTS = 12
+_LARGEST_HINT_TO_PASS = 64
+_WINDOWED = frozenset({"Conv", "ConvInteger", "QLinearConv", "MaxPool", "AveragePool", "LpPool"})
+
+
+class SizePlanner:
+    """Each proposal is a series of candidates, of which the first that runs is used."""
+
+    def __init__(self, inputs: Sequence[ValueInfoProto], given: Shapes, flow: Dataflow) -> None:
+        self._flow = flow
+        self._dims = {value.name: _named_dimensions(value) for value in inputs}
+        self._fixed: Sizes = {}
+        for name, shape in given.items():
+            self._fix(name, shape)
+        known = [dims for dims in self._dims.values() if dims]
+        symbols = dict.fromkeys(dim for dims in known for dim in dims if isinstance(dim, str))
+        self.symbols = [s for s in symbols if s not in self._fixed and not _terms(s, symbols)]
+        self._batches = {dims[0] for dims in known if len(dims) > 1}
+        self._all_symbols = symbols
+
+    def _fix(self, name: str, shape: Sequence[int]) -> None:
+        if name not in self._dims:
+            known = ", ".join(self._dims) or "none"
+            raise UsageError(f"a shape is given for {name!r}, but the model's inputs are {known}")
+        dims = self._dims[name]
+        if dims is not None:
+            misfit = len(dims) != len(shape) or any(
+                size != (self._fixed.setdefault(dim, size) if isinstance(dim, str) else dim)
+                for dim, size in zip(dims, shape, strict=True)
+            )
+            if misfit:
+                raise UsageError(
+                    f"the shape {list(shape)} does not fit input {name!r}, which has "
+                    f"{format_shape(dims)}, or the other shapes given"
+                )
+        if any(size < 0 for size in shape):
+            raise UsageError(f"the shape {list(shape)} of input {name!r} has a negative size")
+        self._dims[name] = list(shape)
+
+    def is_dynamic(self, name: str) -> bool:
+        dims = self._dims[name]
+        return dims is None or any(dim in self.symbols for dim in dims)
+
+    def shape(self, name: str, sizes: Sizes) -> tuple[int, ...] | None:
+        """None where the input's rank is unknown."""
+        dims = self._dims[name]
+        return None if dims is None else tuple(self._size(dim, sizes) for dim in dims)
+
+    def _size(self, dim: int | str, sizes: Sizes) -> int:
+        if isinstance(dim, int):
+            return dim
+        if dim in self._fixed or dim in sizes:
+            return self._fixed.get(dim, sizes.get(dim, 0))
+        return sum(self._size(term, sizes) for term in _terms(dim, self._all_symbols))
+
+    def typical(self) -> Iterator[Sizes]:
+        """Sizes that differ and leave no tensor degenerate; failing those, whatever runs."""
+        yield self._distinct(self.symbols, 0)
+        if not self.symbols:
+            return
+        yield self._with_batch(2, self._size_at(1))
+        yield dict.fromkeys(self.symbols, self._size_at(1))
+        stride = self._window[0]
+        near_stride = [stride * 2, stride, stride // 2] if stride >= _DEEP_STRIDE else []
+        for size in dict.fromkeys((*near_stride, *self._hints, *_USUAL_SIZES, 3, 2, 1)):
+            yield from self._around(size)
+
+    def others(self, typical: Sizes) -> Iterator[Iterable[Sizes]]:
+        """Proposals that differ from the typical sizes that ran."""
+        if not self.symbols:
+            return
+        yield chain(
+            [self._distinct(self.symbols[::-1], 1)],
+            ({s: size + step for s, size in typical.items()} for step in (1, 2)),
+            [{s: 3 if size == 2 else size for s, size in typical.items()}],
+            [{s: 2 * size for s, size in typical.items()}],
+        )
+        small_to_one = {s: 1 if size == 2 else size for s, size in typical.items()}
+        yield [dict.fromkeys(self.symbols, 1), small_to_one]
+
+    def corners(self, typical: Sizes) -> Iterator[Iterable[Sizes]]:
+        """Broadcasts between symbols, equal symbols, and sizes at and past the constants."""
+        if len(self.symbols) > 1:
+            for symbol in self.symbols[:_MOST_SINGLED_OUT]:
+                yield [typical | {symbol: 1}]
+            yield [dict.fromkeys(self.symbols, max(typical.values()))]
+        if self.symbols and (hints := [h for h in self._hints if h <= _LARGEST_HINT_TO_PASS]):
+            branching = "If" in self._flow.operators
+            for size in (*(hints if branching else hints[:1]), max(hints) + 3):
+                singled_out = (typical | {symbol: size} for symbol in self.symbols[::-1])
+                yield chain([self._with_batch(size, size)], singled_out)
+
+    def _around(self, size: int) -> Iterator[Sizes]:
+        yield self._with_batch(2, size)
+        yield self._with_batch(1, size)
+        yield dict.fromkeys(self.symbols, size)
+        for rest in (2, 1):
+            for symbol in self.symbols[:_MOST_SINGLED_OUT]:
+                yield dict.fromkeys(self.symbols, rest) | {symbol: size}
+
+    def _with_batch(self, batch: int, size: int) -> Sizes:
+        return {symbol: batch if symbol in self._batches else size for symbol in self.symbols}
+
+    def _distinct(self, symbols: Sequence[str], offset: int) -> Sizes:
+        batches = [symbol for symbol in symbols if symbol in self._batches]
+        sizes = {symbol: 2 + offset + rank for rank, symbol in enumerate(batches)}
+        rest = [symbol for symbol in symbols if symbol not in sizes]
+        first = offset + max(len(batches), 1)
+        return sizes | {symbol: self._size_at(first + rank) for rank, symbol in enumerate(rest)}
+
+    def _size_at(self, rank: int) -> int:
+        stride, extent = self._window
+        if stride >= _DEEP_STRIDE:  # Skip connections need multiples of the whole stride.
+            return stride * (1 + rank)
+        return rank + extent + stride + (8 if len(self._flow.nodes) >= _DEEP_NODES else 0)
+
+    @cached_property
+    def _window(self) -> tuple[int, int]:
+        """The largest product of strides along a path, and the widest kernel."""
+        strides: dict[str, int] = {}
+        extent = 1
+        for node in self._flow.nodes:
+            stride = max((strides.get(name, 1) for name in node.input), default=1)
+            if node.op_type in _WINDOWED:
+                stride *= max(_ints(node, "strides"), default=1)
+                weight = self._flow.shape(node.input[1])[2:] if len(node.input) > 1 else ()
+                kernel = _ints(node, "kernel_shape") or [k for k in weight if isinstance(k, int)]
+                dilation = max(_ints(node, "dilations"), default=1)
+                extent = max(extent, (max(kernel, default=1) - 1) * dilation + 1)
+            elif node.op_type in ("ConvTranspose", "Resize", "Upsample"):
+                stride = 1
+            strides.update(dict.fromkeys(node.output, stride))
+        return min(max(strides.values(), default=1), _LARGEST_STRIDE), extent
+
+    @cached_property
+    def _hints(self) -> list[int]:
+        """Sizes that the graph mentions: small integer constants, and fixed dimensions."""
+        found: list[float] = []
+        for name, tensor in self._flow.constants.items():
+            if tensor.data_type in (tensor.INT32, tensor.INT64):
+                found.extend(map(abs, self._flow.numbers(name)))
+            found.extend(tensor.dims)
+        for node in self._flow.nodes:
+            found.extend(map(abs, (*_ints(node, "starts"), *_ints(node, "ends"))))
+            found.append(sum(_ints(node, "split")))
+            if node.op_type == "Split":
+                found.append(sum(self._flow.numbers(node.input[-1])) or 2 * len(node.output))
+        found.extend(d for dims in self._dims.values() for d in dims or () if isinstance(d, int))
+        sizes = dict.fromkeys(int(size) for size in found if 1 < size <= _USUAL_SIZES[-1])
+        return list(sizes)[:_MOST_HINTS]
+
+
+def _named_dimensions(value: ValueInfoProto) -> list[int | str] | None:
+    dims = dimensions(value.type)
+    if dims is None:
+        return None
+    return [f"{value.name}:{axis}" if dim is None else dim for axis, dim in enumerate(dims)]
+
+
+def _terms(symbol: str, symbols: Iterable[str]) -> list[int | str]:
+    """The parts of a symbol that is a sum of others, such as `past_length + 1`."""
+    terms = [term.strip() for term in symbol.split("+")]
+    if len(terms) < 2 or not all(term.isdecimal() or term in symbols for term in terms):
+        return []
+    return [int(term) if term.isdecimal() else term for term in terms]
+
+
+def _ints(node: NodeProto, name: str) -> list[int]:
+    return next((list(a.ints) for a in node.attribute if a.name == name), [])

@@ -1,0 +1,174 @@
+"""Fills one input with values of a given style."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
+from math import prod
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from onnx import TensorProto, TypeProto, helper
+
+from onnx_conformance.oracle.arrays import Array, DType, is_float
+from onnx_conformance.oracle.inputs.roles import Kind, Role
+
+
+class Style(Enum):
+    UNIT = auto()
+    LARGE = auto()
+    TIES = auto()  # Zeros, repeats, halves and the constants that the input meets.
+    SMALL = auto()
+    MIXED = auto()  # Each element has a magnitude of its own.
+    POSITIVE = auto()
+
+
+class Caution(IntEnum):
+    """How plain the integers are. It is raised where the original rejects an input."""
+
+    NONE = 0
+    BITS = 1
+    ONES = 2
+    ZEROS = 3
+
+
+_GRID = (0.0, 1.0, -1.0, 0.5, 0.0, -0.5, 2.0, -2.0, 1.5, 2.5, -3.0, 3.0, 6.0)
+_WORDS = ("", "a", "A", "b", "the cat", "The Dog", " é ", "0", "1", "-2.5")
+_NUMERALS = ("0", "1", "2", "7")
+# Past 2^24 and 2^31, yet far enough from the type's ends that a sum does not wrap.
+_LARGE_INTEGER_BITS = {1: 8, 2: 13, 4: 27, 8: 35}
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The circumstances in which one input is filled."""
+
+    rng: np.random.RandomState
+    style: Style
+    caution: Caution
+    turn: int
+    """Counts the inputs that were accepted before this one."""
+    position: int
+    """The input's place among the model's."""
+    longest: int
+    """The size that a length may reach."""
+
+    @property
+    def flag(self) -> bool:
+        """Runs through all combinations of three inputs in eight turns."""
+        return not (self.turn >> self.position % 3) & 1
+
+
+def draw_value(kind: TypeProto, shape: tuple[int, ...], role: Role, draw: Draw) -> Any:
+    match kind.WhichOneof("value"):
+        case "optional_type":
+            absent = draw.style is Style.SMALL and draw.caution is Caution.NONE
+            return None if absent else draw_value(kind.optional_type.elem_type, shape, role, draw)
+        case "sequence_type":
+            item = kind.sequence_type.elem_type
+            return [draw_value(item, shape, role, draw) for _ in range(3 - draw.turn % 2)]
+        case "map_type":
+            keys = _WORDS[1:4] if kind.map_type.key_type == TensorProto.STRING else range(3)
+            return {k: draw_value(kind.map_type.value_type, (), role, draw).item() for k in keys}
+    dtype = helper.tensor_dtype_to_np_dtype(kind.tensor_type.elem_type)
+    return _elements(dtype, prod(shape), role, draw).astype(dtype).reshape(shape)
+
+
+def _elements(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
+    if dtype.hasobject:
+        return draw.rng.choice(np.array(_NUMERALS if draw.caution else _WORDS, object), count)
+    if dtype == np.bool_:
+        truths = draw.rng.random_sample(count) < 0.5
+        truths[:1] = draw.flag
+        return truths
+    if role.steers and role.landmarks and role.kind is not Kind.COUNT:
+        branch = _branch_value(count, role, draw)
+        if branch is not None:
+            return _within(dtype, np.full(count, branch))
+    if is_float(dtype) and role.kind in (Kind.DATA, Kind.DIVISOR):
+        return _within(dtype, _floats(dtype, count, role, draw))
+    if is_float(dtype) and role.kind is Kind.COUNT and not draw.caution:
+        return draw.rng.uniform(0.5, 1.25, count)
+    return _within(dtype, _integers(dtype, count, role, draw))
+
+
+def _branch_value(count: int, role: Role, draw: Draw) -> float | None:
+    """A value at or beside a constant that a condition compares with."""
+    choices = [mark + step for step in (0, 1, -1) for mark in role.landmarks]
+    if count > 1:  # Whole tensors are mostly left to their style.
+        return choices[draw.turn // 4 % len(choices)] if draw.turn % 4 == 3 else None
+    if draw.turn < len(choices):
+        return choices[draw.turn]
+    return choices[draw.rng.randint(len(choices))] if draw.rng.randint(3) else None
+
+
+def _floats(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
+    if draw.style is Style.TIES:
+        return _ties(count, role, draw)
+    values = draw.rng.standard_normal(count)
+    if draw.style is Style.POSITIVE or draw.caution > Caution.BITS:
+        return np.abs(values) + 0.05
+    if count:
+        values[0] = abs(values[0]) if draw.flag else -abs(values[0])
+    if draw.style is Style.MIXED:
+        low, high = (-6, 4) if dtype.itemsize > 2 else (-3, 2)
+        return values * 10 ** draw.rng.uniform(low, high, count)
+    return values * {Style.UNIT: 1, Style.LARGE: 30, Style.SMALL: 1e-3}[draw.style]
+
+
+def _ties(count: int, role: Role, draw: Draw) -> Array:
+    marks = [0.0, *(mark for mark in role.landmarks if abs(mark) < 1e6)]
+    pool = np.array([*marks, *marks, *_GRID])
+    values = pool[draw.rng.randint(len(pool), size=count)]
+    # Zero and each landmark take a place for sure, in turns where there is little room.
+    places = draw.rng.permutation(min(count, 64))[: min(len(marks), (count + 1) // 2)]
+    values[places] = [marks[(draw.turn + n) % len(marks)] for n in range(len(places))]
+    return values
+
+
+def _integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
+    rng, style = draw.rng, draw.style
+    if role.kind is Kind.AXES:
+        return np.arange(count) + (0 if draw.caution else draw.turn % 2)
+    if role.kind is Kind.SHAPE and not draw.caution:
+        return np.roll(np.where(np.arange(count), 1, -1), draw.turn)
+    if draw.caution:
+        ranges = {Caution.BITS: (0, 2), Caution.ONES: (1, 2), Caution.ZEROS: (0, 1)}
+        return rng.randint(*ranges[draw.caution], count)
+    if role.kind is Kind.INDEX:
+        bound = role.bound or 2
+        return rng.randint(-bound if style is Style.MIXED else 0, bound, count)
+    if role.kind is Kind.LENGTH:
+        return np.where(np.arange(count), rng.randint(1, draw.longest + 1, count), draw.longest)
+    if role.kind is Kind.MASK:
+        return (rng.random_sample(count) < 0.8) | (np.arange(count) % draw.longest == 0)
+    if role.kind is Kind.COUNT:
+        return rng.randint(*((0, 2) if style is Style.TIES else (1, 5)), count)
+    values = _plain_integers(dtype, count, role, draw)
+    return np.where(values == 0, 3, values) if role.kind is Kind.DIVISOR else values
+
+
+def _plain_integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
+    rng, bits = draw.rng, _LARGE_INTEGER_BITS.get(dtype.itemsize, 8)
+    match draw.style:
+        case Style.TIES:
+            values = _ties(count, role, draw).astype(np.int64)
+        case Style.LARGE:
+            values = rng.randint(2 ** (bits - 2), 2**bits, count) * rng.choice((-1, 1), count)
+        case Style.MIXED:
+            values = (2 ** rng.uniform(0, bits, count)).astype(int) * rng.choice((-1, 1), count)
+        case Style.POSITIVE:
+            values = rng.randint(1, 10, count)
+        case Style.SMALL:
+            values = rng.randint(-2, 3, count)
+        case Style.UNIT:
+            values = rng.randint(-9, 10, count)
+    if dtype.itemsize == 1 and draw.style is Style.LARGE:
+        values = rng.randint(-128, 128, count) + (128 if dtype.name.startswith("u") else 0)
+    return np.abs(values) if dtype.name.startswith("u") else values
+
+
+def _within(dtype: DType, values: Array) -> Array:
+    if dtype.itemsize >= 4 and dtype.kind != "u":
+        return values
+    limits = ml_dtypes.finfo(dtype) if is_float(dtype) else ml_dtypes.iinfo(dtype)
+    return np.clip(values, float(limits.min), float(limits.max))

@@ -1,0 +1,163 @@
+"""Arithmetic with random errors a few times the size of rounding's.
+
+Where nudged runs scatter, correct rewrites may scatter too: sums that cancel, divisions by almost
+nothing, and steps such as Floor or ArgMax with all that follows from them. Runs come in pairs with
+opposite errors, so a value near a step is pushed across it in one of the two.
+"""
+
+import random
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto
+
+from onnx_conformance.oracle.arrays import Array, holds_floats, rounding_unit, smallest_normal
+from onnx_conformance.oracle.kernels import Operation, Values
+
+_UNITS = 4
+_FLOAT64_UNITS = 1024  # No wider type can give a second look at long float64 sums.
+_TABLE_SIZE = 2**20
+
+# These only move, select or compare values, or round them in a way that the model spells out.
+_EXACT = frozenset(
+    """
+    Abs ArgMax ArgMin BitCast Cast CastLike Ceil CenterCropPad Clip Compress Concat
+    ConcatFromSequence Constant ConstantOfShape DepthToSpace Dropout Equal Expand EyeLike Flatten
+    Floor Gather GatherElements GatherND GlobalMaxPool Greater GreaterOrEqual Hardmax IsInf IsNaN
+    Less LessOrEqual Max MaxPool MaxUnpool Min Mod Neg NonMaxSuppression NonZero OneHot Pad
+    ReduceMax ReduceMin Relu Reshape ReverseSequence Round SequenceAt SequenceConstruct Shape Sign
+    Size Slice SpaceToDepth Split SplitToSequence Squeeze ThresholdedRelu Tile TopK Transpose Trilu
+    Unique Unsqueeze Where RandomNormal RandomNormalLike RandomUniform RandomUniformLike
+    """.split()  # noqa: SIM905
+)
+# Their later operands are settings, which a nudge would turn into other settings.
+_DATA_OPERANDS = {"Pow": 1, "Resize": 1, "Upsample": 1, "Range": 0}
+# Approximations whose error is absolute: relative to 1, or to the operand, but not to the result.
+_ERROR_RELATIVE_TO_ONE = frozenset({"Sigmoid", "HardSigmoid", "Softplus", "LogSoftmax"})
+_ERROR_RELATIVE_TO_ONE_BELOW_ZERO = frozenset({"Elu", "Celu", "Selu"})
+_ERROR_RELATIVE_TO_OPERAND = frozenset({"Gelu", "HardSwish", "Mish", "Swish"})
+_DENOMINATOR = {"Div": 1, "Reciprocal": 0, "Pow": 0}
+
+
+def rounds(operation: Operation) -> bool:
+    return operation.function is None and operation.op_type not in _EXACT
+
+
+def nudgers(pair: int) -> Iterator["Nudger"]:
+    """Every second pair is wild: in it, a value without any meaning may become anything."""
+    for sign in (1, -1):
+        yield Nudger(pair, sign, is_wild=pair % 2 == 1)
+
+
+@cache
+def _table() -> Array:
+    return np.random.RandomState(0).uniform(-1, 1, _TABLE_SIZE).astype(np.float32)
+
+
+class Nudger:
+    def __init__(self, seed: int, sign: int, is_wild: bool) -> None:
+        self.is_wild = is_wild
+        self._sign = sign
+        self._random = random.Random(seed)
+
+    def apply(self, operation: Operation, operands: Values, plain: Values | None) -> Values:
+        """Run the operation with errors. `plain` holds its operands in a run without any."""
+        if not rounds(operation):
+            return _cross_equality(operation, operands, plain)
+        data = _DATA_OPERANDS.get(operation.op_type, len(operands))
+        nudged = [self._nudge(value) if n < data else value for n, value in enumerate(operands)]
+        pole = _denominator(operation, operands)
+        if pole is not None:  # The sign of a zero is no fault, nor is what follows from it.
+            zeros = np.copysign(0, self._noise(nudged[pole].shape)).astype(nudged[pole].dtype)
+            nudged[pole] = np.where(nudged[pole] == 0, zeros, nudged[pole])
+        results = [
+            self._nudge(value, _error_floor(operation, operands)) for value in operation(nudged)
+        ]
+        if operation.is_steady:
+            return list(map(_keep_round_numbers, operation(operands), results))
+        if self.is_wild:
+            if pole is not None and plain is not None:
+                results = [_void_near_pole(results[0], operands[pole], plain[pole])]
+            return [self._replace_non_finite(value) for value in results]
+        return results
+
+    def _noise(self, shape: tuple[int, ...]) -> Array:
+        size = int(np.prod(shape, dtype=np.int64))
+        start = self._random.randrange(max(_TABLE_SIZE - size, _TABLE_SIZE // 2))
+        window = _table()[start : start + size]
+        return (window if window.size == size else np.resize(window, size)).reshape(shape)
+
+    def _nudge(self, value: Any, floor: Any = None) -> Any:
+        if not holds_floats(value) or value.dtype.itemsize < 2:
+            return value
+        units = _FLOAT64_UNITS if value.dtype == np.float64 else _UNITS
+        error = self._noise(value.shape) * (self._sign * units * rounding_unit(value.dtype))
+        scale = wide = value if value.dtype.itemsize >= 4 else value.astype(np.float32)
+        if value.dtype == np.float16:  # Its subnormal range is near enough to matter.
+            scale = np.where(wide == 0, 0, np.maximum(np.abs(wide), smallest_normal(value.dtype)))
+        if floor is not None:
+            scale = np.maximum(np.abs(scale), floor)
+        nudged = np.asarray(wide + scale * error, value.dtype)
+        # Infinities stay, and so does the lowest float, which masks use in their place.
+        finite = np.isfinite(nudged)
+        if finite.all():
+            return nudged
+        return np.where(finite | np.isfinite(value) & (wide > 0), nudged, value)
+
+    def _replace_non_finite(self, value: Any) -> Any:
+        if not holds_floats(value) or (finite := np.isfinite(value)).all():
+            return value
+        size = 1e12 if value.dtype.itemsize >= 4 else 1e4
+        anything = np.copysign(size, self._sign * self._noise(value.shape)).astype(value.dtype)
+        return np.where(finite, value, anything)
+
+
+def _error_floor(operation: Operation, operands: Values) -> Any:
+    if operation.op_type in _ERROR_RELATIVE_TO_ONE:
+        return 1.0
+    if operation.op_type in _ERROR_RELATIVE_TO_ONE_BELOW_ZERO:
+        return (operands[0] < 0).astype(np.float32)
+    if operation.op_type in _ERROR_RELATIVE_TO_OPERAND:
+        return np.abs(operands[0])
+    return None
+
+
+def _denominator(operation: Operation, operands: Values) -> int | None:
+    position = _DENOMINATOR.get(operation.op_type)
+    if position is None or not holds_floats(operands[position]):
+        return None
+    return None if operation.op_type == "Pow" and (operands[1] >= 0).all() else position
+
+
+def _void_near_pole(result: Array, denominator: Array, plain: Array) -> Array:
+    """A denominator that is mostly rounding error may as well be zero."""
+    if denominator.shape != plain.shape:
+        return result
+    drift = np.abs(denominator - plain)
+    return np.where((drift > 0) & (2 * drift >= np.abs(plain)), np.nan, result).astype(result.dtype)
+
+
+def _keep_round_numbers(exact: Any, nudged: Any) -> Any:
+    """Sizes and scales are computed in floats too, and every rewrite gets them exactly."""
+    if not holds_floats(exact):
+        return exact
+    return np.where(exact.astype(np.float64) * 1024 % 1 == 0, exact, nudged)
+
+
+def _cross_equality(operation: Operation, operands: Values, plain: Values | None) -> Values:
+    """A nudge jumps over the one point at which two floats are equal, so count that as a hit."""
+    results = operation(operands)
+    tests_zero = operation.op_type == "Cast" and any(
+        a.name == "to" and a.i == TensorProto.BOOL for a in operation.node.attribute
+    )
+    if plain is None or not (tests_zero or operation.op_type == "Equal"):
+        return results
+    if not holds_floats(operands[0]):
+        return results
+    gap, plain_gap = (pair[0] if tests_zero else pair[0] - pair[1] for pair in (operands, plain))
+    if gap.shape != plain_gap.shape:
+        return results
+    crossed = (plain_gap != 0) & (np.abs(gap - plain_gap) >= np.abs(plain_gap))
+    return [np.where(crossed, not tests_zero, results[0])]

@@ -1,0 +1,36 @@
+"""Sends requests to the child, and turns its deaths into verdicts."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from onnx_conformance.child import Child, ChildDied, ChildTimedOut
+from onnx_conformance.oracle.request import Request
+from onnx_conformance.oracle.stages import OUT_OF_TIME, last_announced
+from onnx_conformance.verdict import Verdict
+
+_MOST_FATAL_STAGES = 8
+_DEADLOCK_SECONDS = 3600  # A child that keeps computing is stopped far sooner, by its stages.
+
+_child = Child(Path(__file__).with_name("worker.py"), env={"OPENBLAS_NUM_THREADS": "1"})
+
+
+def ask(request: Request) -> Verdict:
+    # The first death blames nobody: an earlier model may have corrupted the child's memory.
+    fatal: dict[str, str] = {}
+    while True:
+        try:
+            reply: Verdict | Exception = _child.call(request, _DEADLOCK_SECONDS)
+        except ChildTimedOut as timeout:
+            return Verdict("undecided", f"onnxruntime {timeout}")
+        except ChildDied as death:
+            how = "it hangs" if death.returncode == -OUT_OF_TIME else f"the process {death}"
+            if request.fatal_stages is not None:
+                stage = last_announced(death.output)
+                if stage is None or stage in fatal or len(fatal) == _MOST_FATAL_STAGES:
+                    return Verdict("undecided", f"onnxruntime cannot run the models: {how}")
+                fatal[stage] = how
+            request = replace(request, fatal_stages=fatal)
+        else:
+            if isinstance(reply, Exception):
+                raise reply
+            return reply

@@ -1,0 +1,32 @@
+"""The script that the oracle's child process runs."""
+
+import traceback
+import warnings
+
+import numpy as np
+import onnxruntime
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.oracle.judge import answer
+from onnx_conformance.oracle.request import Request
+from onnx_conformance.oracle.runtime import FATAL_ONLY
+from onnx_conformance.serving import serve
+from onnx_conformance.verdict import Verdict
+
+
+def handle(request: Request) -> Verdict | Exception:
+    try:
+        return answer(request)
+    except UsageError as error:
+        return error
+    except MemoryError:
+        return Verdict("undecided", "there is not enough memory to compare the models")
+    except Exception:
+        return RuntimeError(f"the oracle failed:\n{traceback.format_exc()}")
+
+
+if __name__ == "__main__":
+    onnxruntime.set_default_logger_severity(FATAL_ONLY)
+    np.seterr(all="ignore")  # Overflow and NaN are data here.
+    warnings.simplefilter("ignore")
+    serve(handle)
