@@ -1,0 +1,1 @@
+"""Arithmetic and padding go into the convolution, pool or normalization beside them."""
