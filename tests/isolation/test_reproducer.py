@@ -11,7 +11,7 @@ import pytest
 from onnx_conformance import UsageError, Verdict, compare
 from onnx_conformance.optimizers import OptimizerFailed, open_optimizer
 from onnx_conformance.reproducer import reproducer_files, store_reproducer, write_reproducer
-from onnx_conformance.reproducer.parts import interface, outputs
+from onnx_conformance.reproducer.parts import interface, outputs, run
 from tests.isolation.support import FAULTY, asking_for, parse
 
 HOSTILE = '../..\n"""\rraise SystemExit(0)\0\\ \udc80 é'
@@ -28,12 +28,12 @@ def run_script(tmp_path):
     """Runs repro.py from another folder, where importing this package fails."""
     (tmp_path / "onnx_conformance.py").write_text("raise ImportError('not installed')")
 
-    def run(folder, **variables):
+    def launch(folder, **variables):
         env = {**os.environ, "PYTHONPATH": str(tmp_path), **variables}
         command = [sys.executable, folder / "repro.py"]
         return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
 
-    return run
+    return launch
 
 
 def reproduce(optimizer, before, artifacts, **settings):
@@ -106,6 +106,20 @@ def test_each_way_in_which_outputs_differ(expected, got, tolerance, evidence):
     with pytest.raises(SystemExit) as fault:
         outputs.compare("y", expected, got, tolerance)
     assert evidence in str(fault.value)
+
+
+def test_random_operators_draw_the_same_unless_they_are_merged(tmp_path, monkeypatch):
+    def sum_of(first, second):
+        nodes = f"{first} a = RandomUniform<shape=[4]>() b = {second} y = Add(a, b)"
+        return parse(f"() => (float[4] y) {{ {nodes} }}")
+
+    np.savez(tmp_path / "inputs.npz")
+    monkeypatch.setattr(run, "__file__", str(tmp_path / "repro.py"))
+    draw = "RandomUniform<shape=[4]>()"
+    before = sum_of("c = Constant<value_int=1>() dead = Neg(c)", draw)
+    outputs.check(before, sum_of("", draw), {})
+    with pytest.raises(SystemExit, match="FAULT"):
+        outputs.check(before, sum_of("", "Identity(a)"), {})
 
 
 def test_rounding_is_no_difference():

@@ -16,20 +16,24 @@ def type_name(kind: onnx.TypeProto) -> str:
     return str(onnx.TensorProto.DataType.Name(kind.tensor_type.elem_type))
 
 
-def sizes(value: onnx.ValueInfoProto) -> list[int | str]:
+def sizes(kind: onnx.TypeProto) -> list[int | str] | None:
+    field = kind.WhichOneof("value")
+    if field in ("sequence_type", "optional_type"):
+        return sizes(getattr(kind, field).elem_type)
+    if not kind.tensor_type.HasField("shape"):
+        return None
     return [
         dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or "?"
-        for dim in value.type.tensor_type.shape.dim
+        for dim in kind.tensor_type.shape.dim
     ]
 
 
-def is_narrowed(old: onnx.ValueInfoProto, new: onnx.ValueInfoProto) -> bool:
-    if not new.type.tensor_type.HasField("shape"):
+def is_narrowed(was: list[int | str] | None, now: list[int | str] | None) -> bool:
+    if now is None:
         return False
-    was, now = sizes(old), sizes(new)
-    return len(was) != len(now) or any(
-        isinstance(n, int) and n != was[i] for i, n in enumerate(now)
-    )
+    if was is None or len(was) != len(now):
+        return True
+    return any(isinstance(size, int) and size != was[axis] for axis, size in enumerate(now))
 
 
 def difference(before: onnx.ModelProto, after: onnx.ModelProto, strict: bool) -> str | None:
@@ -44,8 +48,8 @@ def difference(before: onnx.ModelProto, after: onnx.ModelProto, strict: bool) ->
         if was != now:
             return f"the {side} were {was} and are now {now}"
     for old, new in zip(inputs(before), inputs(after)):  # noqa: B905
-        if is_narrowed(old, new):
-            return f"input {old.name!r} took the shape {sizes(old)} and now takes {sizes(new)}"
+        if is_narrowed(sizes(old.type), sizes(new.type)):
+            return f"input {old.name!r} went from {sizes(old.type)} to {sizes(new.type)}"
     return None
 
 

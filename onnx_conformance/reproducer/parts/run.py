@@ -11,6 +11,11 @@ def start(model: onnx.ModelProto) -> Any:
     import onnxruntime
 
     onnxruntime.set_seed(0)
+    random_operators = ("Random", "Bernoulli", "Multinomial")
+    draws = [node for node in model.graph.node if node.op_type.startswith(random_operators)]
+    for number, node in enumerate(draws, 1):  # By default, a seed depends on the node's position.
+        if all(attribute.name != "seed" for attribute in node.attribute):
+            node.attribute.append(onnx.helper.make_attribute("seed", 7919.0 * number))
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
