@@ -1,0 +1,1 @@
+"""Nodes of one kind in a row become one node, or none."""
