@@ -1,0 +1,1 @@
+"""Dead, repeated and constant nodes, constants themselves, control flow and functions."""

@@ -1,0 +1,21 @@
+"""Which nodes give the same result whenever they get the same inputs."""
+
+from onnx_conformance.rewrite import Graph, Node, Refused
+
+_RANDOM = (
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+)
+
+
+def require_deterministic(graph: Graph, node: Node) -> None:
+    if node.domain:
+        raise Refused("an operator of another domain may be random")
+    if node.op in _RANDOM:
+        raise Refused("a random operator draws anew each time")
+    if node.op == "Dropout" and graph.argument(node, "training_mode"):
+        raise Refused("in training, Dropout draws anew each time")
