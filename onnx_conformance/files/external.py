@@ -94,7 +94,7 @@ def has_external_data(model: ModelProto) -> bool:
 def stored_size(model: ModelProto) -> int:
     """About the bytes that the model takes on disk, external data included."""
     external = sum(extent_of(tensor).length for tensor in all_tensors(model) if is_external(tensor))
-    return model.ByteSize() + external
+    return int(model.ByteSize()) + external
 
 
 def tensor_array(tensor: TensorProto) -> NDArray[Any]:

@@ -53,8 +53,10 @@ def decode_model(data: bytes, path: AnyPath) -> ModelProto:
 
 
 def _decode_binary(data: bytes, path: AnyPath) -> ModelProto:
+    model = ModelProto()
     try:
-        return ModelProto.FromString(data)
+        model.ParseFromString(data)
+        return model
     except DecodeError as error:
         if re.search("depth|recursion", str(error), re.IGNORECASE):
             cause = TOO_DEEP
@@ -153,7 +155,7 @@ def encode_model(model: ModelProto, path: AnyPath) -> bytes:
         return str(text_format.MessageToString(model)).encode()
     if form == ONNX_TEXT:
         return _encode_onnx_text(model, path)
-    data = model.SerializeToString()
+    data: bytes = model.SerializeToString()
     if len(data) > limits.MAX_PROTOBUF_BYTES:
         raise EncodeError("no reader takes a message over 2 GB")
     return data

@@ -1,0 +1,155 @@
+"""`optimize`: rewrite a model, verify the result and write it."""
+
+import argparse
+import os
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+from onnx_conformance import files
+from onnx_conformance.commands.check_options import add_check_arguments, check_options
+from onnx_conformance.errors import UsageError
+from onnx_conformance.optimizing import pipeline
+from onnx_conformance.optimizing.display import Census, Progress, before_and_after, printable
+from onnx_conformance.optimizing.function import split_names
+from onnx_conformance.optimizing.request import Outcome, Request
+from onnx_conformance.walk import operator_counts
+
+LEFT_OUT_EXIT = 1
+UNVERIFIED_EXIT = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", type=Path, help="the model")
+    parser.add_argument(
+        "output", metavar="OUT", type=Path, help="where to write the result; it may be IN"
+    )
+    parser.add_argument(
+        "--passes",
+        metavar="A,B",
+        type=split_names,
+        action="extend",
+        help="run these transforms; `list` names them",
+    )
+    parser.add_argument(
+        "--preset", metavar="NAME", help="simplify (the default) or npu; it runs after --passes"
+    )
+    parser.add_argument(
+        "--dynamic",
+        metavar="NAME=0,2,3",
+        type=_input_axes,
+        action="append",
+        default=[],
+        help="make these axes of an input dynamic, with make_dims_dynamic; repeatable",
+    )
+    parser.add_argument(
+        "--optimizer",
+        metavar="SPEC",
+        action="append",
+        default=[],
+        help="reference, a known optimizer, module:function, file.py:function or "
+        "'cmd:prog {input} {output}'; of several, the smallest verified result is kept",
+    )
+    parser.add_argument(
+        "--optimizer-python", metavar="PATH", help="run other optimizers under this interpreter"
+    )
+    parser.add_argument(
+        "--optimizer-timeout", metavar="SECONDS", type=float, help="the limit for one step"
+    )
+    parser.add_argument("--no-verify", action="store_true", help="write the result unchecked")
+    parser.add_argument(
+        "--explain", action="store_true", help="print each rewrite, and why others were refused"
+    )
+    add_check_arguments(parser)
+
+
+def _input_axes(text: str) -> tuple[str, list[int]]:
+    name, _, axes = text.rpartition("=")
+    try:
+        if name:
+            return name, [int(axis) for axis in axes.split(",")]
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not an input and its axes, as in x=0,2,3")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    output: Path = arguments.output
+    explanation: list[str] = []
+    with Progress() as progress:
+        request = _request(arguments, progress, explanation)
+        progress.show(f"reading {arguments.input}")
+        source = files.read_model(arguments.input)
+        data_files = source.data_files
+        _check_output(output, data_files)
+        before = Census(operator_counts(source.model), source.size)
+        outcome = pipeline.run(source.model, request)
+        del source  # Writing takes the most memory.
+
+        progress.show(f"writing {output}")
+        written = files.save_model(outcome.model, output, external_data=bool(data_files))
+
+    for line in explanation:
+        print(printable(line))
+    for step in outcome.left_out:
+        print(printable(f"onnx-conformance: {step}"), file=sys.stderr)
+    after = Census(operator_counts(outcome.model), sum(file.stat().st_size for file in written))
+    print(before_and_after(before, after))
+    for spec, count in outcome.operators_by_optimizer.items():
+        print(f"{spec} leaves {count} operators")
+    print(f"wrote {' and '.join(map(str, written))}: {_what_was_written(outcome, request)}")
+    if _real(output) == _real(arguments.input):
+        for file in sorted(data_files - set(map(_real, written))):
+            print(f"{file} is no longer read by it; delete it unless another model needs it")
+    return _exit_code(outcome)
+
+
+def _request(arguments: argparse.Namespace, progress: Progress, explanation: list[str]) -> Request:
+    if arguments.passes == []:
+        raise UsageError("--passes names no transform; `onnx-conformance list` shows them")
+    dynamic: dict[str, list[int]] = {}
+    for name, axes in arguments.dynamic:
+        dynamic[name] = list(dict.fromkeys([*dynamic.get(name, ()), *axes]))
+    return Request(
+        passes=arguments.passes,
+        preset=arguments.preset,
+        dynamic=dynamic,
+        optimizers=arguments.optimizer,
+        python=arguments.optimizer_python,
+        timeout=arguments.optimizer_timeout,
+        verify=not arguments.no_verify,
+        checks=check_options(arguments),
+        explain=explanation.append if arguments.explain else None,
+        progress=progress.show,
+    )
+
+
+def _check_output(output: Path, data_files: Collection[Path]) -> None:
+    """Refuse now what would fail, or do harm, after all the work."""
+    if _real(output) in data_files:
+        raise UsageError(f"{output}: cannot write it: it holds the input's external data")
+    files.check_writable(output)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _what_was_written(outcome: Outcome, request: Request) -> str:
+    if outcome.kept:
+        state = "verified equal" if request.verify else "not verified"
+        text = f"the result of {', then '.join(outcome.kept)}, {state}"
+    else:
+        text = "the original model, unchanged"
+    if all(step.verdict.is_fault for step in outcome.left_out):
+        return text
+    return (
+        f"{text}\nWhat could not be verified was left out. Help the check with --input-shape, "
+        "--inputs or --custom-op-library, or keep it unchecked with --no-verify."
+    )
+
+
+def _exit_code(outcome: Outcome) -> int:
+    if any(step.verdict.is_fault for step in outcome.left_out):
+        return LEFT_OUT_EXIT
+    return UNVERIFIED_EXIT if outcome.left_out else 0

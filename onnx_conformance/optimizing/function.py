@@ -1,0 +1,75 @@
+"""`optimize`, as Python calls it."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any
+
+from onnx import ModelProto
+
+from onnx_conformance import files
+from onnx_conformance.files.external import embed_all
+from onnx_conformance.optimizing import pipeline
+from onnx_conformance.optimizing.request import Request
+
+
+class StepLeftOut(UserWarning):
+    """A transform or optimizer failed, was unsound or could not be verified."""
+
+
+def optimize(
+    model: ModelProto | str | os.PathLike[str],
+    passes: str | Sequence[str] | None = None,
+    verify: bool = True,
+    *,
+    preset: str | None = None,
+    dynamic: Mapping[str, Sequence[int]] | None = None,
+    optimizers: str | Sequence[str] = (),
+    optimizer_python: str | os.PathLike[str] | None = None,
+    optimizer_timeout: float | None = None,
+    explain: Callable[[str], None] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    inputs: Any = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    custom_op_libraries: Sequence[str | os.PathLike[str]] = (),
+    strict_initializers: bool = False,
+    seed: int = 0,
+) -> ModelProto:
+    """A new, optimized model that holds all its tensors; by default through `simplify`.
+
+    A step that raises, hangs, is unsound or cannot be verified is left out, with a `StepLeftOut`
+    warning. The keywords from `input_shapes` on are those of `compare`.
+    """
+    request = Request(
+        passes=split_names(passes) if isinstance(passes, str) else passes,
+        preset=preset,
+        dynamic=dynamic or {},
+        optimizers=[optimizers] if isinstance(optimizers, str) else optimizers,
+        python=optimizer_python,
+        timeout=optimizer_timeout,
+        verify=verify,
+        explain=explain,
+        checks={
+            "input_shapes": input_shapes,
+            "inputs": inputs,
+            "rtol": rtol,
+            "atol": atol,
+            "custom_op_libraries": custom_op_libraries,
+            "strict_initializers": strict_initializers,
+            "seed": seed,
+        },
+    )
+    original = files.adopt(model) if isinstance(model, ModelProto) else files.load_model(model)
+    outcome = pipeline.run(original, request)
+    for step in outcome.left_out:
+        advice = "" if step.verdict.is_fault else " (verify=False keeps it unverified)"
+        warnings.warn(f"{step}{advice}", StepLeftOut, stacklevel=2)
+    result = deepcopy(original) if outcome.model is model else outcome.model
+    embed_all(result)
+    return result
+
+
+def split_names(text: str) -> list[str]:
+    return text.replace(",", " ").split()

@@ -1,0 +1,73 @@
+"""The order of the steps: the named transforms first, then the optimizers side by side."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from onnx import ModelProto
+
+from onnx_conformance import files
+from onnx_conformance.errors import UsageError
+from onnx_conformance.optimizing.judge import Judge
+from onnx_conformance.optimizing.reference import Plan, Rewriting, plans_for
+from onnx_conformance.optimizing.request import REFERENCE, Outcome, Request
+from onnx_conformance.walk import operators
+
+Contestant = Callable[[ModelProto], Outcome]
+
+
+def run(original: ModelProto, request: Request) -> Outcome:
+    """The last sound model, and the steps left out on the way. `original` is not changed."""
+    if request.timeout is not None and not request.timeout > 0:
+        raise UsageError(f"the timeout must be more than 0 seconds, not {request.timeout:g}")
+    plans = plans_for(request)
+    judge = Judge(original, request, {name for plan in plans for name in plan.transforms})
+    outcome = Outcome(original)
+    with ExitStack() as workers:
+        # All are opened first, so that a misspelt name costs no work.
+        specs = dict.fromkeys(request.optimizers or [REFERENCE])
+        contestants = {spec: _contestant(spec, request, judge, workers) for spec in specs}
+        for plan in plans:
+            _advance(outcome, Rewriting(outcome.model, plan, request, judge).run())
+        _advance(outcome, _smallest(contestants, outcome.model))
+    return outcome
+
+
+def _contestant(spec: str, request: Request, judge: Judge, workers: ExitStack) -> Contestant:
+    if spec != REFERENCE:
+        # Imported here, since the reference needs no worker.
+        from onnx_conformance.optimizers import open_optimizer
+        from onnx_conformance.optimizing.others import run_optimizer
+
+        request.progress(f"starting {spec}")
+        optimizer = open_optimizer(spec, request.python, request.timeout)
+        workers.callback(optimizer.close)
+        return partial(run_optimizer, optimizer, request=request, judge=judge)
+    if request.passes is None and request.preset is None:
+        return lambda model: Rewriting(model, Plan(), request, judge).run()
+    return Outcome  # The reference has run already, as it was told to.
+
+
+def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> Outcome:
+    """The sound result with the fewest operators, and among those with the fewest bytes."""
+    if len(contestants) == 1:
+        [contestant] = contestants.values()
+        return contestant(model)
+    best, best_size = Outcome(model), None
+    for spec, contestant in contestants.items():
+        entry = contestant(model)
+        best.left_out += entry.left_out
+        if entry.left_out and not entry.kept:
+            continue
+        size = (len(operators(entry.model)), files.stored_size(entry.model))
+        best.operators_by_optimizer[spec] = size[0]
+        if best_size is None or size < best_size:
+            best.model, best.kept, best_size = entry.model, entry.kept, size
+    return best
+
+
+def _advance(outcome: Outcome, step: Outcome) -> None:
+    outcome.model = step.model
+    outcome.kept += step.kept
+    outcome.left_out += step.left_out
+    outcome.operators_by_optimizer |= step.operators_by_optimizer
