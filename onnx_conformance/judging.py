@@ -15,6 +15,7 @@ from onnx_conformance.oracle import InterfaceChange, compare, why_unrunnable
 from onnx_conformance.verdict import Verdict
 
 REFERENCE = "reference"
+USER_MODELS = "user_models"
 
 
 class Reference:
@@ -99,11 +100,15 @@ def judge(
         verdict = failure.verdict if reason is None else Verdict("undecided", reason)
         return Judgement(transform, case, before, None, verdict, call)
     options = case.options if call else Options()
+    if after == before and options == Options() and why_unrunnable(before) is None:
+        return Judgement(transform, case, before, after, Verdict("equal", "unchanged"), call)
     verdict = compare(
         before,
         after,
         strict_initializers=strict_initializers,
         interface=InterfaceChange(pinned=options.input_shapes, freed=options.dynamic),
+        # Our own cases are made to show a fault in their outputs. A real model may hide one.
+        locate=transform == USER_MODELS,
     )
     return Judgement(transform, case, before, after, verdict, call)
 

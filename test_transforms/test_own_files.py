@@ -1,7 +1,8 @@
 """The models under `--models`."""
 
+from onnx_conformance.judging import USER_MODELS
 from onnx_conformance.suite.flags import path_option
-from onnx_conformance.suite.user_models import USER_MODELS, cases_in
+from onnx_conformance.suite.user_models import cases_in
 
 
 def pytest_generate_tests(metafunc):

@@ -7,7 +7,6 @@ from onnx_conformance.cases import Case
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import load_model
 
-USER_MODELS = "user_models"
 _SUFFIXES = (".onnx", ".onnxtxt")
 
 
