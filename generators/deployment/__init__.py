@@ -1,0 +1,1 @@
+"""Models as they are prepared for a deployment target."""

@@ -1,0 +1,1 @@
+"""Arithmetic on shapes, and tensors that are cut into parts."""

@@ -1,0 +1,1 @@
+"""Changes that a deployment target asks for. Each runs only by name."""

@@ -1,0 +1,15 @@
+"""Gather(Shape(x), i) is a constant where dimension i is static, whatever the others are."""
+
+from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, transform
+
+from ._constants import holds_sizes, static_sizes
+
+
+@transform(root="Gather", presets=["simplify"], priority=1)
+def fold_shape_gather(graph: Graph, gather: Node) -> Outcome:
+    if not holds_sizes(gather.inputs[0]):
+        return NO_MATCH
+    sizes = static_sizes(graph, gather.outputs[0])
+    if sizes is None:
+        return Refused("a dimension that it picks is not static")
+    return graph.forward(gather.outputs[0], sizes)
