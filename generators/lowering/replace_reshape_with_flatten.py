@@ -1,0 +1,68 @@
+"""Reshape to a matrix."""
+
+from math import prod
+from typing import Any
+
+from onnx_conformance.cases import (
+    NUMBERS,
+    Case,
+    ModelSource,
+    Sketch,
+    from_test_case,
+    model,
+    none_of,
+    pattern,
+)
+
+from .._shared.layout import reshape
+
+REPLACED = none_of("Reshape")
+
+
+def reshaped(x: str, target: list[int], op: str = "Reshape", **settings: Any) -> ModelSource:
+    return model(f"({x} x) => (y) {{ y = {op}(x, target) }}", target=target, **settings)
+
+
+CASES = [
+    Case("keeps_the_batch", reshaped("float[2,3,4]", [0, -1]), REPLACED),
+    Case("sizes_are_written_out", reshaped("float[2,3,2,2]", [2, 12]), REPLACED),
+    Case("keeps_the_last_axis", reshaped("float[3,3,3]", [-1, 3]), REPLACED),
+    Case("to_one_row", reshaped("float[2,3,4]", [1, -1]), REPLACED),
+    Case("to_one_column", reshaped("float[2,3,4]", [-1, 1]), REPLACED),
+    Case("from_a_scalar", reshaped("float", [1, 1]), REPLACED),
+    Case("symbolic_batch", reshaped("float[N,3,4]", [-1, 12]), REPLACED),
+    Case("symbolic_rows_to_one_row", reshaped("float[N,3,4]", [1, -1]), REPLACED),
+    Case("symbolic_map", reshaped("float[2,3,H,W]", [6, -1]), REPLACED),
+    Case("integers_in_opset_9", reshaped("int64[2,3,4]", [6, 4], opset=9), REPLACED),
+    Case("empty_batch", reshaped("float[0,3,4]", [0, 12]), REPLACED),
+    Case(
+        "batch_is_read_from_the_shape",
+        model(
+            """(float[N,3,W] x) => (float[N,?] y) {
+                batch = Shape<end=1>(x)  target = Concat<axis=0>(batch, rest)
+                y = Reshape(x, target)
+            }""",
+            rest=[-1],
+        ),
+        REPLACED,
+    ),
+    Case("rows_cut_through_an_axis", reshaped("float[2,4,3]", [4, -1])),
+    Case("sizes_are_swapped", reshaped("float[2,3]", [3, 2])),
+    Case("columns_cut_through_an_axis", reshaped("float[N,4,3]", [-1, 6])),
+    Case("fixed_rows_from_a_symbolic_batch", reshaped("float[N,4]", [2, -1])),
+    Case("zero_copies_the_second_axis", reshaped("float[2,3,4]", [-1, 0])),
+    Case("empty_with_other_columns", reshaped("float[0,3,4]", [0, 5])),
+    Case("zero_is_a_size", reshaped("float[2,0,3]", [0, 2], "Reshape<allowzero=1>")),
+    Case("to_a_vector", reshaped("float[1,3,4]", [-1])),
+    Case("to_rank_3", reshaped("float[2,3,2,2]", [0, 0, -1])),
+    from_test_case("test_case_23", REPLACED),
+    from_test_case("test_case_23_distinct", REPLACED),
+]
+
+
+@pattern()
+def draw(g: Sketch) -> None:
+    x = g.source(ranks=[3, 4, 2, 1], dtypes=NUMBERS)
+    axis = g.integer(0, x.rank)
+    flat = [prod(x.shape[:axis]), prod(x.shape[axis:])]
+    reshape(g, x, g.pick([flat, flat, flat[::-1], None]))

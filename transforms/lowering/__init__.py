@@ -1,0 +1,1 @@
+"""Operators that a small accelerator lacks become ones that it has."""

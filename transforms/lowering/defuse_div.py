@@ -1,0 +1,19 @@
+"""a / b = a · Reciprocal(b), for floats. A constant b is inverted at once."""
+
+import numpy as np
+
+from onnx_conformance.rewrite import Graph, Node, Outcome, Refused
+
+from .._shared.affine import narrow, wide
+from ._lowering import lowering
+
+
+@lowering(root="Div")
+def defuse_div(graph: Graph, div: Node) -> Outcome:
+    a, b = div.inputs
+    if graph.dtype(b) not in (np.float16, np.float32, np.float64):
+        return Refused("only a float has a reciprocal")
+
+    if b.is_constant:
+        return graph.replace(div, "Mul", [a, narrow(1 / wide(graph, b), graph.dtype(b))])
+    return graph.replace(div, "Mul", [a, graph.emit("Reciprocal", [b])])

@@ -1,0 +1,30 @@
+"""Reshape(x, [rows, columns]) = Flatten(x, axis), where the sizes before axis multiply to rows."""
+
+from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused
+from onnx_conformance.rewrite.sizes import product
+
+from ._lowering import lowering
+
+
+@lowering(root="Reshape")
+def replace_reshape_with_flatten(graph: Graph, reshape: Node) -> Outcome:
+    if graph.rank(reshape.outputs[0]) != 2:
+        return NO_MATCH
+    x = reshape.inputs[0]
+    # Where sizes of 1 leave a choice, take the axis that most accelerators insist on.
+    axes = sorted(range(graph.rank(x) + 1), key=lambda axis: axis != 1)
+    axis = next((axis for axis in axes if _flattens_at(graph, reshape, axis)), None)
+    if axis is None:
+        return Refused("no Flatten is known to give that shape")
+
+    return graph.replace(reshape, "Flatten", [x], axis=axis)
+
+
+def _flattens_at(graph: Graph, reshape: Node, axis: int) -> bool:
+    source, wanted = graph.shape(reshape.inputs[0]), graph.shape(reshape.outputs[0])
+    flat = (product(source[:axis]), product(source[axis:]))
+    agreed = [size for size, other in zip(flat, wanted, strict=True) if size == other]
+    # One side settles the other unless it is 0, which the Reshape cannot have beside a -1.
+    infers_a_size = -1 in (graph.sizes(reshape.inputs[1]) or ())
+    is_settled = any(infers_a_size or (isinstance(size, int) and size > 0) for size in agreed)
+    return flat == wanted or is_settled
