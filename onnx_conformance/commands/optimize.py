@@ -75,6 +75,7 @@ def _input_axes(text: str) -> tuple[str, list[int]]:
 
 def run(arguments: argparse.Namespace) -> int:
     output: Path = arguments.output
+    is_in_place = _real(output) == _real(arguments.input)
     explanation: list[str] = []
     with Progress() as progress:
         request = _request(arguments, progress, explanation)
@@ -87,18 +88,17 @@ def run(arguments: argparse.Namespace) -> int:
         del source  # Writing takes the most memory.
 
         progress.show(f"writing {output}")
-        written = files.save_model(outcome.model, output, external_data=bool(data_files))
+        if is_in_place and not outcome.kept:
+            verb, written = "kept", [output, *sorted(data_files)]
+        else:
+            verb = "wrote"
+            written = files.save_model(outcome.model, output, external_data=bool(data_files))
 
-    for line in explanation:
-        print(printable(line))
-    for step in outcome.left_out:
-        print(printable(f"onnx-conformance: {step}"), file=sys.stderr)
     after = Census(operator_counts(outcome.model), sum(file.stat().st_size for file in written))
+    _print_steps(outcome, explanation)
     print(before_and_after(before, after))
-    for spec, count in outcome.operators_by_optimizer.items():
-        print(f"{spec} leaves {count} operators")
-    print(f"wrote {' and '.join(map(str, written))}: {_what_was_written(outcome, request)}")
-    if _real(output) == _real(arguments.input):
+    print(f"{verb} {' and '.join(map(str, written))}: {_what_was_written(outcome, request)}")
+    if is_in_place:
         for file in sorted(data_files - set(map(_real, written))):
             print(f"{file} is no longer read by it; delete it unless another model needs it")
     return _exit_code(outcome)
@@ -133,6 +133,15 @@ def _check_output(output: Path, data_files: Collection[Path]) -> None:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+def _print_steps(outcome: Outcome, explanation: list[str]) -> None:
+    for step in outcome.left_out:
+        print(printable(f"onnx-conformance: {step}"), file=sys.stderr)
+    for line in explanation:
+        print(printable(line))
+    for spec, count in outcome.operators_by_optimizer.items():
+        print(f"{spec} leaves {count} operators")
 
 
 def _what_was_written(outcome: Outcome, request: Request) -> str:

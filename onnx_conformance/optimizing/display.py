@@ -59,7 +59,7 @@ class Census:
 
 def before_and_after(before: Census, after: Census) -> str:
     rows = [("", "before", "after", "")]
-    for name in sorted(before.operators | after.operators):
+    for name in sorted(before.operators | after.operators, key=str):  # A corrupt name is bytes.
         rows.append(_row(printable(name), before.operators[name], after.operators[name]))
     rows.append(_row("operators", before.operators.total(), after.operators.total()))
     rows.append(("size", readable_size(before.size), readable_size(after.size), ""))

@@ -126,6 +126,15 @@ def test_a_model_with_external_data_can_be_overwritten(
     assert compare(backup, path) == "equal"
 
 
+def test_an_input_that_no_step_improves_is_not_touched(command, use_transforms, tmp_path):
+    use_transforms("raising")
+    path = tmp_path / "m.onnxtxt"
+    text = "# a comment\n" + onnx.printer.to_text(layer())
+    path.write_text(text)
+    assert command(path, output=path).code == 1
+    assert path.read_text() == text
+
+
 def test_the_inputs_data_cannot_be_the_output(command, tmp_path):
     path = save_external(weighty_model(), tmp_path / "m.onnx")
     run = command(path, output=tmp_path / "weights.bin")

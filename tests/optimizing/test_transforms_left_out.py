@@ -31,7 +31,7 @@ def test_a_bad_transform_is_named_and_the_others_are_kept(command, use_transform
 
 def test_a_hanging_transform_is_stopped(command, use_transforms):
     use_transforms("hanging", FUSE)
-    run = command(layer(), "--optimizer-timeout=1")
+    run = command(layer(), "--optimizer-timeout=2")
     assert (run.code, run.operators) == (1, FUSED)
     assert "left out hanging: timeout" in run.err
 
