@@ -8,6 +8,7 @@ opposite errors, so a value near a step is pushed across it in one of the two.
 import random
 from collections.abc import Iterator
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,13 @@ def nudgers(pair: int) -> Iterator["Nudger"]:
 
 
 @cache
-def _table() -> Array:
+def _noise_table() -> Array:
     return np.random.RandomState(0).uniform(-1, 1, _TABLE_SIZE).astype(np.float32)
+
+
+@cache
+def _float32_factors(sign: int) -> Array:
+    return 1 + _noise_table() * (sign * _UNITS * rounding_unit(np.dtype(np.float32)))
 
 
 class Nudger:
@@ -83,28 +89,37 @@ class Nudger:
             return [self._replace_non_finite(value) for value in results]
         return results
 
-    def _noise(self, shape: tuple[int, ...]) -> Array:
-        size = int(np.prod(shape, dtype=np.int64))
+    def _window(self, table: Array, shape: tuple[int, ...]) -> Array:
+        size = prod(shape)
         start = self._random.randrange(max(_TABLE_SIZE - size, _TABLE_SIZE // 2))
-        window = _table()[start : start + size]
+        window = table[start : start + size]
         return (window if window.size == size else np.resize(window, size)).reshape(shape)
+
+    def _noise(self, shape: tuple[int, ...]) -> Array:
+        return self._window(_noise_table(), shape)
 
     def _nudge(self, value: Any, floor: Any = None) -> Any:
         if not holds_floats(value) or value.dtype.itemsize < 2:
             return value
+        if value.dtype == np.float32 and floor is None:  # The usual case, in one pass.
+            nudged = np.asarray(value * self._window(_float32_factors(self._sign), value.shape))
+        else:
+            nudged = self._add_error(value, floor)
+        if nudged.dtype.kind == "f" and nudged.min(initial=0) > -np.inf:
+            return nudged
+        # Infinities stay, and so does the lowest float, which masks use in their place.
+        return np.where(np.isfinite(nudged) | (nudged > 0), nudged, value)
+
+    def _add_error(self, value: Array, floor: Any) -> Array:
         units = _FLOAT64_UNITS if value.dtype == np.float64 else _UNITS
         error = self._noise(value.shape) * (self._sign * units * rounding_unit(value.dtype))
-        scale = wide = value if value.dtype.itemsize >= 4 else value.astype(np.float32)
+        wide = value if value.dtype.itemsize >= 4 else value.astype(np.float32)
+        scale = np.abs(wide)
         if value.dtype == np.float16:  # Its subnormal range is near enough to matter.
-            scale = np.where(wide == 0, 0, np.maximum(np.abs(wide), smallest_normal(value.dtype)))
+            scale = np.where(wide == 0, 0, np.maximum(scale, smallest_normal(value.dtype)))
         if floor is not None:
-            scale = np.maximum(np.abs(scale), floor)
-        nudged = np.asarray(wide + scale * error, value.dtype)
-        # Infinities stay, and so does the lowest float, which masks use in their place.
-        finite = np.isfinite(nudged)
-        if finite.all():
-            return nudged
-        return np.where(finite | np.isfinite(value) & (wide > 0), nudged, value)
+            scale = np.maximum(scale, floor)
+        return np.asarray(wide + scale * error, value.dtype)
 
     def _replace_non_finite(self, value: Any) -> Any:
         if not holds_floats(value) or (finite := np.isfinite(value)).all():

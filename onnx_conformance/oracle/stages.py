@@ -20,13 +20,14 @@ class StageFailed(Exception):
 
 class Stages:
     def __init__(self, fatal: Mapping[str, str] | None) -> None:
-        self._fatal = fatal
+        self._fatal = fatal or {}
+        self.announces = fatal is not None
 
     @contextmanager
     def enter(self, name: str, cpu_seconds: float) -> Iterator[None]:
-        if self._fatal is not None:
-            if name in self._fatal:
-                raise StageFailed(self._fatal[name])
+        if name in self._fatal:
+            raise StageFailed(self._fatal[name])
+        if self.announces:
             print(f"\n{_ANNOUNCEMENT}{name}", flush=True)
         # Processor time, so that a busy machine is not taken for a hang. The signal is left
         # unhandled and ends the process, since native code cannot be interrupted.

@@ -35,6 +35,8 @@ class Subject:
         self._size = files.stored_size(model) if self._is_external else len(self._bytes)
         self._session: Session | None = None
         self._runs = 0
+        if b"Loop" in self._bytes:  # It may hang, and waiting for that once is enough.
+            stages.announces = True
 
     def with_model(self, model: ModelProto, remark: str) -> "Subject":
         return Subject(f"{self.role} {remark}", model, self.stages, self.libraries)
@@ -69,7 +71,7 @@ class Subject:
     def patience(self, feed: Feed | None = None) -> float:
         """The processor seconds after which a step on this model counts as hung."""
         fed = sum(getattr(value, "nbytes", 0) for value in (feed or {}).values())
-        return 5 + (5 * self._size + 50 * fed) / MEGABYTE + len(self.model.graph.node) / 20
+        return 3 + (5 * self._size + 50 * fed) / MEGABYTE + len(self.model.graph.node) / 20
 
     def checker_error(self) -> str | None:
         try:

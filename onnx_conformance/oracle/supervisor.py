@@ -15,7 +15,7 @@ _child = Child(Path(__file__).with_name("worker.py"), env={"OPENBLAS_NUM_THREADS
 
 
 def ask(request: Request) -> Verdict:
-    # The first death blames nobody: an earlier model may have corrupted the child's memory.
+    # The first crash blames nobody: an earlier model may have corrupted the child's memory.
     fatal: dict[str, str] = {}
     while True:
         try:
@@ -23,9 +23,9 @@ def ask(request: Request) -> Verdict:
         except ChildTimedOut as timeout:
             return Verdict("undecided", f"onnxruntime {timeout}")
         except ChildDied as death:
-            how = "it hangs" if death.returncode == -OUT_OF_TIME else f"the process {death}"
-            if request.fatal_stages is not None:
-                stage = last_announced(death.output)
+            hung, stage = death.returncode == -OUT_OF_TIME, last_announced(death.output)
+            how = "it hangs" if hung else f"the process {death}"
+            if request.fatal_stages is not None or (hung and stage):
                 if stage is None or stage in fatal or len(fatal) == _MOST_FATAL_STAGES:
                     return Verdict("undecided", f"onnxruntime cannot run the models: {how}")
                 fatal[stage] = how

@@ -25,6 +25,7 @@ _BROAD = 200
 _SCATTER_FACTOR = 2
 _OWN_ERROR_FACTOR = 8
 _MOST_OWN_ERROR = 0.05
+_FLOAT64_SHARE = 1e-5  # Of a float32 error, at most this much remains in float64.
 _MOST_STEPS_FOR_REFERENCE = 100
 
 
@@ -146,7 +147,8 @@ def _look_in_float64(found: list[Difference], original: Runs, candidate: Runs) -
         # An overflow in the candidate alone is a fault, however right its algebra.
         agrees = np.zeros(precise.shape, bool)
         if other is not None:
-            agrees = distance(precise, other) <= difference.tolerance
+            residue = _FLOAT64_SHARE * np.nan_to_num(distance(difference.actual, other), posinf=0)
+            agrees = distance(precise, other) <= difference.tolerance + residue
             if is_float(difference.actual.dtype):
                 agrees &= np.isfinite(difference.actual)
         own = distance(difference.expected, precise)

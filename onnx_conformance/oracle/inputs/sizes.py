@@ -17,6 +17,7 @@ Sizes = dict[str, int]
 _USUAL_SIZES = (4, 6, 8, 12, 16, 32, 64, 128, 224, 256, 384, 512, 1024, 2048, 4096, 16000)
 _DEEP_NODES = 50
 _DEEP_STRIDE = 8
+_DEEP_EXTENT = 9
 _LARGEST_STRIDE = 512
 _MOST_SINGLED_OUT = 6
 _MOST_HINTS = 12
@@ -115,7 +116,7 @@ class SizePlanner:
         yield self._with_batch(2, size)
         yield self._with_batch(1, size)
         yield dict.fromkeys(self.symbols, size)
-        for rest in (2, 1):
+        for rest in (2, 1, self._size_at(1)):
             for symbol in self.symbols[:_MOST_SINGLED_OUT]:
                 yield dict.fromkeys(self.symbols, rest) | {symbol: size}
 
@@ -133,7 +134,8 @@ class SizePlanner:
         stride, extent = self._window
         if stride >= _DEEP_STRIDE:  # Skip connections need multiples of the whole stride.
             return stride * (1 + rank)
-        return rank + extent + stride + (8 if len(self._flow.nodes) >= _DEEP_NODES else 0)
+        is_deep = len(self._flow.nodes) >= _DEEP_NODES  # Its kernels act on other sizes.
+        return rank + stride + (_DEEP_EXTENT if is_deep else extent)
 
     @cached_property
     def _window(self) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from onnx import TensorProto, ValueInfoProto, helper
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.limits import MAX_TOTAL_INPUT_BYTES, readable_size
-from onnx_conformance.oracle.inputs.roles import Dataflow
+from onnx_conformance.oracle.inputs.roles import Dataflow, Kind
 from onnx_conformance.oracle.inputs.sizes import SizePlanner, Sizes
 from onnx_conformance.oracle.inputs.values import Caution, Draw, Style, draw_value
 from onnx_conformance.oracle.interface import dimensions, fed_inputs, format_shape, innermost
@@ -21,7 +21,8 @@ from onnx_conformance.oracle.subject import Subject
 
 _MANY_ELEMENTS = 100_000
 _FEW_ELEMENTS = 4
-_MOST_GUESSED_ELEMENTS = 2**24
+_MANY_NODES = 200
+_MOST_GUESSED_ELEMENTS = 2**22
 _GUESSED_SHAPES = ((2, 3), (3,), (2, 3, 4, 5), (2, 3, 4))  # For an unknown rank, by caution.
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 
@@ -52,7 +53,7 @@ class Trials:
         self._planner = self._plan({**settings.input_shapes, **settings.interface.pinned})
         has_integers = any(_element_type(value) not in _FLOATS for value in self._inputs)
         unranked = any(dimensions(value.type) is None for value in self._inputs)
-        counts = any(role.kind.name != "DATA" for role in self._roles.values())
+        counts = any(role.kind is not Kind.DATA for role in self._roles.values())
         self._cautions = list(Caution) if has_integers or unranked or counts else [Caution.NONE]
 
     def _plan(self, shapes: dict[str, Sequence[int]]) -> SizePlanner:
@@ -92,7 +93,8 @@ class Trials:
         yield trial
 
         elements = sum(getattr(value, "size", 1) for value in trial.feed.values())
-        is_costly = self._original.is_heavy or elements >= _MANY_ELEMENTS
+        is_deep = len(self._flow.nodes) >= _MANY_NODES
+        is_costly = self._original.is_heavy or is_deep or elements >= _MANY_ELEMENTS
         accepted, varied = [typical], self._styles(trial.feed, is_costly)
         proposals = [*self._planner.others(typical)]
         for proposal in proposals + ([] if is_costly else [*self._planner.corners(typical)]):

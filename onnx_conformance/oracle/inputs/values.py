@@ -19,7 +19,7 @@ class Style(Enum):
     TIES = auto()  # Zeros, repeats, halves and the constants that the input meets.
     SMALL = auto()
     MIXED = auto()  # Each element has a magnitude of its own.
-    POSITIVE = auto()
+    POSITIVE = auto()  # Of few different values, so that the largest is tied too.
 
 
 class Caution(IntEnum):
@@ -104,15 +104,18 @@ def _branch_value(count: int, role: Role, draw: Draw) -> float | None:
 def _floats(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
     if draw.style is Style.TIES:
         return _ties(count, role, draw)
-    values = draw.rng.standard_normal(count)
     if draw.style is Style.POSITIVE or draw.caution > Caution.BITS:
-        return np.abs(values) + 0.05
-    if count:
-        values[0] = abs(values[0]) if draw.flag else -abs(values[0])
+        levels = draw.rng.random_sample(3) * 0.6 + (0.05, 0.7, 1.5)
+        return levels[draw.rng.randint(3, size=count)]
+    values = draw.rng.standard_normal(count)
+    if count:  # Even a scalar then takes both signs, and its style's magnitude.
+        values[0] = (abs(values[0]) + 0.1) * (1 if draw.flag else -1)
     if draw.style is Style.MIXED:
         low, high = (-6, 4) if dtype.itemsize > 2 else (-3, 2)
         return values * 10 ** draw.rng.uniform(low, high, count)
-    return values * {Style.UNIT: 1, Style.LARGE: 30, Style.SMALL: 1e-3}[draw.style]
+    if draw.style is Style.LARGE:
+        return values * (100 if dtype.itemsize > 2 else 20)
+    return values * 1e-3 if draw.style is Style.SMALL else values
 
 
 def _ties(count: int, role: Role, draw: Draw) -> Array:

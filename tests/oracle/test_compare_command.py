@@ -1,0 +1,89 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from onnx_conformance.cli import main
+from onnx_conformance.files import limits
+from tests.oracle.building import model, weights
+
+
+@pytest.fixture(autouse=True)
+def models(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for operator in ("Abs", "Relu", "local.Unknown"):
+        text = f"(float[N] x) => (float[N] y) {{ y = {operator}(x) }}"
+        onnx.save(model(text), f"{operator}.onnx")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "code", "word", "where"),
+    [
+        ("Abs", "Abs", 0, "equal", None),
+        ("Abs", "Relu", 1, "values", "y"),
+        ("local.Unknown", "Abs", 3, "undecided", None),
+    ],
+)
+def test_exit_code_and_json(before, after, code, word, where, capsys):
+    assert main(["compare", f"{before}.onnx", f"{after}.onnx", "--json"]) == code
+    answer = json.loads(capsys.readouterr().out)
+    assert list(answer) == ["verdict", "detail", "first_difference"]
+    assert (answer["verdict"], answer["first_difference"]) == (word, where)
+
+
+def test_inputs_come_from_a_file(capsys):
+    np.savez("positive.npz", x=np.float32([1, 2]))
+    assert main(["compare", "Abs.onnx", "Relu.onnx", "--inputs=positive.npz"]) == 0
+    assert capsys.readouterr().out == "equal: on 1 input\n"
+
+
+def test_the_input_shape_is_used(capsys):
+    assert main(["compare", "Abs.onnx", "Relu.onnx", "--input-shape=x=77"]) == 1
+    assert " of 77 elements" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "says"),
+    [
+        (["--input-shape=x"], "expected a name and sizes"),
+        (["--input-shape=x=1x3"], "expected a name and sizes"),
+        (["--input-shape=x=1", "--input-shape=x=2"], "two shapes"),
+        (["--input-shape=x=9999999999999"], "too large"),
+        (["--rtol=-1"], "rtol"),
+        (["--atol=nan"], "atol"),
+        (["--custom-op-library=missing.so"], "missing.so: no such"),
+        (["--custom-op-library=Abs.onnx"], "Abs.onnx: not a custom operator library"),
+    ],
+)
+def test_bad_usage_exits_with_2(options, says, capsys):
+    assert main(["compare", "Abs.onnx", "Abs.onnx", *options]) == 2
+    assert says in capsys.readouterr().err
+
+
+def test_weights_that_stay_on_disk_are_compared(monkeypatch, capsys):
+    monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 1024)
+    a, b = weights(200, 200), weights(200, 200, seed=1)
+    head = "(float[2,200] x) => (float[2,200] y)"
+    for name, proto in {
+        "before": model(f"{head} {{ t = MatMul(x, a) y = MatMul(t, b) }}", a=a, b=b),
+        "right": model(f"{head} {{ y = MatMul(x, a) }}", a=a @ b),
+        "wrong": model(f"{head} {{ y = MatMul(x, a) }}", a=a @ b * 1.001),
+    }.items():
+        onnx.save(proto, f"{name}.onnx", save_as_external_data=True, location=f"{name}.data")
+    assert main(["compare", "before.onnx", "right.onnx"]) == 0
+    assert main(["compare", "before.onnx", "wrong.onnx"]) == 1
+    assert "values: " in capsys.readouterr().out
+
+
+def test_a_plain_script_needs_no_main_guard_and_loads_nothing_that_it_judges():
+    Path("script.py").write_text(
+        "import sys, onnx_conformance\n"
+        "print(onnx_conformance.compare('Abs.onnx', 'Relu.onnx'))\n"
+        "print([m for m in sys.modules if 'graphsurgeon' in m or m == 'pytest'])\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert done.stdout == "values\n[]\n", done.stderr

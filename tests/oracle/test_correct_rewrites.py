@@ -1,0 +1,158 @@
+"""Rewrites that reorder arithmetic, each where rounding does the most harm."""
+
+import numpy as np
+import pytest
+
+from onnx_conformance import compare
+from tests.oracle.building import model, weights
+
+A, B, C = weights(8, 6), weights(6, 1), weights(6, 5)
+KERNEL, BIAS, SHIFT = weights(3, 3, 3, 3), weights(3), weights(3, 1, 1)
+
+
+def two_products(kind="float", rows=4, second=C, tail="y = Identity(p)", result=None):
+    head = f"({kind}[{rows},8] x) => ({result or f'{kind}[?,?]'} y)"
+    return (
+        model(f"{head} {{ t = MatMul(x, a) p = MatMul(t, b) {tail} }}", a=A, b=second),
+        model(f"{head} {{ p = MatMul(x, a) {tail} }}", a=A @ second),
+    )
+
+
+def conv_add(tail, result="float", size="200,100"):
+    head = f"(float[1,3,{size}] x) => ({result}[1,3,?,?] y)"
+    fused = BIAS + SHIFT.ravel()
+    return (
+        model(f"{head} {{ t = Conv(x, w, b) p = Add(t, s) {tail} }}", w=KERNEL, b=BIAS, s=SHIFT),
+        model(f"{head} {{ p = Conv(x, w, b) {tail} }}", w=KERNEL, b=fused),
+    )
+
+
+def thirds(tail, result="float[?]", opset=18):
+    """On multiples of a half, `x / 41 * 41` falls just beside the steps that `x` is on."""
+    head = f"(float[200] x) => ({result} y)"
+    return (
+        model(f"{head} {{ t = Div(x, c) p = Mul(t, c) {tail} }}", opset, c=41.0),
+        model(f"{head} {{ p = Identity(x) {tail} }}", opset),
+    )
+
+
+def batch_norm_with_tiny_variance():
+    head = "(float[2,3,5,5] x) => (float[2,3,3,3] y)"
+    mean, variance = 50 * BIAS, np.array([1e-6, 1e-3, 1.0])
+    scale = 1 / np.sqrt(variance + 1e-5)
+    text = f"{head} {{ t = Conv(x, w, b) y = BatchNormalization(t, g, h, m, v) }}"
+    return (
+        model(text, 9, w=KERNEL, b=mean + 0.1, g=np.ones(3), h=BIAS, m=mean, v=variance),
+        model(
+            f"{head} {{ y = Conv(x, w, b) }}",
+            9,
+            w=KERNEL * scale[:, None, None, None],
+            b=0.1 * scale + BIAS,
+        ),
+    )
+
+
+def pair(head, before, after, opset=18, **constants):
+    return tuple(model(f"{head} {{ {body} }}", opset, **constants) for body in (before, after))
+
+
+def in_loop(body):
+    inner = (
+        f"b (int64 i, bool c, float[200] v) => (bool d, float[200] w) {{ d = Identity(c) {body} }}"
+    )
+    return f"y = Loop(n, , x) <body = {inner}>"
+
+
+def in_scan(body):
+    inner = f"b (float[50] s, float[50] v) => (float[50] r, float[50] w) {{ r = Add(s, v) {body} }}"
+    return f"e, y = Scan(z, x) <num_scan_inputs = 1, scan_input_directions = [1], body = {inner}>"
+
+
+def densified_kernel(tail, result):
+    head = f"(float[1,1,9] x) => ({result}[1,1,7] y)"
+    text = f"{head} {{ l = Log(x) p = Conv<dilations = [%d]>(l, w) {tail} }}"
+    return model(text % 2, w=[[[1.0, 2.0]]]), model(text % 1, w=[[[1.0, 0.0, 2.0]]])
+
+
+ROUND_TRIP = "t = Div(v, k) p = Mul(t, k) w = Floor(p)"
+VECTOR = "(float[200] x) => (float[200] y)"
+REWRITES = {
+    "two_products": two_products,
+    "two_products_to_one_element": lambda: two_products(rows=1, second=B),
+    "two_products_in_float16": lambda: two_products("float16"),
+    "two_products_in_float64": lambda: two_products("double"),
+    "two_products_before_softmax": lambda: two_products(tail="y = Softmax(p)"),
+    "two_products_in_a_sequence": lambda: two_products(
+        tail="y = SequenceConstruct(p, p)", result="seq(float[?,?])"
+    ),
+    "tiny_variance": batch_norm_with_tiny_variance,
+    "cast_to_integer": lambda: conv_add("y = Cast<to = 6>(p)", "int32"),
+    "cast_to_float16": lambda: conv_add("y = Cast<to = 10>(p)", "float16"),
+    "division_by_almost_nothing": lambda: conv_add("y = Reciprocal(p)"),
+    "root_of_almost_nothing": lambda: conv_add("y = Sqrt(p)"),
+    "floor": lambda: thirds("y = Floor(p)"),
+    "sum_after_a_step": lambda: thirds("f = Ceil(p) y = ReduceSum(f)"),
+    "comparison": lambda: thirds("y = Less(p, x)", "bool[?]"),
+    "equality": lambda: thirds("y = Equal(p, x)", "bool[?]"),
+    "residue_as_bool": lambda: thirds("d = Sub(p, x) y = Cast<to = 9>(d)", "bool[?]"),
+    "arg_max": lambda: thirds("d = Sub(p, x) y = ArgMax(d)", "int64[?]"),
+    "quantization": lambda: thirds(
+        "s = Constant<value_float = 1.0>() y = QuantizeLinear(p, s)", "uint8[?]"
+    ),
+    "step_in_a_loop": lambda: pair(
+        VECTOR, in_loop(ROUND_TRIP), in_loop("w = Floor(v)"), n=2, k=41.0
+    ),
+    "step_in_a_scan": lambda: pair(
+        "(float[4,50] x) => (float[4,50] y)",
+        in_scan(ROUND_TRIP),
+        in_scan("w = Floor(v)"),
+        z=np.zeros(50),
+        k=41.0,
+    ),
+    "cancellation": lambda: pair(VECTOR, "t = Add(x, c) y = Sub(t, c)", "y = Identity(x)", c=1e4),
+    "cancellation_in_the_candidate": lambda: pair(
+        VECTOR, "y = Identity(x)", "t = Add(x, c) y = Sub(t, c)", c=1e4
+    ),
+    "long_sum": lambda: pair(
+        "(float[1,1,600,400] x) => (float[1,1,1,1] y)",
+        "t = Add(x, c) y = GlobalAveragePool(t)",
+        "t = Add(x, c) y = AveragePool<kernel_shape = [600, 400]>(t)",
+        c=128.5,
+    ),
+    "sigmoid_tail": lambda: pair(
+        VECTOR, "y = Sigmoid(x)", "n = Neg(x) e = Exp(n) s = Add(e, one) y = Div(one, s)", one=1.0
+    ),
+    "gelu": lambda: pair(
+        VECTOR,
+        "d = Div(x, r) e = Erf(d) s = Add(e, one) m = Mul(x, s) y = Mul(m, half)",
+        "y = Gelu(x)",
+        opset=20,
+        r=2**0.5,
+        one=1.0,
+        half=0.5,
+    ),
+    "overflow_in_the_original": lambda: pair(VECTOR, "e = Exp(x) y = Log(e)", "y = Identity(x)"),
+    "sign_of_zero": lambda: pair(
+        VECTOR,
+        "n = Neg(x) t = Add(n, c) r = Reciprocal(t) y = Tanh(r)",
+        "n = Neg(x) r = Reciprocal(n) y = Tanh(r)",
+        c=0.0,
+    ),
+    "spreading_nan": lambda: densified_kernel("y = Identity(p)", "float"),
+    "spreading_nan_before_a_step": lambda: densified_kernel(
+        "z = Constant<value_float = 0.0>() y = Less(p, z)", "bool"
+    ),
+    "bfloat16": lambda: two_products(tail="y = Cast<to = 16>(p)", result="bfloat16[?,?]"),
+}
+
+
+@pytest.mark.parametrize("name", REWRITES)
+def test_is_accepted(name):
+    verdict = compare(*REWRITES[name]())
+    assert verdict == "equal", verdict.message
+
+
+def test_a_shape_that_rounding_decides_on_every_input_is_undecided():
+    models = thirds("g = Less(p, x) y = NonZero(g)", "int64[1,?]")
+    verdict = compare(*models, inputs={"x": np.arange(200, dtype=np.float32)})
+    assert (verdict, "rounding decides" in verdict.detail) == ("undecided", True)
