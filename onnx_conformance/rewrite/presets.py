@@ -26,16 +26,17 @@ def plan(passes: Sequence[str] | None = None, preset: str = "simplify") -> list[
     if preset not in PRESETS:
         raise UsageError(f"there is no preset {preset!r}; choose {' or '.join(PRESETS)}")
 
-    transforms = [load_transform(name) for name in registry.transform_names()]
-    simplifying = [it for it in transforms if "simplify" in it.presets]
-    stages = [simplifying]
-    if preset == "npu":
-        lowerings = [it for it in transforms if "npu" in it.presets]
-        stages.append([it for it in simplifying if not it.undoes_lowering] + lowerings)
-    return [[it.name for it in stage] for stage in stages]
+    members = [name for name in registry.transform_names() if preset in presets_of(name)]
+    simplifying = [name for name in members if "simplify" in presets_of(name)]
+    return [simplifying] if members == simplifying else [simplifying, members]
 
 
 def presets_of(name: str) -> list[str]:
-    """Every preset in which the transform runs. `npu` begins with all of `simplify`."""
-    declared = load_transform(name).presets
-    return list(PRESETS if "simplify" in declared else declared)
+    """Every preset in which the transform runs.
+
+    `npu` takes in `simplify`, but for what undoes a lowering: the lowering would only redo that
+    under new names, and a second run would then change the model again.
+    """
+    transform = load_transform(name)
+    joins_npu = "simplify" in transform.presets and not transform.undoes_lowering
+    return [it for it in PRESETS if it in transform.presets or (it == "npu" and joins_npu)]

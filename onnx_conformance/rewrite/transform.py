@@ -21,7 +21,7 @@ class Transform:
     priority: int = 0
     """Where several transforms match one node, the highest goes first."""
     undoes_lowering: bool = False
-    """Whether `npu` must leave it out once the lowerings have begun."""
+    """Whether `npu` must leave it out."""
 
 
 def transform(
