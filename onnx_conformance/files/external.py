@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
-from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, numpy_helper
+from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, helper, numpy_helper
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
@@ -35,18 +36,18 @@ class Extent:
     def file(self) -> Path:
         return self.folder / self.location
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, size: int = _CHUNK_BYTES) -> Iterator[bytes]:
         with reading(self.file) as file:
             file.seek(self.offset)
-            for start in range(0, self.length, _CHUNK_BYTES):
-                wanted = min(_CHUNK_BYTES, self.length - start)
+            for start in range(0, self.length, size):
+                wanted = min(size, self.length - start)
                 chunk = file.read(wanted)
                 if len(chunk) < wanted:
                     raise UsageError(f"{self.file}: the external data is cut short (truncated)")
                 yield chunk
 
     def read(self) -> bytes:
-        return b"".join(self.chunks())
+        return b"".join(self.chunks(max(self.length, 1)))  # Joining one chunk copies nothing.
 
 
 def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
@@ -99,10 +100,15 @@ def stored_size(model: ModelProto) -> int:
 
 def tensor_array(tensor: TensorProto) -> NDArray[Any]:
     """The values of any tensor of a loaded model, read from disk where it stayed there."""
-    if is_external(tensor):
-        data = extent_of(tensor).read()
-        tensor = TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=data)
-    return numpy_helper.to_array(tensor)
+    if not is_external(tensor):
+        return numpy_helper.to_array(tensor)
+    data = extent_of(tensor).read()
+    dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    if dtype.isbuiltin == 1:  # numpy's own types need no unpacking, and so no copies.
+        return np.frombuffer(data, dtype.newbyteorder("<")).reshape(tuple(tensor.dims))
+    return numpy_helper.to_array(
+        TensorProto(data_type=tensor.data_type, dims=tensor.dims, raw_data=data)
+    )
 
 
 def entries_of(tensor: TensorProto) -> dict[str, str]:

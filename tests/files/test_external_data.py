@@ -50,6 +50,18 @@ def test_a_big_model_keeps_its_large_tensors_on_disk(path, monkeypatch):
     assert weights(plain) == weights(weighty_model())
 
 
+@pytest.mark.parametrize("name", ["FLOAT16", "INT64", "BOOL", "BFLOAT16", "INT4"])
+def test_any_type_is_read_from_disk(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 0)
+    dtype = helper.tensor_dtype_to_np_dtype(onnx.TensorProto.DataType.Value(name))
+    values = (np.arange(3 * 999).reshape(3, 999) % 7).astype(dtype)
+    model = weighty_model()
+    model.graph.initializer.append(numpy_helper.from_array(values, "typed"))
+    tensor = files.load_model(save_external(model, tmp_path / "m.onnx")).graph.initializer[-1]
+    assert files.is_external(tensor)
+    np.testing.assert_array_equal(files.tensor_array(tensor), values, strict=True)
+
+
 def test_tensors_in_attributes_subgraphs_and_functions_are_loaded(tmp_path):
     def constant(value):
         tensor = numpy_helper.from_array(np.full(300, value, np.float32))
