@@ -12,13 +12,20 @@ def run_pytest(arguments: Sequence[str]) -> int:
     suite = registry.folder("test_transforms")
     return pytest.main(
         [
-            f"--config-file={Path(__file__).parent.with_name('suite') / 'pytest.ini'}",
-            f"--rootdir={suite}",
-            f"--confcutdir={suite}",
-            "--import-mode=importlib",
+            *isolating_arguments(suite),
             f"--override-ini=cache_dir={Path.cwd() / '.pytest_cache'}",
             *("-p", "onnx_conformance.plugin"),
             str(suite),
             *arguments,
         ]
     )
+
+
+def isolating_arguments(folder: Path) -> list[str]:
+    """Run the tests in this folder without the settings of any project around it."""
+    return [
+        f"--config-file={Path(__file__).parent.with_name('suite') / 'pytest.ini'}",
+        f"--rootdir={folder}",
+        f"--confcutdir={folder}",
+        "--import-mode=importlib",
+    ]

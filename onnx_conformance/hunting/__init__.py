@@ -1,0 +1,1 @@
+"""Searches random composed graphs for faults that need two rewrites to meet."""
