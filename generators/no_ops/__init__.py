@@ -1,0 +1,1 @@
+"""A node that hands its input on unchanged goes."""

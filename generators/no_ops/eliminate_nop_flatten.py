@@ -1,0 +1,42 @@
+"""Flatten of a matrix, at each axis."""
+
+from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, none_of, pattern
+
+from .._shared.layout import flatten
+from ._places import draw_inside, inside, places
+
+GONE = none_of("Flatten")
+
+
+def at(axis: int, x: str = "float[3,3]") -> ModelSource:
+    return inside(f"u = Flatten<axis={axis}>(t)", x)
+
+
+CASES = [
+    Case("default_axis", inside("u = Flatten(t)"), GONE),
+    Case("last_axis_from_the_back", at(-1), GONE),
+    Case("one_row_at_axis_zero", at(0, "float[1,3]"), GONE),
+    Case("one_row_from_the_back", at(-2, "float[1,N]"), GONE),
+    Case("one_column_at_axis_two", at(2, "float[3,1]"), GONE),
+    Case("empty_matrix", at(1, "float[0,3]"), GONE),
+    *places("Flatten", "({})"),
+    Case("axis_zero", at(0)),
+    Case("axis_zero_from_the_back", at(-2)),
+    Case("axis_two", at(2)),
+    Case("one_column_at_axis_zero", at(0, "float[3,1]")),
+    Case("one_row_at_axis_two", at(2, "float[1,3]")),
+    Case("symbolic_rows_at_axis_zero", at(0, "float[N,3]")),
+    Case("unnamed_sizes_at_axis_two", at(2, "float[?,?]")),
+    Case("vector", at(1, "float[3]")),
+    Case("scalar", at(0, "float")),
+    Case("trailing_one", at(1, "float[3,3,1]")),
+    Case("no_columns_at_axis_two", at(2, "float[3,0]")),
+    Case("no_rows_at_axis_zero", at(0, "float[0,3]")),
+    Case("empty_stack", at(2, "float[2,0,3]")),
+]
+
+
+@pattern()
+def draw(g: Sketch) -> None:
+    x = g.source(ranks=(2, 2, 2, 2, 2, 2, 1, 3), dtypes=NUMBERS, sizes=(1, 3))
+    draw_inside(g, x, flatten)
