@@ -86,6 +86,7 @@ REDUCTIONS = [
     folds("product_of_nothing", "k = ReduceProd<keepdims=0>(a)", "int64", a=[]),
     folds("int32_sum_stays_int32", "k = ReduceSum(a)", "int32", a=typed("int32", 1, 2, 4)),
     folds("log_sum_exp_of_large_values", "k = ReduceLogSumExp(a)", a=[100.0, 101.0]),
+    folds("integer_mean_truncates", "k = ReduceMean(a)", "int32", a=typed("int32", -1, -2, -5)),
     folds("argmax_takes_the_first", "k = ArgMax(a)", "int64", a=TIES),
     folds("argmin_takes_the_last", "k = ArgMin<axis=1, select_last_index=1>(a)", "int64", a=TIES),
     folds("top_k_breaks_ties_by_index", "v, k = TopK(a, b)", "int64", a=TIES, b=[2]),

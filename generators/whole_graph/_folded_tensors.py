@@ -1,16 +1,14 @@
 """Operators that move, make or filter tensors, each with the argument that is easily missed."""
 
-import numpy as np
 from onnx import TensorProto
 
-from onnx_conformance.cases import variances, weights
+from onnx_conformance.cases import weights
 
-from ._folding import folds, typed
+from ._folding import folds
 
 ROW, SQUARE, CUBE = weights(5), weights(3, 3), weights(2, 2, 2)
-IMAGE, CHANNELS = weights(1, 1, 4, 5), weights(2, 4, 2, 2)
-STATISTICS = {"a": CHANNELS, "s": weights(4), "b": weights(4), "m": weights(4), "v": variances(4)}
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+
 
 LAYOUTS = [
     folds("reshape_copies_a_zero", "k = Reshape(a, b)", a=CUBE, b=[0, -1]),
@@ -21,6 +19,7 @@ LAYOUTS = [
     folds("flatten_at_a_negative_axis", "k = Flatten<axis=-1>(a)", a=CUBE),
     folds("squeeze_without_axes", "k = Squeeze(a)", a=weights(1, 3, 1)),
     folds("squeeze_one_of_two", "k = Squeeze<axes=[-1]>(a)", a=weights(1, 3, 1), opset=11),
+    folds("squeeze_from_both_ends", "k = Squeeze<axes=[0,-1]>(a)", a=weights(1, 3, 1, 1), opset=11),
     folds("unsqueeze_unsorted_axes", "k = Unsqueeze(a, b)", a=SQUARE, b=[2, -4]),
     folds("unsqueeze_unsorted_in_opset_11", "k = Unsqueeze<axes=[2,0]>(a)", a=SQUARE, opset=11),
     folds("concat_on_a_negative_axis", "k = Concat<axis=-1>(a, b)", a=SQUARE, b=SQUARE),
@@ -115,120 +114,4 @@ GENERATORS = [
         a=SQUARE,
     ),
     folds("hann_window", "k = HannWindow<periodic=0>(a)", a=6),
-]
-
-SEQUENCES = [
-    folds(
-        "sequence_at_the_end",
-        "s = SequenceConstruct(a, b)  k = SequenceAt(s, c)",
-        a=ROW,
-        b=ROW,
-        c=-1,
-    ),
-    folds(
-        "sequence_stacked",
-        "s = SequenceConstruct(a, b)  k = ConcatFromSequence<axis=-1, new_axis=1>(s)",
-        a=ROW,
-        b=ROW,
-    ),
-    folds(
-        "sequence_insert_before_the_last",
-        "s = SequenceConstruct(a, b)  t = SequenceInsert(s, c, d)  k = ConcatFromSequence<axis=0>(t)",
-        a=ROW,
-        b=ROW,
-        c=ROW,
-        d=-1,
-    ),
-    folds(
-        "sequence_erases_the_last",
-        "s = SequenceConstruct(a, b)  t = SequenceErase(s)  k = ConcatFromSequence<axis=0>(t)",
-        a=ROW,
-        b=ROW,
-    ),
-    folds(
-        "sequence_of_uneven_chunks", "s = SplitToSequence(a, b)  k = SequenceAt(s, b)", a=ROW, b=2
-    ),
-    folds(
-        "sequence_of_rows",
-        "s = SplitToSequence<keepdims=0>(a)  k = SequenceAt(s, b)",
-        a=SQUARE,
-        b=1,
-    ),
-]
-
-LAYERS = [
-    folds("resize_to_nearest", 'k = Resize(a, "", b)', a=IMAGE, b=[1.0, 1.0, 1.5, 0.5]),
-    folds(
-        "resize_with_aligned_corners",
-        'k = Resize<mode="linear", coordinate_transformation_mode="align_corners">(a, "", "", b)',
-        a=IMAGE,
-        b=[1, 1, 3, 7],
-    ),
-    folds("resize_cubic", 'k = Resize<mode="cubic">(a, "", b)', a=IMAGE, b=[1.0, 1.0, 2.0, 1.0]),
-    folds(
-        "resize_to_one_pixel",
-        'k = Resize<mode="linear", coordinate_transformation_mode="pytorch_half_pixel">(a, "", "", b)',
-        a=IMAGE,
-        b=[1, 1, 1, 1],
-    ),
-    folds("resize_in_opset_10", "k = Resize(a, b)", a=IMAGE, b=[1.0, 1.0, 2.0, 1.0], opset=10),
-    folds("upsample_in_opset_9", "k = Upsample(a, b)", a=IMAGE, b=[1.0, 1.0, 2.0, 1.0], opset=9),
-    folds(
-        "max_pool_with_uneven_pads", "k = MaxPool<kernel_shape=[2,2], pads=[1,0,0,1]>(a)", a=IMAGE
-    ),
-    folds(
-        "max_pool_with_pads_on_one_axis",
-        "k = MaxPool<kernel_shape=[2,2], pads=[1,0,1,0]>(a)",
-        a=IMAGE,
-    ),
-    folds(
-        "max_pool_pads_the_start",
-        'k = MaxPool<kernel_shape=[2,2], strides=[2,2], auto_pad="SAME_LOWER">(a)',
-        a=IMAGE,
-    ),
-    folds(
-        "max_pool_indices_count_channels",
-        "v, k = MaxPool<kernel_shape=[2,1]>(a)",
-        "int64",
-        a=CHANNELS,
-    ),
-    folds(
-        "average_pool_leaves_pads_out",
-        "k = AveragePool<kernel_shape=[2,2], pads=[1,1,0,0]>(a)",
-        a=IMAGE,
-    ),
-    folds(
-        "average_pool_rounds_up",
-        "k = AveragePool<kernel_shape=[2,2], strides=[2,2], ceil_mode=1>(a)",
-        a=IMAGE,
-    ),
-    folds("lp_pool_with_pads", "k = LpPool<kernel_shape=[2,2], pads=[1,1,0,0]>(a)", a=IMAGE),
-    folds("global_max_pool_of_rank_3", "k = GlobalMaxPool(a)", a=CUBE),
-    folds(
-        "conv_pads_the_end",
-        'k = Conv<auto_pad="SAME_UPPER", strides=[2,2]>(a, b)',
-        a=IMAGE,
-        b=weights(2, 1, 3, 2),
-    ),
-    folds(
-        "grouped_conv_transpose",
-        "k = ConvTranspose<group=2>(a, b, c)",
-        a=CHANNELS,
-        b=weights(4, 1, 2, 2),
-        c=weights(2),
-    ),
-    folds("batchnorm", "k = BatchNormalization<epsilon=0.01>(a, s, b, m, v)", **STATISTICS),
-    folds("batchnorm_in_opset_11", "k = BatchNormalization(a, s, b, m, v)", **STATISTICS, opset=11),
-    folds(
-        "layernorm_over_two_axes", "k = LayerNormalization<axis=1>(a, b)", a=CUBE, b=weights(2, 2)
-    ),
-    folds("local_response_normalization", "k = LRN<size=3, alpha=0.5>(a)", a=CHANNELS),
-    folds("dropout_in_inference", "k = Dropout(a, b)", a=ROW, b=0.5),
-    folds(
-        "matmul_of_bytes",
-        "k = MatMulInteger(a, a, b)",
-        "int32",
-        a=typed("uint8", [200, 3], [7, 90]),
-        b=np.uint8(100),
-    ),
 ]

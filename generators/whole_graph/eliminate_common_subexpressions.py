@@ -115,6 +115,9 @@ CASES = [
     ),
     Case("different_optional_inputs", twins('a = Clip(x, "", c)  b = Clip(x, c)', c=0.25)),
     Case(
+        "different_inputs_are_left_blank", twins('a = Clip(x, "", c)  b = Clip(x, c, "")', c=0.25)
+    ),
+    Case(
         "only_the_second_has_a_bias",
         twins("a = Gemm(x, w)  b = Gemm(x, w, c)", w=weights(3, 3), c=weights(3)),
     ),
@@ -125,9 +128,18 @@ CASES = [
         ),
     ),
     Case(
+        "only_the_first_skips_an_output",
+        twins(
+            """p, "", a = LayerNormalization(x, c)
+        q, m, r = LayerNormalization(x, c)  b = Add(m, r)""",
+            c=weights(3),
+        ),
+    ),
+    Case(
         "only_the_second_has_indices",
         twins(
-            "a = MaxPool<kernel_shape=[2]>(x)  p, i = MaxPool<kernel_shape=[2]>(x)  b = Cast<to=1>(i)",
+            """a = MaxPool<kernel_shape=[2]>(x)  p, i = MaxPool<kernel_shape=[2]>(x)
+            b = Cast<to=1>(i)""",
             "float[1,2,3] x",
         ),
     ),
@@ -141,7 +153,8 @@ CASES = [
     ),
     Case(
         "random_without_inputs",
-        twins("a = RandomUniform<shape=[8]>()  b = RandomUniform<shape=[8]>()"),
+        twins("""p = RandomUniform<shape=[3,3]>()  a = Add(p, x)
+            q = RandomUniform<shape=[3,3]>()  b = Sub(q, x)"""),
     ),
     Case("random_like_one_input", twins("a = RandomNormalLike(x)  b = RandomNormalLike(x)")),
     Case("bernoulli", twins("s = Sin(x)  p = HardSigmoid(s)  a = Bernoulli(p)  b = Bernoulli(p)")),
@@ -184,8 +197,10 @@ CASES = [
         twins(
             "a = local.Wave:odd(x)  b = local.Wave:even(x)",
             functions="""
-            <domain: "local", overload: "odd", opset_import: ["": 21]> Wave (p) => (q) { q = Sin(p) }
-            <domain: "local", overload: "even", opset_import: ["": 21]> Wave (p) => (q) { q = Cos(p) }
+            <domain: "local", overload: "odd", opset_import: ["": 21]>
+            Wave (p) => (q) { q = Sin(p) }
+            <domain: "local", overload: "even", opset_import: ["": 21]>
+            Wave (p) => (q) { q = Cos(p) }
             """,
             opset=21,
         ),

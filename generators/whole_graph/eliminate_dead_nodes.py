@@ -72,6 +72,15 @@ CASES = [
         ),
     ),
     Case(
+        "only_the_last_state_is_read",
+        model(
+            """(float[3,1,2] x) => (y) {
+                all, hidden, cell = LSTM<hidden_size=2>(x, w, r)  y = Neg(cell) }""",
+            w=weights(1, 8, 2),
+            r=weights(1, 8, 2),
+        ),
+    ),
+    Case(
         "unread_statistics_of_training",
         model(
             """(float[4,2] x) => (y) {
@@ -97,7 +106,8 @@ CASES = [
         "state_that_only_the_next_iteration_reads",
         model(
             """(float[2] x) => (float[2] y) { unread, y = Loop(n, "", x, x) <
-                body = body (int64 i, bool go, float[2] a, float[2] b) => (bool on, float[2] p, float[2] q) {
+                body = body (int64 i, bool go, float[2] a, float[2] b)
+                    => (bool on, float[2] p, float[2] q) {
                     on = Identity(go)  p = Sin(a)  q = Add(a, b) }> }""",
             n=3,
         ),

@@ -52,7 +52,8 @@ CASES = [
     Case(
         "raw_data_and_typed_field",
         model(
-            "(float[3] x) => (y) <float[3] b = {1.5, -2.0, 0.25}> { m = Mul(x, a)  s = Sin(m)  y = Sub(s, b) }",
+            """(float[3] x) => (y) <float[3] b = {1.5, -2.0, 0.25}> { m = Mul(x, a)  s = Sin(m)
+            y = Sub(s, b) }""",
             a=ROW,
         ),
         MERGED,

@@ -41,7 +41,8 @@ CASES = [
     Case(
         "of_a_sequence",
         model(
-            "(float[3] x) => (y) { s = SequenceConstruct(x, x)  t = Identity(s)  y = ConcatFromSequence<axis=0>(t) }"
+            """(float[3] x) => (y) { s = SequenceConstruct(x, x)  t = Identity(s)
+            y = ConcatFromSequence<axis=0>(t) }"""
         ),
         GONE,
     ),
@@ -107,7 +108,8 @@ CASES = [
         "loop_swaps_its_states",
         model(
             """(float[2] x, float[2] u) => (float[2] y, float[2] z) { y, z = Loop(n, "", x, u) <
-                body = body (int64 i, bool go, float[2] a, float[2] b) => (bool on, float[2] p, float[2] q) {
+                body = body (int64 i, bool go, float[2] a, float[2] b)
+                    => (bool on, float[2] p, float[2] q) {
                     on = Identity(go)  p = Identity(b)  q = Identity(a) }> }""",
             n=3,
         ),

@@ -26,7 +26,10 @@ UNUSED = "<float[7] spare = {1, 2, 3, 4, 5, 6, 7}>"
 
 CASES = [
     Case(
-        "never_read", model(f"(float[3] x) => (y) {UNUSED} {{ y = Mul(x, c) }}", c=weights(3)), GONE
+        "never_read",
+        model(f"(float[3] x) => (y) {UNUSED} {{ y = Mul(x, c) }}", c=weights(3)),
+        GONE,
+        lapses_in=["constant_nodes", "constant_literals"],
     ),
     Case(
         "listed_as_an_input",

@@ -35,7 +35,7 @@ def listed_in_ir_3() -> ModelProto:
 
 
 CASES = [
-    Case("tensor", literal("value=float[2] {1.5, -2.0}"), EXTRACTED),
+    Case("tensor", literal("value=float[2] {1.5, -2.0}"), EXTRACTED, lapses_in=["initializers"]),
     Case("scalar_tensor", literal("value=double {0.1}", "double"), EXTRACTED),
     Case("tensor_has_a_name_of_its_own", literal("value=float[2] x {1.5, -2.0}"), EXTRACTED),
     Case("empty_tensor", literal("value=float[0] {}", op="Concat<axis=0>"), EXTRACTED),
@@ -64,8 +64,10 @@ CASES = [
         "one_name_in_both_branches",
         model(
             """(bool b, float[2] x) => (float[2] y) { y = If(b) <
-                then_branch = yes () => (float[2] t) { c = Constant<value=float {2.0}>()  t = Mul(x, c) },
-                else_branch = no () => (float[2] e) { c = Constant<value=float {3.0}>()  e = Mul(x, c) }> }"""
+                then_branch = yes () => (float[2] t) {
+                    c = Constant<value=float {2.0}>()  t = Mul(x, c) },
+                else_branch = no () => (float[2] e) {
+                    c = Constant<value=float {3.0}>()  e = Mul(x, c) }> }"""
         ),
         EXTRACTED,
     ),

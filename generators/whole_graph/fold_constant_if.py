@@ -35,6 +35,9 @@ def decided(body: str, outputs: str = "float[2] y", c: Any = True, **constants: 
 
 READ = "y = Add(a, x)"
 TWO_OTHERS = "(float[2] e, float[2] f) { e = Cos(x)  f = Abs(x) }"
+CHOOSES_AGAIN = (
+    "(float[2] u) { s = Abs(x)" + choice("u", "(float[2] t) { t = Neg(s) }", on="d") + "}"
+)
 
 CASES = [
     Case("true", decided(choice() + READ), INLINED),
@@ -118,6 +121,14 @@ CASES = [
         INLINED,
     ),
     Case(
+        "branch_initializer_is_named_like_a_later_tensor",
+        decided(
+            choice(then="(float[2] t) <float w = {2.0}> { t = Mul(x, w) }")
+            + "w = Abs(x)  y = Sub(a, w)"
+        ),
+        INLINED,
+    ),
+    Case(
         "nested",
         decided(choice(then=f"(float[2] u) {{ {choice('u', on='d')} }}") + READ, d=False),
         INLINED,
@@ -125,9 +136,7 @@ CASES = [
     Case(
         "inner_if_captures_from_the_branch",
         model(
-            f"""(bool d, float[2] x) => (float[2] y) {{
-                {choice(then="(float[2] u) { s = Abs(x)" + choice("u", "(float[2] t) { t = Neg(s) }", on="d") + "}")}
-                {READ} }}""",
+            f"(bool d, float[2] x) => (float[2] y) {{ {choice(then=CHOOSES_AGAIN)} {READ} }}",
             c=True,
         ),
         at_most(If=1),
@@ -149,7 +158,8 @@ CASES = [
         "condition_changes_in_a_loop",
         decided(
             f"""last, y = Loop(n, "", c, x) <
-            body = body (int64 i, bool go, bool flag, float[2] v) => (bool on, bool next, float[2] w) {{
+            body = body (int64 i, bool go, bool flag, float[2] v)
+                => (bool on, bool next, float[2] w) {{
                 on = Identity(go)  next = Not(flag)  {choice(on="flag")}  w = Add(v, a) }}>""",
             n=2,
         ),

@@ -21,7 +21,8 @@ from ._bodies import declared, scalar, steps, subgraph
 GONE = none_of("Loop")
 ONE_STATE = """body (int64 i, bool go, float[2] v) => (bool on, float[2] w) {
     on = Identity(go)  w = Cos(v) }"""
-TWO_STATES = """body (int64 i, bool go, float[2] u, float[2] v) => (bool on, float[2] p, float[2] q) {
+TWO_STATES = """body (int64 i, bool go, float[2] u, float[2] v)
+    => (bool on, float[2] p, float[2] q) {
     on = Identity(go)  p = Cos(v)  q = Neg(u) }"""
 COLLECTING = """body (int64 i, bool go, float[2] v) => (bool on, float[2] w, float[2] each) {
     on = Identity(go)  w = Cos(v)  each = Neg(v) }"""

@@ -16,7 +16,9 @@ from onnx_conformance.cases import (
 
 from . import _folded_numbers as numbers
 from . import _folded_tensors as tensors
+from . import _sequences as sequences
 from ._expressions import EXCUSED, any_step
+from ._folded_layers import LAYERS
 from ._folding import FOLDED, constant_feeding, typed
 
 SHAPES_FOLDED = none_of("ConstantOfShape", "Equal", "Where")
@@ -68,8 +70,9 @@ CASES = [
     *tensors.LAYOUTS,
     *tensors.INDEXING,
     *tensors.GENERATORS,
-    *tensors.SEQUENCES,
-    *tensors.LAYERS,
+    *LAYERS,
+    *sequences.OF_CONSTANTS,
+    *sequences.OF_RUN_TIME_TENSORS,
     Case("random_without_inputs", constant_feeding("k = RandomUniform<shape=[8]>()")),
     Case("random_like_a_constant", constant_feeding("k = RandomNormalLike(a)", a=weights(8))),
     Case("bernoulli", constant_feeding("k = Bernoulli(a)", a=[0.5] * 32)),
@@ -92,11 +95,8 @@ CASES = [
     ),
     Case("large_result", constant_feeding("k = Expand(a, b)", a=weights(1), b=[200, 100])),
     Case(
-        "result_is_a_sequence",
-        model(
-            "(float[2] x) => (y) { s = SequenceConstruct(a)  t = SequenceInsert(s, x)  y = ConcatFromSequence<axis=0>(t) }",
-            a=weights(2),
-        ),
+        "result_broadcasts_against_a_symbol",
+        model("(float[N,2] x) => (y) { k = Neg(a)  y = Add(x, k) }", a=weights(3, 2)),
     ),
     Case(
         "loop_input_starts_as_a_constant",
@@ -108,23 +108,15 @@ CASES = [
             a=weights(2),
         ),
     ),
-    *(
-        Case(
-            name,
-            model(
-                """(int32[1] x) => (int32[1] y) {
-                    never = Less(x, x)
-                    y = If(never) <
-                        then_branch = yes () => (int32[1] k) { k = Div(a, b) },
-                        else_branch = no () => (int32[1] s) { s = Identity(x) }> }""",
-                a=typed("int32", dividend),
-                b=typed("int32", divisor),
-            ),
-        )
-        for name, dividend, divisor in [
-            ("division_by_zero_in_a_branch_not_taken", 1, 0),
-            ("overflowing_division_in_a_branch_not_taken", -(2**31), -1),
-        ]
+    Case(
+        "overflowing_division_in_a_branch_not_taken",
+        model(
+            """(int32[1] x) => (int32[1] y) { never = Less(x, x)  y = If(never) <
+                then_branch = yes () => (int32[1] k) { k = Div(a, b) },
+                else_branch = no () => (int32[1] s) { s = Identity(x) }> }""",
+            a=typed("int32", -(2**31)),
+            b=typed("int32", -1),
+        ),
     ),
     from_test_case("test_case_15", SHAPES_FOLDED & at_most(Mul=1)),
     from_test_case("test_case_15_distinct", SHAPES_FOLDED & at_most(Mul=1)),

@@ -93,7 +93,8 @@ CASES = [
         calling(
             "y = local.F<one=0.5, other=3.0>(x)",
             """F <one, other> (p) => (q) {
-                a = Elu<alpha: float = @one>(p)  b = Elu<alpha: float = @other>(p)  q = Sub(a, b) }""",
+                a = Elu<alpha: float = @one>(p)  b = Elu<alpha: float = @other>(p)
+                q = Sub(a, b) }""",
         ),
         INLINED,
     ),
@@ -110,7 +111,8 @@ CASES = [
         calling(
             "y = local.F<slope=0.5>(c, x)",
             """F <slope> (b, p) => (q) { q = If(b) <
-                then_branch = yes () => (float[2,2] t) { x = Sin(p)  t = Elu<alpha: float = @slope>(x) },
+                then_branch = yes () => (float[2,2] t) {
+                    x = Sin(p)  t = Elu<alpha: float = @slope>(x) },
                 else_branch = no () => (float[2,2] e) { e = Abs(p) }> }""",
             inputs="bool c,",
         ),

@@ -31,7 +31,6 @@ def test_twins_in_the_test_cases_merge(number, op, count, variant):
         ("fold_constants", "dropout_in_training", "draws anew"),
         ("fold_constants", "quantized_weight", "quantized kernels"),
         ("fold_constants", "large_result", "blow up"),
-        ("fold_constants", "division_by_zero_in_a_branch_not_taken", "by zero"),
         ("fold_constants", "overflowing_division_in_a_branch_not_taken", "overflow"),
         (CSE, "random_inside_a_function", "may be random"),
         (CSE, "all_outputs_are_returned", "Identity"),
@@ -44,6 +43,13 @@ def test_refusal_leaves_the_model_and_says_why(transform, name, reason):
     before, lines = case_model(transform, name), []
     assert rewrite.apply(before, [transform], explain=lines.append) == before
     assert any(reason in line for line in lines), lines
+
+
+@pytest.mark.parametrize("node", ["Div(a, b)", "Mod(a, b)", "ReduceMean(e)"])
+def test_integer_division_by_zero_is_left_alone(node):
+    constants = "<int64 a = {1}, int64 b = {0}, int64[0] e = {}>"
+    before = model(f"() => (y) {constants} {{ y = {node} }}")()
+    assert rewrite.apply(before, ["fold_constants"]) == before
 
 
 def test_large_weight_is_folded_only_where_it_goes_away():

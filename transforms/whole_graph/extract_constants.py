@@ -11,8 +11,9 @@ def extract_constants(graph: Graph, constant: Node) -> Outcome:
     if "sparse_value" in constant.attrs:
         return Refused("a sparse tensor would grow as a dense one")
     if "value_string" in constant.attrs:
-        return graph.forward(result, np.array(constant.proto.attribute[0].s, object))
+        return graph.forward(result, np.array(constant.attrs["value_string"], object))
     if "value_strings" in constant.attrs:
-        return graph.forward(result, np.array(constant.attrs["value_strings"], object))
+        texts = [it.decode() for it in constant.attrs["value_strings"]]
+        return graph.forward(result, np.array(texts, object))
 
     return graph.forward(result, graph.values(result))
