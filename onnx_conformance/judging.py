@@ -100,7 +100,7 @@ def judge(
         verdict = failure.verdict if reason is None else Verdict("undecided", reason)
         return Judgement(transform, case, before, None, verdict, call)
     options = case.options if call else Options()
-    if after == before and options == Options() and why_unrunnable(before) is None:
+    if after == before and not options.input_shapes and why_unrunnable(before) is None:
         return Judgement(transform, case, before, after, Verdict("equal", "unchanged"), call)
     verdict = compare(
         before,

@@ -24,7 +24,7 @@ from onnx_conformance.gate.baseline import DRAW_PREFIX
 Strategy = st.SearchStrategy[Case | ModelProto]
 DRAWS = {"quick": 40, "thorough": 400}
 """For each strategy, by hypothesis profile."""
-_SHRINKING_CALLS = 150
+_SHRINKING_CALLS = 80
 # hypothesis follows a fresh example with near copies of it. Short runs keep those few.
 _DRAWS_A_RUN = 10
 

@@ -142,7 +142,7 @@ class Conformance:
         if result.is_fault or is_failure:
             # Each step of shrinking a hang would wait for the time limit.
             can_shrink = result.is_fault and result.verdict != "timeout"
-            if shrink and can_shrink and (wants_reproducer or (is_failure and is_shown)):
+            if shrink and can_shrink and is_failure and (wants_reproducer or is_shown):
                 judgement = shrink()
             command = session.command_for(result.transform, selector)
             result = replace(judgement.result_with_evidence(), command=command)
