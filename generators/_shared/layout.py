@@ -11,6 +11,7 @@ from onnx_conformance.cases import Rejected, Sketch, Value
 _HIGHEST_RANK = 6
 _FIRST_OPSET_WITH_SLICE_INPUTS = 10
 _FIRST_OPSET_WITH_BOOLEAN_MASK = 10
+_FIRST_OPSET_THAT_INFERS_UNSORTED_SQUEEZES = 11
 
 
 def transpose(g: Sketch, x: Value) -> Value:
@@ -58,7 +59,9 @@ def squeeze(g: Sketch, x: Value) -> Value:
     ones = [axis for axis, size in enumerate(x.shape) if size == 1]
     if not ones or g.rarely(5):
         return g.op("Squeeze", x)
-    return g.op("Squeeze", x, axes=[g.axis(axis, x.rank) for axis in g.subset(ones, at_least=1)])
+    axes = [g.axis(axis, x.rank) for axis in g.subset(ones, at_least=1)]
+    is_sorted = g.opset < _FIRST_OPSET_THAT_INFERS_UNSORTED_SQUEEZES
+    return g.op("Squeeze", x, axes=sorted(axes) if is_sorted else axes)
 
 
 def unsqueeze(g: Sketch, x: Value) -> Value:

@@ -6,7 +6,7 @@ A float never meets an integer type that cannot hold it: the specification leave
 from typing import Any
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 
 from onnx_conformance.cases import (
     NUMBERS,
@@ -119,6 +119,26 @@ CASES = [
             a = Cast<to=1>(x)  b = Cast<to=1>(z)  r = Add(a, b)
             y = Cast<to=6>(r)  flag = Cast<to=11>(r)
         }"""),
+    ),
+    Case(
+        "constant_serves_integers_and_floats",
+        model(
+            """(int64[4] x, float[4] z) => (y, scaled) {
+                a = Cast<to=1>(x)  r = Max(a, c)  y = Cast<to=7>(r)  scaled = Mul(z, c)
+            }""",
+            c=2.0,
+        ),
+    ),
+    Case(
+        "cast_like_a_float8_constant",
+        model(
+            """(float[4] x) => (y) {
+                far = Mul(x, c)  small = CastLike<saturate=0>(far, like)  y = Cast<to=1>(small)
+            }""",
+            c=[1e7, -1e7, 1e8, 1e9],
+            like=np.zeros(1, helper.tensor_dtype_to_np_dtype(TensorProto.FLOAT8E5M2)),
+            opset=19,
+        ),
     ),
     from_test_case("test_case_12", exactly(Cast=3)),
     from_test_case("test_case_12_distinct", exactly(Cast=3)),

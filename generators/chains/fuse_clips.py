@@ -90,6 +90,11 @@ CASES = [
         model("(float[4,8] x, float z) => (y) { low = Relu(z)  y = Clip(x, low, high) }", high=9.0),
     ),
     Case("leaky_relu_before_clip", chain("LeakyRelu<alpha=0.5>", (-0.25, 0.75))),
+    Case("huge_integer_minimum_after_relu", chain(RELU, (2**53 + 1, None), dtype="int64")),
+    Case(
+        "relu_gives_the_maximum",
+        model("(float[4,8] x, float z) => (y) { top = Relu(z)  y = Clip(x, low, top) }", low=-1.0),
+    ),
 ]
 
 

@@ -63,6 +63,7 @@ CASES = [
         "float64_in_opset_10",
         steps(MAX_MIN, "double[4,4] x", a=np.float64(-0.1), b=np.float64(0.7), opset=10),
     ),
+    Case("bounds_of_two_ranks", steps("t = Max(x, a, c)  y = Min(t, b)", c=[-0.25])),
 ]
 
 

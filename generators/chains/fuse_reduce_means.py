@@ -57,6 +57,7 @@ CASES = [
     Case("sums_of_squares", pair("ReduceSumSquare", "ReduceSumSquare", p=[0], q=[1])),
     Case("logarithms_of_sums", pair("ReduceLogSum", "ReduceLogSum", p=[0], q=[1])),
     Case("sums_that_drop_axes", pair(*["ReduceSum<keepdims=0>"] * 2, p=[0], q=[1])),
+    Case("integer_norms_round_twice", pair("ReduceL2", "ReduceL2", "int32[16,3,3]", p=[1], q=[2])),
     from_test_case("test_case_17", at_most(ReduceMean=3)),
     from_test_case("test_case_17_distinct", at_most(ReduceMean=3)),
 ]

@@ -134,6 +134,11 @@ CASES = [
             t = Flatten<axis=0>(x)  u = Flatten<axis=3>(x)  y = Sub(t, u)
         }"""),
     ),
+    Case("flatten_keeps_an_empty_axis", model(f"({EMPTY}) => (y) {{ y = Flatten<axis=2>(x) }}")),
+    Case(
+        "squeezed_symbol_becomes_a_vector_again",
+        model("(float[N] x) => (float[N] y) { t = Squeeze(x)  y = Reshape(t, b) }", b=[-1]),
+    ),
     from_test_case("test_case_13", THREE),
     from_test_case("test_case_13_distinct", THREE),
     from_test_case("test_case_13_pattern", THREE),

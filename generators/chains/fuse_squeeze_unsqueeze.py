@@ -58,7 +58,7 @@ CASES = [
     Case("squeezes_with_negative_axes", chain("1,2,1,3,1", out(-3), out(-1)), ONE),
     Case("squeezes_of_the_last_axis", chain("1,3,1,1", out(-1), out(-1)), ONE),
     Case("squeezes_from_both_ends", chain("1,1,3,1,2", out(-2), out(1), opset=11), ONE),
-    Case("squeezes_with_unsorted_axes", chain("1,2,1,3,1,1", out(4, 0), out(1), opset=9), ONE),
+    Case("squeezes_with_unsorted_axes", chain("1,2,1,3,1,1", out(4, 0), out(1), opset=11), ONE),
     Case("second_squeeze_takes_every_one", chain("1,2,1,3,1", out(2), out()), ONE),
     Case("second_squeeze_has_no_attribute", chain("1,2,1", out(0), out(), opset=11), ONE),
     Case("first_squeeze_takes_every_one", chain("1,2,1", out(), into(0)), ONE),

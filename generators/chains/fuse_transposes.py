@@ -27,10 +27,10 @@ def pair(first: str, second: str, x: str = "float[3,3,3]", opset: int = 18) -> M
     )
 
 
-def around(node: str, opset: int = 18, **constants: object) -> ModelSource:
+def around(node: str, outputs: str = "u", **constants: object) -> ModelSource:
     """Two Transposes that would cancel, but for the node between them."""
-    body = f"t = Transpose{ROLL}(x)  u = {node}  y = Transpose{UNROLL}(u)"
-    return model(f"(float[3,3,3] x) => (y) {{ {body} }}", opset=opset, **constants)
+    body = f"t = Transpose{ROLL}(x)  {outputs} = {node}  y = Transpose{UNROLL}(u)"
+    return model(f"(float[3,3,3] x) => (y) {{ {body} }}", **constants)
 
 
 CASES = [
@@ -85,6 +85,20 @@ CASES = [
     Case("pad_with_axes_in_between", around('Pad(t, pads, "", axes)', pads=[1, 2], axes=[-1])),
     Case("slice_in_between", around("Slice(t, starts, ends)", starts=[1], ends=[3])),
     Case("reshape_in_between", around("Reshape(t, shape)", shape=[3, 1, 9])),
+    Case("uneven_split_in_between", around("Split<num_outputs=2>(t)", outputs="rest, u")),
+    Case("resize_with_axes_in_between", around('Resize<axes=[0,1]>(t, "", by)', by=[2.0, 3.0])),
+    Case("argmax_in_between", around("ArgMax<axis=-1>(t)")),
+    Case("tile_in_between", around("Tile(t, repeats)", repeats=[1, 2, 3])),
+    Case(
+        "old_hardmax_takes_the_first_of_equal_values",
+        model(
+            """(float[3,3,3] x) => (y) {
+                signs = Sign(x)  t = Transpose<perm=[0,2,1]>(signs)
+                u = Hardmax<axis=1>(t)  y = Transpose<perm=[0,2,1]>(u)
+            }""",
+            opset=11,
+        ),
+    ),
     from_test_case("test_case_11"),
     from_test_case("test_case_11_distinct"),
     from_test_case("test_case_11_pattern", ONE),
