@@ -50,19 +50,30 @@ def layout(value: Any) -> list[tuple[str, tuple[int, ...]]]:
     return [(label, leaf.shape) for label, leaf in leaves(value)]
 
 
-def identical(first: Any, second: Any) -> bool:
-    """Whether two values are tensors with the same bytes."""
+def is_like(first: Array, second: Any) -> bool:
+    """Whether `second` is a tensor of the same shape and type."""
     return (
-        isinstance(first, np.ndarray)
-        and isinstance(second, np.ndarray)
+        isinstance(second, np.ndarray)
         and first.dtype == second.dtype
         and first.shape == second.shape
-        and first.tobytes() == second.tobytes()
     )
+
+
+def identical(first: Any, second: Any) -> bool:
+    """Whether two values are tensors with the same bytes."""
+    if not isinstance(first, np.ndarray) or not is_like(first, second):
+        return False
+    return bool(first.tobytes() == second.tobytes())
 
 
 def all_finite(value: Any) -> bool:
     return all(np.isfinite(leaf).all() for _, leaf in leaves(value) if is_float(leaf.dtype))
+
+
+def is_all_nan(value: Any) -> bool:
+    """Whether there are elements, and NaN is all that they hold."""
+    filled = [leaf for _, leaf in leaves(value) if leaf.size]
+    return bool(filled) and all(is_float(leaf.dtype) and np.isnan(leaf).all() for leaf in filled)
 
 
 def distance(first: Array, second: Array) -> Array:

@@ -11,6 +11,7 @@ from onnx_conformance.oracle.arrays import (
     distance,
     identical,
     is_float,
+    is_like,
     layout,
     leaves,
     magnitude,
@@ -58,6 +59,11 @@ class Difference:
             return None
         return tensor.ravel()[self.places]
 
+    def moves_in(self, results: Sequence[Any]) -> bool:
+        """Whether another run of the original is itself past the tolerance."""
+        again = self.pick(results)
+        return again is None or bool((distance(self.expected, again) > self.tolerance).any())
+
     def excuse(self, explained: Array) -> None:
         left = ~explained
         self.places, self.gap, self.tolerance = (
@@ -99,6 +105,8 @@ def _told_apart(expected: Any, actual: Any) -> tuple[str, str]:
 def mismatches(names: Sequence[str], expected: list[Any], actual: list[Any]) -> list[Mismatch]:
     found = []
     for output, (name, old, new) in enumerate(zip(names, expected, actual, strict=True)):
+        if isinstance(old, np.ndarray) and is_like(old, new):
+            continue
         if type(old) is not type(new) or layout(old) != layout(new):
             detail = f"output {name}: expected {_outline(old)}, got {_outline(new)}"
             found.append(Mismatch("shape", output, detail))
@@ -146,7 +154,8 @@ def _typical(flat: Array) -> float:
     """The median magnitude, which one huge element does not move."""
     if not is_float(flat.dtype):
         return 0.0
-    sample = np.sort(np.abs(flat[:: flat.size // _SAMPLE | 1]))
+    sample = np.abs(flat[:: flat.size // _SAMPLE | 1])
+    sample.sort()
     median = float(sample[(sample.size - 1) // 2])
     return median if median < np.inf else 0.0
 
@@ -158,7 +167,7 @@ def _doubtful_places(was: Array, now: Array) -> Array:
     # A sum errs in proportion to its terms, not to its result, so small elements get some of what
     # typical ones get. The cap keeps large elements from hiding a fault in small ones.
     borrowed = np.minimum(size * _MOST_RELATIVE_ERROR, _TYPICAL_UNITS * unit * _typical(was))
-    return np.flatnonzero(~(np.abs(was - now) - size * (_OWN_UNITS * unit) <= borrowed))
+    return (~(np.abs(was - now) - size * (_OWN_UNITS * unit) <= borrowed)).nonzero()[0]
 
 
 def _least_tolerance(expected: Array, typical: float, settings: Settings) -> Array:

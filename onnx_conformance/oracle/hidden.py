@@ -6,9 +6,10 @@ from onnx import NodeProto, TensorProto
 
 from onnx_conformance import files
 from onnx_conformance.oracle.arrays import identical
-from onnx_conformance.oracle.inputs.roles import Dataflow
+from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.insides import first_parting
 from onnx_conformance.oracle.request import Feed
+from onnx_conformance.oracle.stages import StageFailed
 from onnx_conformance.oracle.subject import Subject
 from onnx_conformance.verdict import Verdict
 from onnx_conformance.walk import all_nodes, subgraphs
@@ -17,16 +18,28 @@ _DEEP_NODES = 32
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 
-def is_worth_a_look(original: Subject, candidate: Subject) -> bool:
-    """Always in a deep model, where a fault can fade; in a small one, where a weight changed."""
-    if original.same_as(candidate):
-        return False
-    return len(original.nodes) >= _DEEP_NODES or any(_reweighted(original, candidate))
+def hidden_difference(comparison: Comparison) -> Verdict | None:
+    """Sought in any deep model, where a fault can fade, and in a small one if a weight changed."""
+    original, candidate, settings = comparison.original, comparison.candidate, comparison.settings
+    if not settings.locate or settings.has_tolerance or original.same_as(candidate):
+        return None
+    reweighted = list(_reweighted(original, candidate))
+    if len(original.flow.nodes) < _DEEP_NODES and not reweighted:
+        return None
+    try:
+        with original.analysis(comparison.agreed[0]):
+            return _look(original, candidate, comparison.agreed, reweighted)
+    except StageFailed as failure:
+        if not reweighted:
+            return None
+        return _weights_differ(reweighted[0], f"and the insides cannot be compared: {failure}")
 
 
-def look(original: Subject, candidate: Subject, feeds: Sequence[Feed]) -> Verdict | None:
+def _look(
+    original: Subject, candidate: Subject, feeds: Sequence[Feed], reweighted: list[str]
+) -> Verdict | None:
     """Compare the insides on the first input, and on each that takes a new branch."""
-    branches = [node for node in original.nodes if node.op_type == "If"]
+    branches = [node for node in original.flow.nodes if node.op_type == "If"]
     seen: set[str] = set()
     varying: set[str] = set()
     for feed in feeds if branches else feeds[:1]:
@@ -43,31 +56,30 @@ def look(original: Subject, candidate: Subject, feeds: Sequence[Feed]) -> Verdic
             )
             return Verdict("undecided", detail, parting.name, feed)
 
-    steered = [node for node in branches if node.input[0] in varying]
-    inside = {n.output[0] for node in steered for g in subgraphs(node) for n in all_nodes(g)}
-    for name in _reweighted(original, candidate) if inside else ():
-        if name in inside and name not in seen:
-            detail = (
-                f"the weights behind tensor {name} differ, in a branch that no input tried has "
-                "taken; pass one that does with --inputs"
-            )
-            return Verdict("undecided", detail, name)
+    steered = (arm for node in branches if node.input[0] in varying for arm in subgraphs(node))
+    unseen = {name for arm in steered for node in all_nodes(arm) for name in node.output} - seen
+    for name in filter(unseen.__contains__, reweighted):
+        return _weights_differ(name, "in a branch that no input took; pass one with --inputs")
     return None
+
+
+def _weights_differ(name: str, circumstance: str) -> Verdict:
+    return Verdict("undecided", f"the weights behind tensor {name} differ, {circumstance}", name)
 
 
 def _reweighted(original: Subject, candidate: Subject) -> Iterator[str]:
     """Inner tensors that both models compute by the same node, but with other float constants."""
     outputs = {value.name for value in original.model.graph.output}
-    theirs = {node.output[0]: node for node in candidate.nodes if node.output}
+    theirs = {node.output[0]: node for node in candidate.flow.nodes if node.output}
     pairs = [
         (node, theirs[name])
-        for node in original.nodes
+        for node in original.flow.nodes
         for name in node.output[:1]
         if name in theirs and name not in outputs and _alike(node, theirs[name])
     ]
     if not pairs:
         return
-    old, new = (Dataflow(s.inlined.graph, s.nodes).constants for s in (original, candidate))
+    old, new = original.flow.constants, candidate.flow.constants
     for ours, twin in pairs:
         operands = list(zip(ours.input, twin.input, strict=True))
         constants = [(old[a], new[b]) for a, b in operands if a in old and b in new]

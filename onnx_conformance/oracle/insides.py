@@ -3,7 +3,7 @@
 Tensors are paired by name, or else by their place in the graph. The original's nodes are then
 applied to the candidate's values wherever a pair agrees, so that each stretch between pairs is
 judged alone and no error piles up. A pair that disagrees may just be a name that a fusion reused:
-its value then matches a later tensor, or spoils tensors that agreed when it is put into the original.
+its value then matches a later tensor or, put into the original, spoils tensors that agreed.
 """
 
 from collections import Counter, defaultdict
@@ -124,7 +124,9 @@ class _Insides:
         return None
 
     def _value(self, tensor: Tensor) -> Any:
-        return self._values[tensor] if tensor in self._values else tensor.value
+        if tensor in self._values:
+            return self._values[tensor]
+        return tensor.value
 
     def _follow(self, step: Step) -> None:
         if any(tensor in self._values for tensor in step.inputs):

@@ -7,12 +7,14 @@ from collections import ChainMap
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from math import prod
 from typing import Any
 
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from onnx_conformance import files
+from onnx_conformance.files.external import extent_of
 from onnx_conformance.oracle.kernels import Dialect, Operation, Values
 from onnx_conformance.oracle.randomness import is_random
 from onnx_conformance.oracle.request import Feed
@@ -30,9 +32,16 @@ class Tensor:
 
     @property
     def value(self) -> Any:
-        """A weight that stayed on disk is read at each use, so that only one is in memory."""
+        """A weight that stayed on disk is mapped at each use, so that only one is in memory."""
         stored = self.stored
-        return files.tensor_array(stored) if isinstance(stored, TensorProto) else stored
+        return _mapped(stored) if isinstance(stored, TensorProto) else stored
+
+
+def _mapped(tensor: TensorProto) -> Any:
+    extent, dtype = extent_of(tensor), helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    if extent.length != prod(tensor.dims) * dtype.itemsize or extent.offset % dtype.itemsize:
+        return files.tensor_array(tensor)  # It is packed, or not aligned.
+    return np.asarray(np.memmap(extent.file, dtype, "r", extent.offset, tuple(tensor.dims)))
 
 
 @dataclass(eq=False, slots=True)

@@ -14,7 +14,14 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from onnx_conformance.oracle.arrays import Array, holds_floats, rounding_unit, smallest_normal
+from onnx_conformance.oracle.arrays import (
+    Array,
+    all_finite,
+    holds_floats,
+    magnitude,
+    rounding_unit,
+    smallest_normal,
+)
 from onnx_conformance.oracle.kernels import Operation, Values
 
 _UNITS = 4
@@ -36,9 +43,16 @@ _EXACT = frozenset(
 # Their later operands are settings, which a nudge would turn into other settings.
 _DATA_OPERANDS = {"Pow": 1, "Resize": 1, "Upsample": 1, "Range": 0}
 # Approximations whose error is absolute: relative to 1, or to the operand, but not to the result.
-_ERROR_RELATIVE_TO_ONE = frozenset({"Sigmoid", "HardSigmoid", "Softplus", "LogSoftmax"})
+_ERROR_RELATIVE_TO_ONE = frozenset(
+    {"Sigmoid", "HardSigmoid", "Softplus", "LogSoftmax"}
+    | {"BlackmanWindow", "HammingWindow", "HannWindow"}
+)
 _ERROR_RELATIVE_TO_ONE_BELOW_ZERO = frozenset({"Elu", "Celu", "Selu"})
 _ERROR_RELATIVE_TO_OPERAND = frozenset({"Gelu", "HardSwish", "Mish", "Swish"})
+# These mix values by weights that they compute, so a large one spills into its neighbours.
+_ERROR_RELATIVE_TO_LARGEST = frozenset({"DFT", "STFT", "AffineGrid", "GridSample", "RoiAlign"})
+_PRODUCTS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul"})
+_LARGE_WEIGHT = 2**16
 _DENOMINATOR = {"Div": 1, "Reciprocal": 0, "Pow": 0}
 
 
@@ -72,21 +86,24 @@ class Nudger:
         """Run the operation with errors. `plain` holds its operands in a run without any."""
         if not rounds(operation):
             return _cross_equality(operation, operands, plain)
-        data = _DATA_OPERANDS.get(operation.op_type, len(operands))
-        nudged = [self._nudge(value) if n < data else value for n, value in enumerate(operands)]
+        nudged = [
+            self._nudge(value) if _takes_nudge(operation, position, value) else value
+            for position, value in enumerate(operands)
+        ]
         pole = _denominator(operation, operands)
         if pole is not None:  # The sign of a zero is no fault, nor is what follows from it.
             zeros = np.copysign(0, self._noise(nudged[pole].shape)).astype(nudged[pole].dtype)
             nudged[pole] = np.where(nudged[pole] == 0, zeros, nudged[pole])
-        results = [
-            self._nudge(value, _error_floor(operation, operands)) for value in operation(nudged)
-        ]
+        floor = _error_floor(operation, operands)
+        results = [self._nudge(value, floor) for value in operation(nudged)]
         if operation.is_steady:
+            if floor is not None or not all(_is_round(value).all() for value in operands):
+                return results
             return list(map(_keep_round_numbers, operation(operands), results))
         if self.is_wild:
             if pole is not None and plain is not None:
                 results = [_void_near_pole(results[0], operands[pole], plain[pole])]
-            return [self._replace_non_finite(value) for value in results]
+            return [self._replace_meaningless(value, operands) for value in results]
         return results
 
     def _window(self, table: Array, shape: tuple[int, ...]) -> Array:
@@ -107,8 +124,12 @@ class Nudger:
             nudged = self._add_error(value, floor)
         if nudged.dtype.kind == "f" and nudged.min(initial=0) > -np.inf:
             return nudged
-        # Infinities stay, and so does the lowest float, which masks use in their place.
-        return np.where(np.isfinite(nudged) | (nudged > 0), nudged, value)
+        # Infinities stay, and so do the lowest floats, which masks use in their place. float16 is
+        # narrow enough for an ordinary value to overflow, though.
+        kept = np.isnan(nudged) | (nudged == -np.inf)
+        if value.dtype == np.float16:
+            kept &= ~(value > np.finfo(np.float16).min)
+        return np.where(kept, value, nudged)
 
     def _add_error(self, value: Array, floor: Any) -> Array:
         units = _FLOAT64_UNITS if value.dtype == np.float64 else _UNITS
@@ -121,15 +142,34 @@ class Nudger:
             scale = np.maximum(scale, floor)
         return np.asarray(wide + scale * error, value.dtype)
 
-    def _replace_non_finite(self, value: Any) -> Any:
-        if not holds_floats(value) or (finite := np.isfinite(value)).all():
+    def _replace_meaningless(self, value: Any, operands: Values) -> Any:
+        """NaN and overflow say nothing of the true value. A mask's infinity does, and stays."""
+        if not holds_floats(value) or np.isfinite(value).all():
             return value
         size = 1e12 if value.dtype.itemsize >= 4 else 1e4
-        anything = np.copysign(size, self._sign * self._noise(value.shape)).astype(value.dtype)
-        return np.where(finite, value, anything)
+        anything = np.copysign(size, self._sign * self._noise(value.shape))
+        replaced = np.where(np.isnan(value), anything, value)
+        if all_finite(operands):
+            replaced = np.where(value == np.inf, 1, replaced)
+        return replaced.astype(value.dtype)
+
+
+def _takes_nudge(operation: Operation, position: int, value: Any) -> bool:
+    if operation.op_type in _PRODUCTS and position == 1:
+        # Nudging the other factor moves the products as far, and copies no weight.
+        return bool(value.size < _LARGE_WEIGHT)
+    return position < _DATA_OPERANDS.get(operation.op_type, position + 1)
+
+
+def _interpolates(operation: Operation) -> bool:
+    modes = (attribute.s for attribute in operation.node.attribute if attribute.name == "mode")
+    return operation.op_type in ("Resize", "Upsample") and next(modes, b"nearest") != b"nearest"
 
 
 def _error_floor(operation: Operation, operands: Values) -> Any:
+    """The least magnitude that a result's error is taken from."""
+    if operation.op_type in _ERROR_RELATIVE_TO_LARGEST or _interpolates(operation):
+        return float(magnitude(operands[0]).max(initial=0))
     if operation.op_type in _ERROR_RELATIVE_TO_ONE:
         return 1.0
     if operation.op_type in _ERROR_RELATIVE_TO_ONE_BELOW_ZERO:
@@ -154,11 +194,19 @@ def _void_near_pole(result: Array, denominator: Array, plain: Array) -> Array:
     return np.where((drift > 0) & (2 * drift >= np.abs(plain)), np.nan, result).astype(result.dtype)
 
 
+def _is_round(value: Any) -> Array:
+    if not holds_floats(value):
+        return np.array(True)
+    if value.dtype.itemsize < 4:
+        return np.array(False)
+    # Large floats are all round, so among them it is no sign of exactness.
+    size = np.abs(value)
+    return np.where(size < 1024, value * 1024 % 1 == 0, (value % 1 == 0) & (size < 2**20))
+
+
 def _keep_round_numbers(exact: Any, nudged: Any) -> Any:
     """Sizes and scales are computed in floats too, and every rewrite gets them exactly."""
-    if not holds_floats(exact):
-        return exact
-    return np.where(exact.astype(np.float64) * 1024 % 1 == 0, exact, nudged)
+    return np.where(_is_round(exact), exact, nudged) if holds_floats(exact) else exact
 
 
 def _cross_equality(operation: Operation, operands: Values, plain: Values | None) -> Values:

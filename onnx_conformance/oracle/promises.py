@@ -1,6 +1,7 @@
 """Runs that hold a candidate to what its inputs declare: defaults and freed axes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 
@@ -10,9 +11,11 @@ from onnx import ModelProto
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
 from onnx_conformance.oracle.arrays import is_float
+from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.inputs.trials import Trial, Trials
 from onnx_conformance.oracle.interface import dimensions, fed_inputs, format_shape
 from onnx_conformance.oracle.request import Feed, InterfaceChange, Settings
+from onnx_conformance.oracle.stages import StageFailed
 from onnx_conformance.oracle.subject import Subject
 from onnx_conformance.verdict import Verdict
 from onnx_conformance.walk import all_graphs
@@ -21,12 +24,23 @@ _RESIZINGS: tuple[Callable[[int], int], ...] = (
     lambda size: size + 1,
     lambda size: 2 * size,
     lambda size: size + 32,
-    lambda size: 3 * size,
 )
-_SIZES_TO_SEE = 2
 
 
-def overriding_feeds(model: ModelProto, feed: Feed) -> Iterator[tuple[str, Feed]]:
+def initializer_fault(comparison: Comparison) -> Verdict | None:
+    """An initializer that is still listed as an input may have been folded all the same."""
+    if not comparison.settings.strict_initializers:
+        return None
+    for name, feed in _overriding_feeds(comparison.original.model, comparison.agreed[0]):
+        with suppress(StageFailed):
+            fault = comparison.fault_on(Trial(feed, comparison.original.run(feed)))
+            if fault is not None:
+                detail = f"input {name} no longer overrides its initializer: {fault.detail}"
+                return Verdict("interface", detail, fault.first_difference, feed)
+    return None
+
+
+def _overriding_feeds(model: ModelProto, feed: Feed) -> Iterator[tuple[str, Feed]]:
     """The feed with other values for one initializer that is listed as an input, for each."""
     listed = {value.name for value in model.graph.input}
     for tensor in model.graph.initializer:
@@ -38,40 +52,41 @@ def overriding_feeds(model: ModelProto, feed: Feed) -> Iterator[tuple[str, Feed]
             yield tensor.name, {**feed, tensor.name: np.asarray(other, value.dtype)}
 
 
-def freed_axes_fault(
-    original: Subject,
-    candidate: Subject,
-    settings: Settings,
-    feed: Feed,
-    compare: Callable[[Subject, Feed], Verdict],
-) -> Verdict | None:
+def freed_axes_fault(comparison: Comparison) -> Verdict | None:
     """The candidate must run at other sizes, and match the original's nodes where these do too."""
-    relaxed = _without_shapes(original.model, candidate.model)
-    seen, reason = 0, ""
-    for n, resize in enumerate(_RESIZINGS):
+    original, candidate, settings = comparison.original, comparison.candidate, comparison.settings
+    if not settings.interface.freed:
+        return None
+    relaxed = original.with_model(_without_shapes(original.model, candidate.model), "resized")
+    plain = replace(settings, input_shapes={}, feeds=(), interface=InterfaceChange(), locate=False)
+    feed, rejections = comparison.agreed[0], []
+    for resize in _RESIZINGS:
         shapes = {
             name: _resized(feed[name].shape, axes, resize)
             for name, axes in settings.interface.freed.items()
             if name in feed
         }
-        resized = replace(settings, input_shapes=shapes, feeds=(), interface=InterfaceChange())
-        try:
-            trials = Trials(candidate, resized)
-            trial = next(iter(trials), None)
-        except UsageError as error:  # The sizes clash with a symbol, or are too large.
-            reason = reason or str(error)
-            continue
-        if trial is None:
-            reason = reason or f"at {shapes}: {trials.rejection}"
-            continue
-        if fault := _broken_output_shape(candidate.model, trial):
+        trial = _first_trial(candidate, replace(plain, input_shapes=shapes))
+        if isinstance(trial, str):
+            rejections.append(f"at {shapes}: {trial}")
+        elif fault := _broken_output_shape(candidate.model, trial):
             return Verdict("shape", fault, inputs=trial.feed)
-        verdict = compare(original.with_model(relaxed, f"resized {n}"), trial.feed)
-        if verdict.is_fault:
-            return verdict
-        if (seen := seen + 1) == _SIZES_TO_SEE:
-            break
-    return None if seen else Verdict("invalid", f"the result runs at no other size: {reason}")
+        else:
+            verdict = Comparison(relaxed, candidate, replace(plain, feeds=[trial.feed])).verdict()
+            if verdict.is_fault:
+                return verdict
+    if len(rejections) == len(_RESIZINGS):
+        return Verdict("invalid", f"the result runs at no other size; {rejections[0]}")
+    return None
+
+
+def _first_trial(model: Subject, settings: Settings) -> Trial | str:
+    """An input that the model accepts, or why there is none."""
+    try:
+        trials = Trials(model, settings)
+        return next(iter(trials), None) or trials.rejection
+    except UsageError as error:  # The sizes clash with a symbol, or are too large.
+        return str(error)
 
 
 def _resized(

@@ -2,6 +2,8 @@
 
 import ctypes
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,16 +24,12 @@ class Session:
         model: ModelProto | bytes,
         libraries: Sequence[str] = (),
         *,
-        data_folder: object = None,
+        data_folder: Path | None = None,
         all_cores: bool = False,
     ) -> None:
-        options = _options(libraries, all_cores)
-        if data_folder:
-            key = "session.model_external_initializers_file_folder_path"
-            options.add_session_config_entry(key, str(data_folder))
         self._session = onnxruntime.InferenceSession(
             model if isinstance(model, bytes) else model.SerializeToString(),
-            options,
+            _options(tuple(libraries), data_folder, all_cores),
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
         )
@@ -48,14 +46,19 @@ class Session:
         return [_unwrap(v) for v in self._session.run_with_ort_values(self._outputs, wrapped)]
 
 
-def _options(libraries: Sequence[str], all_cores: bool) -> Any:
+@lru_cache(maxsize=8)
+def _options(libraries: tuple[str, ...], data_folder: Path | None, all_cores: bool) -> Any:
     options = onnxruntime.SessionOptions()
+    options.enable_mem_pattern = False
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = FATAL_ONLY
     options.enable_cpu_mem_arena = False
     options.intra_op_num_threads = 0 if all_cores else 1
     if all_cores:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if data_folder:
+        key = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(key, str(data_folder))
     for library in libraries:
         try:
             options.register_custom_ops_library(library)

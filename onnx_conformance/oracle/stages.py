@@ -5,8 +5,8 @@ it dies in is fatal: on the next attempt it fails like any other error, without 
 """
 
 import signal
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from onnx_conformance.errors import UsageError
 
@@ -23,23 +23,31 @@ class Stages:
         self._fatal = fatal or {}
         self.announces = fatal is not None
 
-    @contextmanager
-    def enter(self, name: str, cpu_seconds: float) -> Iterator[None]:
-        if name in self._fatal:
-            raise StageFailed(self._fatal[name])
-        if self.announces:
-            print(f"\n{_ANNOUNCEMENT}{name}", flush=True)
+    def enter(self, name: str, cpu_seconds: float) -> "Stage":
+        return Stage(name, cpu_seconds, self._fatal.get(name), self.announces)
+
+
+@dataclass(slots=True)
+class Stage:
+    name: str
+    cpu_seconds: float
+    known_death: str | None
+    is_announced: bool
+
+    def __enter__(self) -> None:
+        if self.known_death:
+            raise StageFailed(self.known_death)
+        if self.is_announced:
+            print(f"\n{_ANNOUNCEMENT}{self.name}", flush=True)
         # Processor time, so that a busy machine is not taken for a hang. The signal is left
         # unhandled and ends the process, since native code cannot be interrupted.
-        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-        try:
-            yield
-        except UsageError:
-            raise
-        except Exception as error:  # onnxruntime's errors share no other base class.
+        signal.setitimer(signal.ITIMER_PROF, self.cpu_seconds)
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        # onnxruntime's errors share no narrower base class.
+        if isinstance(error, Exception) and not isinstance(error, UsageError):
             raise StageFailed(" ".join(str(error).split()) or repr(error)) from error
-        finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def last_announced(output: str) -> str | None:

@@ -10,15 +10,16 @@ import onnx
 from onnx import ModelProto, inliner
 
 from onnx_conformance import files
+from onnx_conformance.oracle.dataflow import Dataflow
 from onnx_conformance.oracle.interpreter import Interpreter
 from onnx_conformance.oracle.randomness import is_random
 from onnx_conformance.oracle.request import Feed
 from onnx_conformance.oracle.runtime import Session
-from onnx_conformance.oracle.stages import StageFailed, Stages
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.oracle.stages import Stage, StageFailed, Stages
 
-MEGABYTE = 1e6
-_HEAVY_BYTES = 10 * MEGABYTE
+_MEGABYTE = 1e6
+_HEAVY_BYTES = 10 * _MEGABYTE
+_RUNS_IN_AN_ANALYSIS = 100
 
 
 class Subject:
@@ -31,8 +32,8 @@ class Subject:
         self.libraries = libraries
         self.last_run_seconds = 0.0
         self._bytes = model.SerializeToString()
-        self._is_external = b"basepath" in self._bytes and files.has_external_data(model)
-        self._size = files.stored_size(model) if self._is_external else len(self._bytes)
+        self.is_external = b"basepath" in self._bytes and files.has_external_data(model)
+        self._size = files.stored_size(model) if self.is_external else len(self._bytes)
         self._session: Session | None = None
         self._runs = 0
         if b"Loop" in self._bytes:  # It may hang, and waiting for that once is enough.
@@ -57,12 +58,12 @@ class Subject:
         return self.model
 
     @cached_property
-    def nodes(self) -> list[onnx.NodeProto]:
-        return list(all_nodes(self.inlined.graph))
+    def flow(self) -> Dataflow:
+        return Dataflow(self.inlined)
 
     @cached_property
     def is_random(self) -> bool:
-        return any(map(is_random, self.nodes))
+        return any(map(is_random, self.flow.nodes))
 
     @cached_property
     def interpreter(self) -> Interpreter:
@@ -71,12 +72,18 @@ class Subject:
     def patience(self, feed: Feed | None = None) -> float:
         """The processor seconds after which a step on this model counts as hung."""
         fed = sum(getattr(value, "nbytes", 0) for value in (feed or {}).values())
-        return 3 + (5 * self._size + 50 * fed) / MEGABYTE + len(self.model.graph.node) / 20
+        return 3 + (5 * self._size + 50 * fed) / _MEGABYTE + len(self.model.graph.node) / 20
+
+    def analysis(self, feed: Feed) -> Stage:
+        """A stage for the many runs that it takes to weigh or locate a difference."""
+        self._runs += 1
+        name = f"analysis {self._runs} {self.role}"
+        return self.stages.enter(name, _RUNS_IN_AN_ANALYSIS * self.patience(feed))
 
     def checker_error(self) -> str | None:
         try:
             with self.stages.enter(f"check {self.role}", self.patience()):
-                checkable = files.for_checker(self.model) if self._is_external else self._bytes
+                checkable = files.for_checker(self.model) if self.is_external else self._bytes
                 onnx.checker.check_model(checkable, full_check=True)
         except StageFailed as failure:
             return str(failure)
@@ -86,7 +93,7 @@ class Subject:
         if self._session is None:
             with self.stages.enter(f"load {self.role}", self.patience()):
                 model, folder = (
-                    files.for_runtime(self.model) if self._is_external else (self._bytes, None)
+                    files.for_runtime(self.model) if self.is_external else (self._bytes, None)
                 )
                 self._session = Session(
                     model, self.libraries, data_folder=folder, all_cores=self.is_heavy

@@ -30,7 +30,10 @@ _MOST_STEPS_FOR_REFERENCE = 100
 
 
 class Unsettled(Exception):
-    """Rounding changes this input's shapes or its path, so its values cannot be weighed."""
+    """This input cannot tell whether the models are the same."""
+
+    def __init__(self, reason: str = "rounding decides the outputs' shapes") -> None:
+        super().__init__(reason)
 
 
 class Runs:
@@ -87,14 +90,16 @@ def rounding_changes_shape(original: Runs, output: int) -> bool:
     return any(results is not None and layout(results[output]) != plain for results in runs)
 
 
-def unexplained(found: list[Difference], original: Runs, candidate: Runs) -> list[Difference]:
+def unexplained(
+    found: list[Difference], original: Runs, candidate: Runs, *, use_float64: bool
+) -> list[Difference]:
     for difference in found:
         if difference.pick(original.plain.results) is None:
             raise Unsettled
         if is_float(difference.expected.dtype) and np.isinf(difference.gap).any():
             difference.excuse(np.isinf(difference.gap) & original.spoiled[difference.output])
     is_weighed = _allow_scatter(found, original, range(_PAIRS))
-    if any(_left(found)):
+    if use_float64 and any(_left(found)):
         _look_in_float64(found, original, candidate)
     if spoiled := [d for d in _left(found) if original.spoiled[d.output]]:
         _allow_spreading_nan(spoiled, candidate)
@@ -116,9 +121,10 @@ def _allow_scatter(found: list[Difference], runs: Runs, pairs: range) -> bool:
         for nudger in nudgers(pair):
             if not any(_left(found)):
                 return True
-            results = runs.nudged(nudger)
-            for difference in _left(found) if results is not None else ():
-                scatter = _scatter(difference, runs.plain.results, results or [], nudger.is_wild)
+            if (results := runs.nudged(nudger)) is None:
+                continue
+            for difference in _left(found):
+                scatter = _scatter(difference, runs.plain.results, results, nudger.is_wild)
                 if scatter is not None:
                     difference.allow(_SCATTER_FACTOR * scatter)
                     compared = True
@@ -136,28 +142,33 @@ def _scatter(difference: Difference, plain: Values, nudged: Values, is_wild: boo
 
 
 def _look_in_float64(found: list[Difference], original: Runs, candidate: Runs) -> None:
-    """Allow for the original's own error; then see whether the candidate's is all that is left."""
-    truth = original.in_float64()
-    second = candidate.in_float64() if truth is not None else None
-    for difference in list(_left(found)) if truth is not None else ():
-        precise = difference.pick(truth or [])
-        other = difference.pick(second) if second is not None else None
-        if precise is None:
+    if (truth := original.in_float64()) is None:
+        return
+    second = candidate.in_float64()
+    for difference in _left(found):
+        if (precise := difference.pick(truth)) is None:
             continue
-        # An overflow in the candidate alone is a fault, however right its algebra.
-        agrees = np.zeros(precise.shape, bool)
-        if other is not None:
-            residue = _FLOAT64_SHARE * np.nan_to_num(distance(difference.actual, other), posinf=0)
-            agrees = distance(precise, other) <= difference.tolerance + residue
-            if is_float(difference.actual.dtype):
-                agrees &= np.isfinite(difference.actual)
-        own = distance(difference.expected, precise)
-        if is_float(precise.dtype):
-            believable = np.where(own <= _MOST_OWN_ERROR * difference.scale, own, 0)
-            difference.tolerance = difference.tolerance + _OWN_ERROR_FACTOR * believable
-        else:
-            agrees |= distance(difference.actual, precise) == 0
-        difference.excuse(agrees | (difference.gap <= difference.tolerance))
+        explained = _is_within_own_error(difference, precise)
+        if second is not None and (other := difference.pick(second)) is not None:
+            explained |= _agrees_in_float64(difference, precise, other)
+        difference.excuse(explained)
+
+
+def _is_within_own_error(difference: Difference, precise: Array) -> Array:
+    """This also widens the tolerance, for the second look and for the message."""
+    if not is_float(precise.dtype):
+        return np.equal(distance(difference.actual, precise), 0)
+    own = distance(difference.expected, precise)
+    believable = np.where(own <= _MOST_OWN_ERROR * difference.scale, own, 0)
+    difference.tolerance = difference.tolerance + _OWN_ERROR_FACTOR * believable
+    return np.less_equal(difference.gap, difference.tolerance)
+
+
+def _agrees_in_float64(difference: Difference, precise: Array, other: Array) -> Array:
+    candidates_error = distance(difference.actual, other)
+    tolerance = difference.tolerance + _FLOAT64_SHARE * candidates_error
+    # An overflow in the candidate alone is a fault, however right its algebra.
+    return np.logical_and(distance(precise, other) <= tolerance, np.isfinite(candidates_error))
 
 
 def _allow_spreading_nan(found: list[Difference], candidate: Runs) -> None:

@@ -142,6 +142,16 @@ REWRITES = {
     "spreading_nan_before_a_step": lambda: densified_kernel(
         "z = Constant<value_float = 0.0>() y = Less(p, z)", "bool"
     ),
+    "folded_window": lambda: pair(
+        "() => (float[8] y)",
+        "y = HannWindow<periodic = 0>(n)",
+        "y = Identity(c)",
+        n=8,
+        c=np.hanning(8) + 3e-14,
+    ),
+    "folded_cancellation": lambda: pair(
+        "() => (float y)", "y = Sum(a, b, c)", "y = Identity(d)", a=0.1, b=0.9, c=-1.0, d=-2e-8
+    ),
     "bfloat16": lambda: two_products(tail="y = Cast<to = 16>(p)", result="bfloat16[?,?]"),
 }
 

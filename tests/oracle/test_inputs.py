@@ -17,6 +17,7 @@ from tests.oracle.building import model, weights
         ("(float[N,?,H,W] x) => (float[?,?,?,?] y) { y = Conv(x, w) }", {"w": weights(2, 5, 9, 9)}),
         ("(float[2,3] x, int64[2] s) => (float[?,?] y) { y = Reshape(x, s) }", {}),
         ("(float[2,3] x, int64[2] a) => (float[?,?,?,?] y) { y = Unsqueeze(x, a) }", {}),
+        ("(float[9] x, int64[2] s) => (float[?] y, float[?] z) { y, z = Split(x, s) }", {}),
         ("(int64[3] s) => (float[?,?,?] y) { y = ConstantOfShape(s) }", {}),
         ("(float a, float b, float c) => (float[?] y) { y = Range(a, b, c) }", {}),
         ("(int32[99] x, int32[99] u) => (int32[99] y) { y = Div(x, u) }", {}),
@@ -36,14 +37,24 @@ def test_a_demanding_model_gets_inputs(text, constants):
 @pytest.mark.parametrize(
     ("head", "before", "after", "constants"),
     [
-        ("(float[N,2] x) => (int64 y)", "t = Squeeze(x) s = Shape(t) y = Size(s)", "y = Abs(c)", {"c": 2}),
+        (
+            "(float[N,2] x) => (int64 y)",
+            "t = Squeeze(x) s = Shape(t) y = Size(s)",
+            "y = Abs(c)",
+            {"c": 2},
+        ),
         ("(float[N,M] x) => (float[?,?] y)", "y = Transpose(x)", "y = Identity(x)", {}),
         ("(float[N] x, float[M] u) => (int64 y)", "t = Add(x, u) y = Size(t)", "y = Size(x)", {}),
         ("(float[N] x) => (float[?] y)", "y = Slice(x, a, b)", "y = Abs(x)", {"a": [0], "b": [40]}),
-        ("(float[N] x) => (float[?] y)", "y = Slice(x, a, b)", "y = Identity(x)", {"a": [0], "b": [40]}),
+        (
+            "(float[N] x) => (float[?] y)",
+            "y = Slice(x, a, b)",
+            "y = Identity(x)",
+            {"a": [0], "b": [40]},
+        ),
     ],
     ids=["one", "symbols_differ", "broadcast", "signed", "past_a_constant"],
-)  # fmt: skip
+)
 def test_a_fault_at_certain_sizes_is_found(head, before, after, constants):
     models = (model(f"{head} {{ {body} }}", **constants) for body in (before, after))
     assert compare(*models).is_fault
@@ -55,7 +66,7 @@ def test_indices_span_their_table_and_lengths_their_axis():
         s = Shape(a) t = Gather(s, one) r = Range(zero, t, one)
         column = Unsqueeze(b, axis) z = Less(r, column) }"""
     feed = sample_inputs(model(text, table=weights(1000), zero=0, one=1, axis=[1]))
-    assert 0 <= feed["a"].min() and 100 < feed["a"].max() < 1000
+    assert feed["a"].min() >= 0 and 100 < feed["a"].max() < 1000
     assert feed["b"].min() >= 1 and feed["b"].max() == feed["a"].shape[1]
 
 

@@ -27,12 +27,17 @@ IDENTITY = "(float[2] x) => (float[2] y) { y = Identity(x) }"
         ("float[?] u", "float[?,?] u", "interface", "went from [?] to [?, ?]"),
         ("y, float[N,3] z", "z, float[N,3] y", "interface", "reordered"),
         (", float[N,3] z", "", "interface", "output z was dropped"),
-        ("float[N,3] z) { y = Neg(x) z = Abs(x)", "bool[N,3] z) { y = Neg(x) z = IsNaN(x)", "dtype", "bool"),
+        (
+            "float[N,3] z) { y = Neg(x) z = Abs(x)",
+            "bool[N,3] z) { y = Neg(x) z = IsNaN(x)",
+            "dtype",
+            "bool",
+        ),
         ("Abs(x)", "Abs(nothing)", "invalid", "full checker"),
         ("Abs(x)", "local.Unknown(x)", "invalid", "does not load"),
         ("float[?] u", "float[named] u", "equal", ""),
     ],
-)  # fmt: skip
+)
 def test_a_change_gets_its_verdict(old, new, word, says):
     verdict = compare(model(ORIGINAL), model(ORIGINAL.replace(old, new)))
     assert (verdict, says in verdict.detail) == (word, True), verdict.message
@@ -113,8 +118,13 @@ def test_a_declared_pin_is_judged_against_its_declaration():
 
 @pytest.mark.parametrize(
     ("rows", "result", "target", "word"),
-    [("N", "?", [-1], "equal"), ("2", "?", [-1], "interface"), ("N", "?", [6], "invalid"), ("N", "6", [-1], "shape")],
-)  # fmt: skip
+    [
+        ("N", "?", [-1], "equal"),
+        ("2", "?", [-1], "interface"),
+        ("N", "?", [6], "invalid"),
+        ("N", "6", [-1], "shape"),
+    ],
+)
 def test_freed_axes_are_run_at_other_sizes(rows, result, target, word):
     text = "(float[%s,3] x) => (float[%s] y) { y = Reshape(x, s) }"
     before, after = model(text % (2, 6), s=[6]), model(text % (rows, result), s=target)
@@ -136,10 +146,13 @@ DRAW = '<domain: "local", opset_import: ["": 18]> Draw (i) => (o) { o = RandomNo
         (noise("q = RandomNormalLike(x) p = RandomNormalLike(x) y = Sub(p, q)"), "equal"),
         (noise("a = local.Draw(x) b = local.Draw(x) y = Sub(a, b)", DRAW), "equal"),
         (noise("a = RandomNormalLike(x) y = Sub(a, a)"), "values"),
-        (noise(TWO_DRAWS.replace("b = RandomNormalLike", "b = RandomNormalLike<scale = 2.0>")), "values"),
+        (
+            noise(TWO_DRAWS.replace("b = RandomNormalLike", "b = RandomNormalLike<scale = 2.0>")),
+            "values",
+        ),
     ],
     ids=["same", "renamed_and_reordered", "in_a_function", "merged", "other_scale"],
-)  # fmt: skip
+)
 def test_random_operators_are_seeded_alike(after, word):
     assert compare(noise(TWO_DRAWS), after) == word
 
@@ -164,3 +177,9 @@ def test_assert_equivalent_raises_the_verdicts_message():
     with pytest.raises(AssertionError) as raised:
         assert_equivalent(before, after)
     assert str(raised.value) == compare(before, after).message
+
+
+def test_an_original_that_gives_only_nan_is_undecided():
+    text = "(float[2] x) => (float[2] y) { t = Mul(x, c) y = %s(t) }"
+    verdict = compare(model(text % "Neg", c=np.nan), model(text % "Abs", c=np.nan))
+    assert (verdict, "only NaN" in verdict.detail) == ("undecided", True)

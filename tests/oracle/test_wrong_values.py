@@ -49,6 +49,12 @@ FAULTS = {
         [np.inf] + [1.0] * 7,
         [np.inf] + [1.001] * 7,
     ),
+    "weight_before_an_infinite_mask": lambda: reweighted(
+        f"{VECTOR} {{ t = Mul(x, w) m = Add(t, mask) y = Softmax(m) }}",
+        1.0,
+        1.001,
+        mask=[0.0] * 5 + [-np.inf] * 3,
+    ),
     "tiny_addend_dropped": lambda: pair(VECTOR, "y = Add(x, c)", "y = Identity(x)", c=1e-9),
     "epsilon_changed": lambda: pair(
         VECTOR,

@@ -7,7 +7,7 @@ from itertools import chain
 from onnx import NodeProto, ValueInfoProto
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.inputs.roles import Dataflow
+from onnx_conformance.oracle.dataflow import Dataflow
 from onnx_conformance.oracle.interface import dimensions, format_shape
 from onnx_conformance.oracle.request import Shapes
 

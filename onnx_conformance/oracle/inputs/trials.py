@@ -11,7 +11,8 @@ from onnx import TensorProto, ValueInfoProto, helper
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.limits import MAX_TOTAL_INPUT_BYTES, readable_size
-from onnx_conformance.oracle.inputs.roles import Dataflow, Kind
+from onnx_conformance.oracle.arrays import all_finite
+from onnx_conformance.oracle.inputs.roles import Kind, role_of
 from onnx_conformance.oracle.inputs.sizes import SizePlanner, Sizes
 from onnx_conformance.oracle.inputs.values import Caution, Draw, Style, draw_value
 from onnx_conformance.oracle.interface import dimensions, fed_inputs, format_shape, innermost
@@ -44,8 +45,8 @@ class Trials:
         self._settings = settings
         graph = original.inlined.graph
         self._inputs = fed_inputs(graph)
-        self._flow = Dataflow(graph, original.nodes)
-        self._roles = {value.name: self._flow.role(value.name) for value in self._inputs}
+        self._flow = original.flow
+        self._roles = {value.name: role_of(value.name, self._flow) for value in self._inputs}
         self._turn = 0
         self._caution = Caution.NONE
         self.rejection = ""
@@ -95,7 +96,7 @@ class Trials:
         elements = sum(getattr(value, "size", 1) for value in trial.feed.values())
         is_deep = len(self._flow.nodes) >= _MANY_NODES
         is_costly = self._original.is_heavy or is_deep or elements >= _MANY_ELEMENTS
-        accepted, varied = [typical], self._styles(trial.feed, is_costly)
+        accepted, varied = [typical], self._styles(trial, is_costly)
         proposals = [*self._planner.others(typical)]
         for proposal in proposals + ([] if is_costly else [*self._planner.corners(typical)]):
             fresh = (sizes for sizes in proposal if sizes not in accepted)
@@ -105,17 +106,16 @@ class Trials:
         for style in varied:
             yield from self._in_style(style, accepted)
 
-    def _styles(self, feed: Feed, is_costly: bool) -> list[Style]:
+    def _styles(self, first: Trial, is_costly: bool) -> list[Style]:
         styles = [Style.LARGE, Style.TIES, Style.SMALL, Style.MIXED, Style.POSITIVE]
         if self._settings.has_tolerance:  # An absolute tolerance presumes a scale.
             styles = [Style.UNIT, Style.TIES, Style.POSITIVE]
         if any(role.steers for role in self._roles.values()):
             return styles if is_costly else [*styles, Style.UNIT] * 3
         if is_costly:
-            return styles[:2] if self._original.is_heavy else styles[:3]
-        if any(
-            np.size(value) <= _FEW_ELEMENTS for value in feed.values() if hasattr(value, "size")
-        ):
+            few = styles[:2] if self._original.is_heavy else styles[:3]
+            return few if all_finite(first.expected) else [*few, Style.POSITIVE]
+        if any(0 < getattr(value, "size", 0) <= _FEW_ELEMENTS for value in first.feed.values()):
             return [*styles, Style.TIES, styles[0], Style.TIES, Style.TIES]
         return styles
 
@@ -170,10 +170,10 @@ class Trials:
             size = prod(shapes[value.name]) * itemsize
             total += size
             if size > files.MAX_INPUT_BYTES or total > MAX_TOTAL_INPUT_BYTES:
+                one, every = map(readable_size, (files.MAX_INPUT_BYTES, MAX_TOTAL_INPUT_BYTES))
                 raise UsageError(
                     f"input {value.name!r} is too large: {list(shapes[value.name])} takes "
-                    f"{readable_size(size)}, and the limit is {readable_size(files.MAX_INPUT_BYTES)}"
-                    f" for one input and {readable_size(MAX_TOTAL_INPUT_BYTES)} for all"
+                    f"{readable_size(size)}; the limit is {one} for one input and {every} for all"
                 )
 
     def _run(self, feed: Feed) -> Trial | None:

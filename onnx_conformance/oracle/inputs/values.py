@@ -132,6 +132,8 @@ def _integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
     rng, style = draw.rng, draw.style
     if role.kind is Kind.AXES:
         return np.arange(count) + (0 if draw.caution else draw.turn % 2)
+    if role.kind is Kind.PARTS and not draw.caution and count:
+        return rng.multinomial(role.bound or count, np.full(count, 1 / count))
     if role.kind is Kind.SHAPE and not draw.caution:
         return np.roll(np.where(np.arange(count), 1, -1), draw.turn)
     if draw.caution:

@@ -1,0 +1,134 @@
+"""Runs two models on a series of inputs, and weighs what differs."""
+
+from contextlib import suppress
+
+from onnx_conformance.oracle.arrays import is_all_nan, rounding_unit
+from onnx_conformance.oracle.differences import Difference, differences, mismatches
+from onnx_conformance.oracle.inputs.trials import Trial, Trials
+from onnx_conformance.oracle.insides import first_parting
+from onnx_conformance.oracle.request import Feed, Settings
+from onnx_conformance.oracle.stages import StageFailed
+from onnx_conformance.oracle.subject import Subject
+from onnx_conformance.oracle.tolerance import Runs, Unsettled, rounding_changes_shape, unexplained
+from onnx_conformance.verdict import Verdict
+
+_SLOWDOWN = 20  # How much longer than the original a candidate may take before it has hung.
+_BLIND_UNITS = 32
+_BLIND_FAULT = 0.01
+
+
+class Comparison:
+    def __init__(self, original: Subject, candidate: Subject, settings: Settings) -> None:
+        self.original = original
+        self.candidate = candidate
+        self.settings = settings
+        self.agreed: list[Feed] = []
+        """The inputs on which the outputs were found to agree."""
+        self._names = [value.name for value in original.model.graph.output]
+        self._left_out = ""
+        self._doubt: Verdict | None = None
+
+    def verdict(self) -> Verdict:
+        """On the outputs alone."""
+        if (refusal := self._load()) is not None:
+            return refusal
+        trials = Trials(self.original, self.settings)
+        has_numbers = not self.settings.locate or self.original.same_as(self.candidate)
+        for trial in trials:
+            if (fault := self.fault_on(trial)) is not None:
+                return fault
+            has_numbers = has_numbers or not is_all_nan(trial.expected)
+        if not self.agreed:
+            return Verdict("undecided", self._left_out or trials.why_none())
+        if not has_numbers:
+            return Verdict("undecided", "the original gives only NaN; pass real data with --inputs")
+        if self._doubt is not None:
+            return self._doubt
+        count = len(self.agreed)
+        return Verdict("equal", f"on {count} input{'s' if count > 1 else ''}")
+
+    def _load(self) -> Verdict | None:
+        try:
+            self.original.load()
+        except StageFailed as failure:
+            detail = f"onnxruntime does not load the original: {failure}"
+            if "is not a registered function/op" in detail:
+                detail += "; pass its library with --custom-op-library"
+            return Verdict("undecided", detail)
+        try:
+            self.candidate.load()
+        except StageFailed as failure:
+            return Verdict("invalid", f"onnxruntime does not load the result: {failure}")
+        return None
+
+    def fault_on(self, trial: Trial) -> Verdict | None:
+        try:
+            return self._fault_on(trial)
+        except Unsettled as reason:
+            self._left_out = f"{reason} on every input tried; pass others with --inputs"
+            return None
+
+    def _fault_on(self, trial: Trial) -> Verdict | None:
+        feed = trial.feed
+        try:
+            actual = self.candidate.run(feed, _SLOWDOWN * self.original.last_run_seconds)
+        except StageFailed as failure:
+            return Verdict("invalid", f"onnxruntime does not run the result: {failure}", None, feed)
+        if misfits := mismatches(self._names, trial.expected, actual):
+            for misfit in misfits:
+                if misfit.verdict == "dtype" or not self._shape_is_unstable(feed, misfit.output):
+                    return self._fault(misfit.verdict, misfit.detail, [misfit.output], feed)
+            raise Unsettled
+        found = differences(self._names, trial.expected, actual, self.settings)
+        if left := found and self._weigh(found, feed):
+            self._require_repeatable(trial, left)
+            fault = self._fault("values", left[0].describe(), [d.output for d in left], feed)
+            fault.tolerances = {d.name: float(d.tolerance.max()) for d in left if d.tolerance.any()}
+            return fault
+        self.agreed.append(feed)
+        return None
+
+    def _shape_is_unstable(self, feed: Feed, output: int) -> bool:
+        with suppress(StageFailed), self.original.analysis(feed):
+            return rounding_changes_shape(Runs(self.original.interpreter, feed), output)
+        return False
+
+    def _weigh(self, found: list[Difference], feed: Feed) -> list[Difference]:
+        """What rounding does not explain."""
+        try:
+            with self.original.analysis(feed):
+                runs = (Runs(s.interpreter, feed) for s in (self.original, self.candidate))
+                return unexplained(found, *runs, use_float64=not self.original.is_external)
+        except StageFailed as failure:
+            if isinstance(failure.__cause__, Unsettled):
+                raise failure.__cause__ from None
+            return self._weigh_blindly(found, feed, str(failure))
+
+    def _weigh_blindly(self, found: list[Difference], feed: Feed, why: str) -> list[Difference]:
+        """Without a run node by node, only very small and very large differences are clear."""
+        for difference in found:
+            unit = rounding_unit(difference.expected.dtype)
+            difference.allow(_BLIND_UNITS * unit * difference.scale)
+        left = [difference for difference in found if difference.places.size]
+        if left and all(d.gap.max() < _BLIND_FAULT * d.scale for d in left):
+            detail = f"{left[0].describe()}, and the original's own error is unknown: {why}"
+            self._doubt = Verdict("undecided", detail, inputs=feed)
+            return []
+        return left
+
+    def _require_repeatable(self, trial: Trial, left: list[Difference]) -> None:
+        """A custom operator may be random, and a kernel may return memory that it never wrote."""
+        with suppress(StageFailed):
+            again = self.original.run(trial.feed)
+            if all(difference.moves_in(again) for difference in left):
+                raise Unsettled("the original does not repeat its own outputs")
+
+    def _fault(self, word: str, detail: str, outputs: list[int], feed: Feed) -> Verdict:
+        if not self.settings.locate:
+            return Verdict(word, detail, inputs=feed)
+        name = self._names[outputs[0]]
+        with suppress(StageFailed), self.original.analysis(feed):
+            before, after = (s.interpreter.run(feed) for s in (self.original, self.candidate))
+            if parting := first_parting(before, after, outputs):
+                name, detail = parting.name, f"{detail}\nfirst difference: {parting.describe()}"
+        return Verdict(word, detail, name, feed)
