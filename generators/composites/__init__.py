@@ -1,0 +1,1 @@
+"""Several operators that spell out one become that operator."""

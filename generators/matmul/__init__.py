@@ -1,0 +1,1 @@
+"""Layout changes around a matrix product go, and products of one tensor become one."""

@@ -1,0 +1,5 @@
+from onnx_conformance.suite import FamilyTests
+
+
+class TestComposites(FamilyTests):
+    family = "composites"
