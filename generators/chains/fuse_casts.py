@@ -26,8 +26,7 @@ from ._links import links
 
 GONE = none_of("Cast")
 ONE = at_most(Cast=1)
-_WIDE_TYPES = ("float64", "float32", "int64", "int32", "bool")
-_NARROW_TYPES = ("int16", "int8", "uint8", "uint32", "float16")
+_ROOMY_TYPES = ("float64", "float32", "int64", "bool")
 
 
 def code(dtype: Any) -> int:
@@ -140,9 +139,27 @@ CASES = [
             opset=19,
         ),
     ),
+    Case(
+        "power_of_two_rounded_down",
+        model(
+            """(float[8] x) => (y) {
+                size = Abs(x)  positive = Add(size, c)  wide = Cast<to=11>(positive)
+                power = Cast<to=24, round_mode="down">(wide)  y = Cast<to=1>(power)
+            }""",
+            c=0.3,
+            opset=24,
+        ),
+    ),
     from_test_case("test_case_12", exactly(Cast=3)),
     from_test_case("test_case_12_distinct", exactly(Cast=3)),
 ]
+
+
+def defined_targets(x: Value, was_integer: bool) -> tuple[str, ...]:
+    """Integers wrap, but a float must fit. One that was an integer may be too large for int32."""
+    if x.dtype.kind != "f":
+        return (*_ROOMY_TYPES, *_ROOMY_TYPES, "int32", "int16", "int8", "uint8", "uint32")
+    return _ROOMY_TYPES if was_integer else (*_ROOMY_TYPES, "int32", "float16")
 
 
 def cast(g: Sketch, x: Value, dtype: Any) -> Value:
@@ -154,14 +171,13 @@ def cast(g: Sketch, x: Value, dtype: Any) -> Value:
 @pattern(
     excused={
         "Cast.saturate": "onnxruntime takes it only for float8, which has a named case",
-        "Cast.round_mode": "it applies only to float8e8m0",
+        "Cast.round_mode": "it applies only to float8e8m0, which has a named case",
     }
 )
 def draw(g: Sketch) -> None:
     x = y = g.source(dtypes=(*NUMBERS, "int8", "uint8", "bool"))
+    was_integer = False
     for _ in range(g.pick((2, 2, 3, 1))):
-        narrow = ("float16",) if y.dtype.kind == "f" else _NARROW_TYPES
-        if g.rarely(3):
-            y = cast(g, y, x.dtype if x.dtype.name in (*_WIDE_TYPES, *narrow) else y.dtype)
-        else:
-            y = cast(g, y, g.pick(narrow if g.rarely(4) else _WIDE_TYPES))
+        was_integer |= y.dtype.kind in "iu"
+        targets = defined_targets(y, was_integer)
+        y = cast(g, y, x.dtype if x.dtype.name in targets and g.rarely(3) else g.pick(targets))

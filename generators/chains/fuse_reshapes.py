@@ -139,6 +139,17 @@ CASES = [
         "squeezed_symbol_becomes_a_vector_again",
         model("(float[N] x) => (float[N] y) { t = Squeeze(x)  y = Reshape(t, b) }", b=[-1]),
     ),
+    Case(
+        "symbol_is_zero_at_run_time",
+        model(
+            """(float[N,M,2] x) => (y) {
+                none = Slice(x, far, farther)  t = Unsqueeze(none, a)  y = Flatten<axis=2>(t)
+            }""",
+            far=[10**6],
+            farther=[10**7],
+            a=[1],
+        ),
+    ),
     from_test_case("test_case_13", THREE),
     from_test_case("test_case_13_distinct", THREE),
     from_test_case("test_case_13_pattern", THREE),

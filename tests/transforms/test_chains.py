@@ -108,3 +108,22 @@ def test_reshape_target(source, shape, target):
 def test_reshape_target_refuses_what_it_cannot_spell(shape):
     with pytest.raises(Refused):
         reshape_target(("N", "M"), shape)
+
+
+@pytest.mark.parametrize(
+    ("transform", "body", "constants"),
+    [
+        ("fuse_clips", "t = Relu(x)  y = Clip(t, a)", {"a": float("nan")}),
+        ("fuse_clips", "t = Relu(x)  y = Clip(t, a)", {"a": [0.5]}),
+        ("fuse_squeeze_unsqueeze", "t = Squeeze(x, a)  y = Unsqueeze(t, b)", {"a": [], "b": [0]}),
+        ("fuse_squeeze_unsqueeze", "t = Unsqueeze(x, a)  y = Unsqueeze(t, a)", {"a": 0}),
+        (
+            "fuse_slices",
+            "t = Slice(x, a, b, a, back)  y = Slice(t, a, b)",
+            {"a": [0], "b": [2**63 - 1], "back": [-1]},
+        ),
+    ],
+)
+def test_what_runtimes_may_disagree_on_is_left_alone(transform, body, constants):
+    before = model(f"(float[1,3] x) => (y) {{ {body} }}", **constants)()
+    assert apply(before, [transform]) == before

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from onnx_conformance.rewrite import Dim, Graph, Node, Refused, Tensor
 
+_LARGEST_INTEGERS = (2**31 - 1, 2**63 - 1)
+
 
 def from_the_front(graph: Graph, axes: Iterable[int], tensor: Tensor) -> list[int]:
     """Axes of `tensor`, none of them negative. Only a negative one needs the rank."""
@@ -38,7 +40,7 @@ def slice_cuts(graph: Graph, node: Node) -> dict[int, slice]:
     axes = from_the_front(graph, graph.argument(node, "axes", range(len(starts))), node.inputs[0])
     steps = graph.argument(node, "steps", [1] * len(starts))
     cuts = dict(zip(axes, map(slice, starts, ends, steps), strict=True))
-    if any(cut.step < 0 and cut.stop in (2**31 - 1, 2**63 - 1) for cut in cuts.values()):
+    if any(cut.step < 0 and cut.stop in _LARGEST_INTEGERS for cut in cuts.values()):
         raise Refused("runtimes disagree on a backward Slice that ends at the largest integer")
     return cuts
 

@@ -22,6 +22,12 @@ def fuse_casts(graph: Graph, second: Node) -> Outcome:
         return Refused("strings and the narrowest types have conversion rules of their own")
     if not _holds_every_value(middle, source):
         return Refused("the first Cast may change a value")
+    if (
+        middle.kind == "f"
+        and {source.kind, target.kind} <= {"i", "u"}
+        and not np.can_cast(source, target)
+    ):
+        return Refused("out of range, an integer wraps and a float does not")
 
     if source == target:
         return graph.forward(second.outputs[0], first.inputs[0])

@@ -1,7 +1,5 @@
 """Two of Squeeze and Unsqueeze, in any order, are one of them, or nothing where they cancel."""
 
-from collections.abc import Sequence
-
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, transform
 
 from .._shared.reshaping import squeezed_axes
@@ -22,7 +20,6 @@ def fuse_squeeze_unsqueeze(graph: Graph, second: Node) -> Outcome:
     axes = range(graph.rank(x))
     after = _follow(graph, second, _follow(graph, first, list(axes)))
     before = [axis if axis in after else None for axis in axes]
-    # An axis that no node removes is among `after`, so only 1s can differ.
     added, removed = _extra_ones(after, before), _extra_ones(before, after)
     if added and removed:
         return Refused("together they move an axis of size 1")
@@ -46,7 +43,7 @@ def _follow(graph: Graph, node: Node, layout: Layout) -> Layout:
     return [None if axis in added else next(origins) for axis in range(rank)]
 
 
-def _extra_ones(layout: Layout, other: Sequence[int | None]) -> list[int]:
+def _extra_ones(layout: Layout, other: Layout) -> list[int]:
     """The positions of the 1s in `layout` that `other` lacks between the same two axes."""
     extra, unmatched = [], list(other)
     for position, origin in enumerate(layout):
