@@ -1,10 +1,13 @@
 """Div."""
 
+from typing import Any
+
 import numpy as np
 
 from onnx_conformance.cases import (
     NUMBERS,
     Case,
+    ModelSource,
     Sketch,
     from_test_case,
     model,
@@ -16,6 +19,13 @@ from onnx_conformance.cases import (
 from ._operands import binary, of_inputs, with_constant
 
 DEFUSED = none_of("Div")
+
+
+def reciprocal_times(product: str, one: Any) -> ModelSource:
+    """What an optimizer may turn back into one Div."""
+    text = f"(float[3] a, float[3] d) => (y, b) {{ b = Sin(d)  r = Div(one, a)  y = {product} }}"
+    return model(text, one=one)
+
 
 CASES = [
     Case("two_inputs", of_inputs("Div"), DEFUSED),
@@ -49,6 +59,25 @@ CASES = [
     ),
     Case("one_divisor_is_zero", with_constant("Div(x, c)", [2.0, 0.0, -4.0], "float[2,3]")),
     Case("reciprocal_overflows", with_constant("Div(x, c)", np.float16(1e-5), "float16[32]")),
+    Case("reciprocal_times_a_tensor", reciprocal_times("Mul(r, b)", 1.0), DEFUSED),
+    Case("reciprocal_squared", reciprocal_times("Mul(r, r)", 1.0), DEFUSED),
+    Case("reciprocal_has_a_higher_rank", reciprocal_times("Mul(b, r)", [[[1.0]]]), DEFUSED),
+    Case("dividend_is_nearly_one", reciprocal_times("Mul(r, b)", 1.00005), DEFUSED),
+    Case("only_the_first_dividend_is_one", reciprocal_times("Mul(r, b)", [1.0, 2.0, 3.0]), DEFUSED),
+    Case(
+        "integer_reciprocal_is_zero",
+        model(
+            """(int64[8] a) => (y) {
+            m = Abs(a)  d = Add(m, two)  r = Div(one, d)  s = Mul(d, d)  y = Mul(r, s)
+        }""",
+            one=1,
+            two=2,
+        ),
+    ),
+    Case(
+        "integer_division_then_product",
+        model("(int64[8] x) => (y) { q = Div(x, c)  y = Mul(q, c) }", c=3),
+    ),
     from_test_case("test_case_31", DEFUSED),
     from_test_case("test_case_31_distinct", DEFUSED),
 ]

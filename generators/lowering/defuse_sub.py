@@ -14,11 +14,12 @@ from onnx_conformance.cases import (
 )
 
 from ._operands import binary, of_inputs, with_constant
+from ._sizes import needing_known_sizes
 
 DEFUSED = none_of("Sub")
 
-CASES = [
-    Case("two_inputs", of_inputs("Sub"), DEFUSED, lapses_in=["symbolic_dimensions"]),
+CASES = needing_known_sizes(
+    Case("two_inputs", of_inputs("Sub"), DEFUSED),
     Case("subtrahend_has_one_channel", of_inputs("Sub", b="float[3,1,3]"), DEFUSED),
     Case("minuend_has_one_channel", of_inputs("Sub", a="float[3,1,3]"), DEFUSED),
     Case("subtrahend_has_a_lower_rank", of_inputs("Sub", "float[2,3,4]", "float[3,4]"), DEFUSED),
@@ -42,9 +43,10 @@ CASES = [
     Case("integers", of_inputs("Sub", "int32[3,3]", "int32[3,3]")),
     Case("integer_that_no_float_holds", with_constant("Sub(x, c)", 2**53 + 1, "int64[3,3]")),
     Case("unsigned_integers", with_constant("Sub(c, x)", np.uint8([255, 255]), "uint8[3,2]")),
+    Case("zero_minus_x", with_constant("Sub(c, x)", 0.0), DEFUSED),
     from_test_case("test_case_30", DEFUSED),
     from_test_case("test_case_30_distinct", DEFUSED),
-]
+)
 
 
 @pattern()

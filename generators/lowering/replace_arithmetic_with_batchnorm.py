@@ -14,17 +14,13 @@ from onnx_conformance.cases import (
 
 from .._shared.draws import ARITHMETIC, arithmetic
 from ._operands import with_constant
+from ._sizes import needing_known_sizes
 
 REPLACED = none_of(*ARITHMETIC)
 PER_CHANNEL = weights(3, 1, 1)
 
-CASES = [
-    Case(
-        "scale_for_each_channel",
-        with_constant("Mul(x, c)", PER_CHANNEL),
-        REPLACED,
-        lapses_in=["symbolic_dimensions"],
-    ),
+CASES = needing_known_sizes(
+    Case("scale_for_each_channel", with_constant("Mul(x, c)", PER_CHANNEL), REPLACED),
     Case("shift_comes_first", with_constant("Add(c, x)", weights(1, 3, 1, 1)), REPLACED),
     Case("constant_is_subtracted", with_constant("Sub(x, c)", PER_CHANNEL), REPLACED),
     Case("subtracted_from_the_constant", with_constant("Sub(c, x)", PER_CHANNEL), REPLACED),
@@ -64,7 +60,7 @@ CASES = [
     ),
     from_test_case("test_case_20", REPLACED),
     from_test_case("test_case_20_distinct", REPLACED),
-]
+)
 
 
 @pattern()

@@ -14,6 +14,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.convolutions import average_pool, image
+from ._sizes import needing_known_sizes
 
 REPLACED = none_of("AveragePool")
 
@@ -26,13 +27,8 @@ def whole(attributes: str, **settings: Any) -> ModelSource:
     return pooled(f"kernel_shape=[3,3], {attributes}", **settings)
 
 
-CASES = [
-    Case(
-        "kernel_covers_the_map",
-        pooled("kernel_shape=[3,4]", "float[2,2,3,4]"),
-        REPLACED,
-        lapses_in=["symbolic_dimensions"],
-    ),
+CASES = needing_known_sizes(
+    Case("kernel_covers_the_map", pooled("kernel_shape=[3,4]", "float[2,2,3,4]"), REPLACED),
     Case("one_spatial_axis", pooled("kernel_shape=[4]", "float[2,3,4]"), REPLACED),
     Case("three_spatial_axes", pooled("kernel_shape=[2,3,2]", "float[1,2,2,3,2]"), REPLACED),
     Case("strides_and_ceil_mode_change_nothing", whole("strides=[2,3], ceil_mode=1"), REPLACED),
@@ -57,7 +53,7 @@ CASES = [
     Case("max_pool", model("(float[2,2,3,3] x) => (y) { y = MaxPool<kernel_shape=[3,3]>(x) }")),
     from_test_case("test_case_25", at_most(AveragePool=1)),
     from_test_case("test_case_25_distinct", at_most(AveragePool=1)),
-]
+)
 
 
 @pattern()

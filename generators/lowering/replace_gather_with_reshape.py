@@ -17,6 +17,8 @@ from onnx_conformance.cases import (
     pattern,
 )
 
+from ._sizes import needing_known_sizes
+
 REPLACED = none_of("Gather")
 
 
@@ -26,8 +28,8 @@ def gathered(
     return model(f"({x} x) => (y) {{ y = Gather{axis}(x, i) }}", i=i, **settings)
 
 
-CASES = [
-    Case("scalar_index", gathered(1), REPLACED, lapses_in=["symbolic_dimensions"]),
+CASES = needing_known_sizes(
+    Case("scalar_index", gathered(1), REPLACED),
     Case("default_axis", gathered(2, axis=""), REPLACED),
     Case("negative_axis", gathered(0, "<axis=-1>"), REPLACED),
     Case("index_minus_one", gathered(-1), REPLACED),
@@ -49,9 +51,37 @@ CASES = [
     Case("index_repeats_on_an_axis_of_size_1", gathered([0, 0], x="float[3,1,3]")),
     Case("no_index", gathered([])),
     Case("index_at_run_time", model("(float[3,3] x, int64 i) => (y) { y = Gather<axis=1>(x, i) }")),
+    Case(
+        "every_index_is_gathered_out_of_order",
+        model(
+            """(float[3,3] x) => (a, b, c) {
+            a = Gather<axis=1>(x, last)  b = Gather<axis=1>(x, zero)  c = Gather<axis=1>(x, one)
+        }""",
+            last=-1,
+            zero=0,
+            one=[1],
+        ),
+        REPLACED,
+    ),
+    Case(
+        "gather_of_a_gather",
+        model("(float[3,3,3] x) => (y) { t = Gather(x, i)  y = Gather<axis=1>(t, j) }", i=2, j=1),
+        REPLACED,
+    ),
+    Case(
+        "indices_are_a_range_across_zero",
+        model(
+            """(float[N,2] x) => (float[?,2] y) {
+            n = Size(x)  end = Div(n, two)  i = Range(start, end, step)  y = Gather(x, i)
+        }""",
+            two=2,
+            start=-1,
+            step=1,
+        ),
+    ),
     from_test_case("test_case_29", REPLACED),
     from_test_case("test_case_29_distinct", REPLACED),
-]
+)
 
 
 @pattern()

@@ -15,6 +15,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.layout import reshape
+from ._sizes import needing_known_sizes
 
 REPLACED = none_of("Reshape")
 
@@ -23,7 +24,12 @@ def reshaped(x: str, target: list[int], op: str = "Reshape", **settings: Any) ->
     return model(f"({x} x) => (y) {{ y = {op}(x, target) }}", target=target, **settings)
 
 
-CASES = [
+def flattened(x: str, axis: int) -> ModelSource:
+    """For optimizers that go the other way, from Flatten to Reshape."""
+    return model(f"({x} x) => (y) {{ y = Flatten<axis={axis}>(x) }}")
+
+
+CASES = needing_known_sizes(
     Case("keeps_the_batch", reshaped("float[2,3,4]", [0, -1]), REPLACED),
     Case("sizes_are_written_out", reshaped("float[2,3,2,2]", [2, 12]), REPLACED),
     Case("keeps_the_last_axis", reshaped("float[3,3,3]", [-1, 3]), REPLACED),
@@ -55,9 +61,15 @@ CASES = [
     Case("zero_is_a_size", reshaped("float[2,0,3]", [0, 2], "Reshape<allowzero=1>")),
     Case("to_a_vector", reshaped("float[1,3,4]", [-1])),
     Case("to_rank_3", reshaped("float[2,3,2,2]", [0, 0, -1])),
+    Case("flatten_of_an_empty_batch", flattened("float[0,3,4]", 2)),
+    Case("flatten_of_empty_rows", flattened("float[2,3,0]", 1)),
+    Case("flatten_to_no_rows", flattened("float[2,0,3]", 2)),
+    Case("flatten_between_symbols", flattened("float[N,3,H,W]", 2)),
+    Case("flatten_at_a_negative_axis", flattened("float[N,3,W]", -1)),
+    Case("flatten_after_the_last_axis", flattened("float[N,3]", 2)),
     from_test_case("test_case_23", REPLACED),
     from_test_case("test_case_23_distinct", REPLACED),
-]
+)
 
 
 @pattern()

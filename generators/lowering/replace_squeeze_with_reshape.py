@@ -14,6 +14,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.layout import squeeze, unsqueeze
+from ._sizes import needing_known_sizes
 
 REPLACED = none_of("Squeeze", "Unsqueeze")
 
@@ -30,13 +31,8 @@ def unsqueezed(x: str, axes: list[int]) -> ModelSource:
     return one("Unsqueeze(x, axes)", x, axes=axes)
 
 
-CASES = [
-    Case(
-        "squeezes_one_of_two_ones",
-        squeezed("float[2,1,3,1]", [1]),
-        REPLACED,
-        lapses_in=["symbolic_dimensions"],
-    ),
+CASES = needing_known_sizes(
+    Case("squeezes_one_of_two_ones", squeezed("float[2,1,3,1]", [1]), REPLACED),
     Case("squeezes_every_one_by_default", one("Squeeze(x)", "float[1,3,1,2]"), REPLACED),
     Case("squeezes_a_negative_axis", squeezed("float[1,3,1,2]", [-2]), REPLACED),
     Case("squeezes_to_a_scalar", squeezed("int64[1,1]", [1, 0]), REPLACED),
@@ -63,7 +59,7 @@ CASES = [
     ),
     from_test_case("test_case_24", REPLACED),
     from_test_case("test_case_24_distinct", REPLACED),
-]
+)
 
 
 @pattern()
