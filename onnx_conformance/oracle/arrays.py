@@ -21,15 +21,21 @@ def holds_floats(value: object) -> bool:
     return isinstance(value, np.ndarray) and is_float(value.dtype)
 
 
+def limits_of(dtype: DType) -> Any:
+    """numpy's `finfo` or `iinfo`, for the types that it lacks too."""
+    describe: Any = ml_dtypes.finfo if is_float(dtype) else ml_dtypes.iinfo
+    return describe(dtype)
+
+
 @cache
 def rounding_unit(dtype: DType) -> float:
     """The relative spacing of a float type; 0 for the exact types."""
-    return float(ml_dtypes.finfo(dtype).eps) if is_float(dtype) else 0.0
+    return float(limits_of(dtype).eps) if is_float(dtype) else 0.0
 
 
 @cache
 def smallest_normal(dtype: DType) -> float:
-    return float(ml_dtypes.finfo(dtype).tiny) if is_float(dtype) else 0.0
+    return float(limits_of(dtype).tiny) if is_float(dtype) else 0.0
 
 
 def leaves(value: Any, label: str = "") -> Iterator[tuple[str, Array]]:

@@ -167,7 +167,8 @@ def _doubtful_places(was: Array, now: Array) -> Array:
     # A sum errs in proportion to its terms, not to its result, so small elements get some of what
     # typical ones get. The cap keeps large elements from hiding a fault in small ones.
     borrowed = np.minimum(size * _MOST_RELATIVE_ERROR, _TYPICAL_UNITS * unit * _typical(was))
-    return (~(np.abs(was - now) - size * (_OWN_UNITS * unit) <= borrowed)).nonzero()[0]
+    is_close: Array = np.abs(was - now) - size * (_OWN_UNITS * unit) <= borrowed
+    return (~is_close).nonzero()[0]
 
 
 def _least_tolerance(expected: Array, typical: float, settings: Settings) -> Array:

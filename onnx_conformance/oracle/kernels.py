@@ -92,14 +92,15 @@ class Operation:
     @cached_property
     def _anonymous(self) -> bytes:
         node = self.node
-        return NodeProto(
+        anonymous = NodeProto(
             op_type=node.op_type,
             domain=node.domain,
             overload=node.overload or None,
             attribute=node.attribute,
             input=self._names[: len(node.input)],
             output=[f"result {n}" if name else "" for n, name in enumerate(node.output)],
-        ).SerializeToString()
+        )
+        return bytes(anonymous.SerializeToString())
 
 
 def _captured(node: NodeProto) -> list[str]:
@@ -130,7 +131,7 @@ def _type(is_sequence: bool, dtype: DType) -> TypeProto:
 
 
 def _model(dialect: Dialect, node: bytes, names: Sequence[str], types: _Signature) -> ModelProto:
-    model = ModelProto.FromString(dialect.header)
+    model: ModelProto = ModelProto.FromString(dialect.header)
     graph = model.graph
     graph.name = "node"
     graph.node.add().ParseFromString(node)

@@ -18,6 +18,7 @@ from onnx_conformance.oracle.arrays import (
     Array,
     all_finite,
     holds_floats,
+    limits_of,
     magnitude,
     rounding_unit,
     smallest_normal,
@@ -51,8 +52,10 @@ _ERROR_RELATIVE_TO_ONE_BELOW_ZERO = frozenset({"Elu", "Celu", "Selu"})
 _ERROR_RELATIVE_TO_OPERAND = frozenset({"Gelu", "HardSwish", "Mish", "Swish"})
 # These mix values by weights that they compute, so a large one spills into its neighbours.
 _ERROR_RELATIVE_TO_LARGEST = frozenset({"DFT", "STFT", "AffineGrid", "GridSample", "RoiAlign"})
+_UNDERFLOWING = frozenset({"Exp", "Softmax"})
 _PRODUCTS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul"})
 _LARGE_WEIGHT = 2**16
+_SMALLEST_MASK = 8
 _DENOMINATOR = {"Div": 1, "Reciprocal": 0, "Pow": 0}
 
 
@@ -86,6 +89,8 @@ class Nudger:
         """Run the operation with errors. `plain` holds its operands in a run without any."""
         if not rounds(operation):
             return _cross_equality(operation, operands, plain)
+        if _inverts_mask(operation, operands):
+            return operation(operands)
         nudged = [
             self._nudge(value) if _takes_nudge(operation, position, value) else value
             for position, value in enumerate(operands)
@@ -150,8 +155,20 @@ class Nudger:
         anything = np.copysign(size, self._sign * self._noise(value.shape))
         replaced = np.where(np.isnan(value), anything, value)
         if all_finite(operands):
-            replaced = np.where(value == np.inf, 1, replaced)
+            share = 0.5 + np.abs(self._noise(value.shape)) / 2
+            finite = share * limits_of(value.dtype).max if self._sign > 0 else share
+            replaced = np.where(value == np.inf, finite, replaced)
         return replaced.astype(value.dtype)
+
+
+def _inverts_mask(operation: Operation, operands: Values) -> bool:
+    """`1 - mask` is exact, and the huge factor that follows would blow any nudge up."""
+    if operation.op_type != "Sub":
+        return False
+    one, mask = sorted(operands, key=np.size)
+    if one.size != 1 or mask.size < _SMALLEST_MASK or one.item() != 1:
+        return False
+    return bool(((mask == 0) | (mask == 1)).all())
 
 
 def _takes_nudge(operation: Operation, position: int, value: Any) -> bool:
@@ -170,6 +187,9 @@ def _error_floor(operation: Operation, operands: Values) -> Any:
     """The least magnitude that a result's error is taken from."""
     if operation.op_type in _ERROR_RELATIVE_TO_LARGEST or _interpolates(operation):
         return float(magnitude(operands[0]).max(initial=0))
+    if operation.op_type in _UNDERFLOWING:  # A zero from these may be any tiny number.
+        dtype = operands[0].dtype
+        return smallest_normal(dtype) / (1 if dtype == np.float16 else rounding_unit(dtype))
     if operation.op_type in _ERROR_RELATIVE_TO_ONE:
         return 1.0
     if operation.op_type in _ERROR_RELATIVE_TO_ONE_BELOW_ZERO:
@@ -191,7 +211,8 @@ def _void_near_pole(result: Array, denominator: Array, plain: Array) -> Array:
     if denominator.shape != plain.shape:
         return result
     drift = np.abs(denominator - plain)
-    return np.where((drift > 0) & (2 * drift >= np.abs(plain)), np.nan, result).astype(result.dtype)
+    is_void = (drift > 0) & (2 * drift >= np.abs(plain))
+    return np.asarray(np.where(is_void, np.nan, result), result.dtype)
 
 
 def _is_round(value: Any) -> Array:

@@ -26,10 +26,11 @@ class Session:
         *,
         data_folder: Path | None = None,
         all_cores: bool = False,
+        reuse_buffers: bool = True,
     ) -> None:
         self._session = onnxruntime.InferenceSession(
             model if isinstance(model, bytes) else model.SerializeToString(),
-            _options(tuple(libraries), data_folder, all_cores),
+            _options(tuple(libraries), data_folder, all_cores, reuse_buffers),
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
         )
@@ -47,9 +48,12 @@ class Session:
 
 
 @lru_cache(maxsize=8)
-def _options(libraries: tuple[str, ...], data_folder: Path | None, all_cores: bool) -> Any:
+def _options(
+    libraries: tuple[str, ...], data_folder: Path | None, all_cores: bool, reuse_buffers: bool
+) -> Any:
     options = onnxruntime.SessionOptions()
     options.enable_mem_pattern = False
+    options.enable_mem_reuse = reuse_buffers
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = FATAL_ONLY
     options.enable_cpu_mem_arena = False

@@ -31,7 +31,7 @@ class Subject:
         self.stages = stages
         self.libraries = libraries
         self.last_run_seconds = 0.0
-        self._bytes = model.SerializeToString()
+        self._bytes: bytes = model.SerializeToString()
         self.is_external = b"basepath" in self._bytes and files.has_external_data(model)
         self._size = files.stored_size(model) if self.is_external else len(self._bytes)
         self._session: Session | None = None
@@ -96,7 +96,12 @@ class Subject:
                     files.for_runtime(self.model) if self.is_external else (self._bytes, None)
                 )
                 self._session = Session(
-                    model, self.libraries, data_folder=folder, all_cores=self.is_heavy
+                    model,
+                    self.libraries,
+                    data_folder=folder,
+                    all_cores=self.is_heavy,
+                    # The planner takes a sequence's items for equally large, and then fails.
+                    reuse_buffers=b"Sequence" not in self._bytes,
                 )
         return self._session
 

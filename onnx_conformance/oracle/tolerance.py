@@ -137,7 +137,7 @@ def _scatter(difference: Difference, plain: Values, nudged: Values, is_wild: boo
         return None
     scatter = distance(centre, moved)
     if is_wild and is_float(centre.dtype):  # An output that is itself the first NaN must stay one.
-        return np.where(np.isfinite(centre), scatter, 0)
+        return np.where(np.isfinite(difference.expected), scatter, 0)
     return scatter
 
 
@@ -168,7 +168,7 @@ def _agrees_in_float64(difference: Difference, precise: Array, other: Array) -> 
     candidates_error = distance(difference.actual, other)
     tolerance = difference.tolerance + _FLOAT64_SHARE * candidates_error
     # An overflow in the candidate alone is a fault, however right its algebra.
-    return np.logical_and(distance(precise, other) <= tolerance, np.isfinite(candidates_error))
+    return np.where(np.isfinite(candidates_error), distance(precise, other) <= tolerance, False)
 
 
 def _allow_spreading_nan(found: list[Difference], candidate: Runs) -> None:

@@ -132,6 +132,14 @@ REWRITES = {
         half=0.5,
     ),
     "overflow_in_the_original": lambda: pair(VECTOR, "e = Exp(x) y = Log(e)", "y = Identity(x)"),
+    "underflow_before_a_log": lambda: pair(
+        VECTOR, "s = Softmax(x) y = Log(s)", "y = LogSoftmax(x)"
+    ),
+    "ties_by_underflow_and_overflow": lambda: pair(
+        "(float[100,3] x) => (int64[100,1] y)",
+        "e = Exp(x) y = ArgMax<axis = 1>(e)",
+        "y = ArgMax<axis = 1>(x)",
+    ),
     "sign_of_zero": lambda: pair(
         VECTOR,
         "n = Neg(x) t = Add(n, c) r = Reciprocal(t) y = Tanh(r)",
@@ -141,6 +149,14 @@ REWRITES = {
     "spreading_nan": lambda: densified_kernel("y = Identity(p)", "float"),
     "spreading_nan_before_a_step": lambda: densified_kernel(
         "z = Constant<value_float = 0.0>() y = Less(p, z)", "bool"
+    ),
+    "float16_that_overflows_only_node_by_node": lambda: pair(
+        "(float16[200] x) => (float16[200] y)",
+        "p = Mul(x, a) q = Div(p, b) s = Mul(q, q) y = Sin(s)",
+        "q = Mul(x, k) s = Mul(q, q) y = Sin(s)",
+        a=100.0,
+        b=3.0,
+        k=100 / 3,
     ),
     "folded_window": lambda: pair(
         "() => (float[8] y)",

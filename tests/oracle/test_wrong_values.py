@@ -55,6 +55,15 @@ FAULTS = {
         1.001,
         mask=[0.0] * 5 + [-np.inf] * 3,
     ),
+    "weight_before_an_attention_mask": lambda: reweighted(
+        """(float[4,8] x, int64[4,8] m) => (float[4,8] y) {
+            f = Cast<to = 1>(m) i = Sub(one, f) b = Mul(i, lowest)
+            t = Mul(x, w) s = Add(t, b) y = Softmax(s) }""",
+        1.0,
+        1.001,
+        one=1.0,
+        lowest=np.finfo(np.float32).min,
+    ),
     "tiny_addend_dropped": lambda: pair(VECTOR, "y = Add(x, c)", "y = Identity(x)", c=1e-9),
     "epsilon_changed": lambda: pair(
         VECTOR,
@@ -69,6 +78,11 @@ FAULTS = {
     "last_index_at_a_tie": lambda: pair(
         "(float[4,8] x) => (int64[4,1] y)",
         "y = ArgMax<axis = 1, select_last_index = 1>(x)",
+        "y = ArgMax<axis = 1>(x)",
+    ),
+    "ties_that_relu_makes": lambda: pair(
+        "(float[9,3] x) => (int64[9,1] y)",
+        "r = Relu(x) y = ArgMax<axis = 1>(r)",
         "y = ArgMax<axis = 1>(x)",
     ),
     "round_for_floor": lambda: pair(

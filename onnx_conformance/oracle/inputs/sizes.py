@@ -14,12 +14,13 @@ from onnx_conformance.oracle.request import Shapes
 Sizes = dict[str, int]
 """A size for each free symbol."""
 
-_USUAL_SIZES = (4, 6, 8, 12, 16, 32, 64, 128, 224, 256, 384, 512, 1024, 2048, 4096, 16000)
+_USUAL_SIZES = (4, 6, 8, 12, 16, 32, 48, 64, 128, 224, 256, 384, 512, 1024, 2048, 4096, 16000)
 _DEEP_NODES = 50
 _DEEP_STRIDE = 8
 _DEEP_EXTENT = 9
 _LARGEST_STRIDE = 512
 _MOST_SINGLED_OUT = 6
+_LARGEST_BATCH = 16
 _MOST_HINTS = 12
 _LARGEST_HINT_TO_PASS = 64
 _WINDOWED = frozenset({"Conv", "ConvInteger", "QLinearConv", "MaxPool", "AveragePool", "LpPool"})
@@ -81,7 +82,7 @@ class SizePlanner:
         if not self.symbols:
             return
         yield self._with_batch(2, self._size_at(1))
-        yield dict.fromkeys(self.symbols, self._size_at(1))
+        yield self._all_equal(self._size_at(1))
         stride = self._window[0]
         near_stride = [stride * 2, stride, stride // 2] if stride >= _DEEP_STRIDE else []
         for size in dict.fromkeys((*near_stride, *self._hints, *_USUAL_SIZES, 3, 2, 1)):
@@ -115,10 +116,15 @@ class SizePlanner:
     def _around(self, size: int) -> Iterator[Sizes]:
         yield self._with_batch(2, size)
         yield self._with_batch(1, size)
-        yield dict.fromkeys(self.symbols, size)
+        yield self._all_equal(size)
         for rest in (2, 1, self._size_at(1)):
             for symbol in self.symbols[:_MOST_SINGLED_OUT]:
                 yield dict.fromkeys(self.symbols, rest) | {symbol: size}
+
+    def _all_equal(self, size: int) -> Sizes:
+        """Except that a batch of images is not made as large as their side."""
+        has_images = any(len(dims or ()) >= 4 for dims in self._dims.values())
+        return self._with_batch(2 if has_images and size > _LARGEST_BATCH else size, size)
 
     def _with_batch(self, batch: int, size: int) -> Sizes:
         return {symbol: batch if symbol in self._batches else size for symbol in self.symbols}

@@ -5,11 +5,10 @@ from enum import Enum, IntEnum, auto
 from math import prod
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from onnx import TensorProto, TypeProto, helper
 
-from onnx_conformance.oracle.arrays import Array, DType, is_float
+from onnx_conformance.oracle.arrays import Array, DType, is_float, limits_of
 from onnx_conformance.oracle.inputs.roles import Kind, Role
 
 
@@ -145,7 +144,7 @@ def _integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
     if role.kind is Kind.LENGTH:
         return np.where(np.arange(count), rng.randint(1, draw.longest + 1, count), draw.longest)
     if role.kind is Kind.MASK:
-        return (rng.random_sample(count) < 0.8) | (np.arange(count) % draw.longest == 0)
+        return np.where(np.arange(count) % draw.longest, rng.random_sample(count) < 0.8, True)
     if role.kind is Kind.COUNT:
         return rng.randint(*((0, 2) if style is Style.TIES else (1, 5)), count)
     values = _plain_integers(dtype, count, role, draw)
@@ -175,5 +174,5 @@ def _plain_integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
 def _within(dtype: DType, values: Array) -> Array:
     if dtype.itemsize >= 4 and dtype.kind != "u":
         return values
-    limits = ml_dtypes.finfo(dtype) if is_float(dtype) else ml_dtypes.iinfo(dtype)
+    limits = limits_of(dtype)
     return np.clip(values, float(limits.min), float(limits.max))
