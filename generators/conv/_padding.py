@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from onnx_conformance.cases import Case, ModelSource, Sketch, Value, none_of
 
 from ._layers import layers
@@ -45,7 +47,8 @@ def pad_forms(padded: Padded) -> list[Case]:
         Case("strides", padded("strides=[2,2]"), FUSED),
         Case("same_upper_padding", padded('auto_pad="SAME_UPPER"')),
         Case("same_lower_padding", padded('auto_pad="SAME_LOWER"')),
-        Case("fill_of_one", padded(pad=filled, fill=1.0)),
+        Case("fill_of_one", padded(pad=filled, fill=1.0), in_contexts=True),
+        Case("fill_of_one_in_float16", padded(pad=filled, fill=np.float16(1), dtype="float16")),
         Case("fill_near_zero", padded(pad=filled, fill=0.001)),
         Case("fill_as_attribute", padded(pad=f"<pads={UNEVEN}, value=1.5>(x)", opset=10)),
         Case("fill_at_run_time", padded(pad=filled, fed="float fill")),

@@ -19,8 +19,6 @@ def joint_pads(graph: Graph, pad: Node, window: Node, rank: int, fill: float) ->
         raise Refused(f"the Pad does not fill with {fill}")
     if graph.argument(window, "auto_pad") in _SAME:
         raise Refused("SAME padding depends on the size of the input")
-    if 0 in (pad.inputs[0].shape or ())[2:]:
-        raise Refused("onnxruntime slides no window over an empty map")
     before, after = _amounts(graph, pad, rank)
     if any(before[:2] + after[:2]):
         raise Refused("the Pad changes the batch or the channels")

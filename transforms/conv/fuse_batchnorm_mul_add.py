@@ -26,7 +26,7 @@ def fuse_batchnorm_mul_add(graph: Graph, second: Node) -> Outcome:
         return Refused("the tensor between the two nodes is needed elsewhere")
     shape, dtype = graph.shape(x), graph.dtype(x)
     channels = shape[1] if len(shape) > 1 else None
-    if not isinstance(channels, int) or channels == 0:
+    if not isinstance(channels, int):
         return Refused("BatchNormalization needs a known number of channels")
     scale, shift = _composed(per_channel(graph, first, shape), per_channel(graph, second, shape))
     readers = {reader.op for reader in graph.readers(second.outputs[0])}

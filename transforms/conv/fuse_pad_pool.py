@@ -19,6 +19,8 @@ def fuse_pad_pool(graph: Graph, pool: Node) -> Outcome:
     pads = joint_pads(graph, pad, pool, len(kernel) + 2, fill=0 if averages else -inf)
     if any(amount >= taps for amount, taps in zip(pads, kernel * 2, strict=True)):
         return Refused("onnxruntime wants a pool's pads below its kernel")
+    if 0 in (pad.inputs[0].shape or ())[2:]:
+        return Refused("onnxruntime pools no empty map")
     if graph.argument(pool, "ceil_mode"):
         return Refused("ceil_mode drops a window that starts in the pool's own padding")
     if not averages and any(gap != 1 for gap in graph.argument(pool, "dilations", ())):
