@@ -98,7 +98,8 @@ CASES = [
 @pattern()
 def draw(g: Sketch) -> None:
     x = g.source()
-    free = g.input(x.shape, x.dtype, dynamic=g.subset(range(x.rank), at_least=1))
-    joined = g.op("Concat", x, free, axis=g.axis(g.integer(0, x.rank - 1), x.rank))
+    axis = g.integer(0, x.rank - 1)
+    free = g.input(x.shape, x.dtype, dynamic=[axis])
+    joined = g.op("Concat", x, free, axis=g.axis(axis, x.rank))
     g.op("Transpose", joined, perm=g.permutation(range(x.rank)) if g.flag() else None)
     g.options = Options(input_shapes={free.name: free.shape})

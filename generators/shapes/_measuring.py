@@ -1,5 +1,6 @@
 """Models that read a tensor's shape, and tensors whose shape is easy to get wrong."""
 
+import re
 from typing import Any
 
 from onnx import ModelProto
@@ -8,8 +9,15 @@ from onnx_conformance.cases import NUMBERS, ModelSource, Sketch, Value, model
 
 
 def measured(inputs: str, body: str, read: str = "Shape(t)", **constants: Any) -> ModelSource:
-    """`body` computes t. Some optimizers fold no output, so a Neg follows."""
-    source = model(f"({inputs}) => (int64[?] y) {{ {body}  n = {read}  y = Neg(n) }}", **constants)
+    """`body` computes t. Some optimizers fold no output, so a Neg follows.
+
+    Each float input has a reader of its own, or dropping it would hide a wrong size.
+    """
+    floats = re.findall(r"float\S* (\w+)", inputs)
+    outputs = "".join(f", minus_{name}" for name in floats)
+    readers = "  ".join(f"minus_{name} = Neg({name})" for name in floats)
+    text = f"({inputs}) => (int64[?] y{outputs}) {{ {body}  n = {read}  y = Neg(n)  {readers} }}"
+    source = model(text, **constants)
 
     def build() -> ModelProto:
         # The optimizer is to infer the shapes itself, and onnx gets some of these wrong.

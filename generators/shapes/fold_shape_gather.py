@@ -52,6 +52,7 @@ CASES = [
     Case("symbol_and_size", picked([1, 3])),
     Case("start_shifts_onto_a_symbol", picked(1, "s = Shape<start=1>(x)", "2,3,N")),
     Case("matrix_of_indices", picked([[1, 2], [2, 1]])),
+    Case("one_index_in_a_matrix", picked([[1]])),
     Case("no_indices", picked([])),
     Case("negative_quotient", picked(2, "d = Shape(x)  s = Div(d, by)", by=-3)),
     Case(

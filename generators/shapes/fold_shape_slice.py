@@ -34,6 +34,20 @@ CASES = [
         measured("float[N,3,4] x", "s = Shape(x)", "Slice<starts=[1], ends=[9]>(s)", opset=9),
         FOLDED,
     ),
+    Case(
+        "steps_without_axes",
+        measured("float[N,3,4] x", "s = Shape(x)", 'Slice(s, one, end, "", one)', one=[1], end=[3]),
+        FOLDED,
+    ),
+    Case(
+        "bounds_as_literals",
+        measured(
+            "float[N,3,4] x",
+            "s = Shape(x)  one = Constant<value_ints=[1]>()  end = Constant<value_ints=[3]>()",
+            "Slice(s, one, end)",
+        ),
+        FOLDED,
+    ),
     Case("symbols_go_into_shape", part(1, 3, x="2,N,M,5"), FOLDED),
     Case("both_ranges_compose", part(1, -1, x="2,3,N,M,6", shape="Shape<start=-4>"), FOLDED),
     Case("end_beyond_the_shapes_own", part(1, 9, x="2,N,4,5", shape="Shape<end=3>"), FOLDED),

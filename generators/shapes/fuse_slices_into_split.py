@@ -45,6 +45,7 @@ CASES = [
         ),
         FUSED,
     ),
+    Case("along_both_axes", cut("4,4", *HALVES, (0, 1, 0), (1, 4, 0)), FUSED),
     Case("gap", cut("2,5", (0, 2, 1), (3, 5, 1))),
     Case("overlap", cut("2,4", (0, 3, 1), (2, 4, 1))),
     Case("first_is_left_out", cut("2,5", (1, 3, 1), (3, 5, 1))),

@@ -13,17 +13,17 @@ REPLACED = none_of("SplitToSequence", "SequenceAt")
 def parts(
     call: str = "<axis=1>(x, split)", x: str = "float[4,4] x", rank: int = 2, **changes: Any
 ) -> ModelSource:
+    """The parts are outputs: onnxruntime would reuse one's buffer for another of another size."""
     result = f"float[{','.join('?' * rank)}]"
     text = f"""({x}) => ({result} y, {result} z) {{
-        s = SplitToSequence{call}  a = SequenceAt(s, first)  b = SequenceAt(s, second)
-        y = Neg(a)  z = Abs(b)
+        s = SplitToSequence{call}  y = SequenceAt(s, first)  z = SequenceAt(s, second)
     }}"""
     return model(text, **{"first": 0, "second": -1} | changes)
 
 
 CASES = [
+    Case("equal_parts", parts(split=2), REPLACED, lapses_in=["symbolic_dimensions"]),
     Case("given_sizes", parts(split=[1, 3]), REPLACED),
-    Case("equal_parts", parts(split=2), REPLACED),
     Case("equal_parts_in_opset_13", parts(split=2, opset=13), REPLACED),
     Case("given_sizes_in_opset_11", parts(split=[1, 3], opset=11), REPLACED),
     Case("int32_sizes", parts(split=np.array([1, 3], np.int32)), REPLACED),

@@ -2,12 +2,11 @@
 
 from onnx_conformance.rewrite import Graph, Node, Outcome, Refused, transform
 
-from ._constants import static_sizes
+from ._constants import fold, is_static
 
 
 @transform(root=["Shape", "Size"], presets=["simplify"])
 def fold_shape(graph: Graph, node: Node) -> Outcome:
-    sizes = static_sizes(graph, node.outputs[0])
-    if sizes is None:
+    if not is_static(graph, node.outputs[0]):
         return Refused("a dimension that it reads is not static")
-    return graph.forward(node.outputs[0], sizes)
+    return fold(graph, node.outputs[0])

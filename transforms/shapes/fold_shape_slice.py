@@ -3,7 +3,7 @@
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, transform
 
 from .._shared.reshaping import kept_indices, slice_cuts
-from ._constants import holds_sizes, static_sizes
+from ._constants import fold, holds_sizes, is_static
 
 
 @transform(root="Slice", presets=["simplify"], priority=1)
@@ -11,9 +11,8 @@ def fold_shape_slice(graph: Graph, cut: Node) -> Outcome:
     if not holds_sizes(cut.inputs[0]):
         return NO_MATCH
     bounds = slice_cuts(graph, cut).get(0, slice(0, None, 1))
-    sizes = static_sizes(graph, cut.outputs[0])
-    if sizes is not None:
-        return graph.forward(cut.outputs[0], sizes)
+    if is_static(graph, cut.outputs[0]):
+        return fold(graph, cut.outputs[0])
 
     shape = graph.producer(cut.inputs[0], "Shape")
     if shape is None or not graph.has("Shape", "start"):
