@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from onnx_conformance.oracle.arrays import is_all_nan, rounding_unit
+from onnx_conformance.oracle.arrays import identical, is_all_nan, rounding_unit
 from onnx_conformance.oracle.differences import Difference, differences, mismatches
 from onnx_conformance.oracle.inputs.trials import Trial, Trials
 from onnx_conformance.oracle.insides import first_parting
@@ -63,10 +63,25 @@ class Comparison:
 
     def fault_on(self, trial: Trial) -> Verdict | None:
         try:
-            return self._fault_on(trial)
+            return self._with_noise(trial) if self.original.is_random else self._fault_on(trial)
         except Unsettled as reason:
             self._left_out = f"{reason} on every input tried; pass others with --inputs"
             return None
+
+    def _with_noise(self, trial: Trial) -> Verdict | None:
+        """Loading is slow, so the generators are rewound only where the outputs differ."""
+        with suppress(StageFailed):
+            actual = self.candidate.run(trial.feed, _SLOWDOWN * self.original.last_run_seconds)
+            if all(map(identical, trial.expected, actual)):
+                self.agreed.append(trial.feed)
+                return None
+        self.original.rewind()
+        self.candidate.rewind()
+        try:
+            expected = self.original.run(trial.feed)
+        except StageFailed:
+            raise Unsettled("the original fails by chance") from None
+        return self._fault_on(Trial(trial.feed, expected))
 
     def _fault_on(self, trial: Trial) -> Verdict | None:
         feed = trial.feed
@@ -118,6 +133,7 @@ class Comparison:
 
     def _require_repeatable(self, trial: Trial, left: list[Difference]) -> None:
         """A custom operator may be random, and a kernel may return memory that it never wrote."""
+        self.original.rewind()
         with suppress(StageFailed):
             again = self.original.run(trial.feed)
             if all(difference.moves_in(again) for difference in left):

@@ -105,10 +105,13 @@ class Subject:
                 )
         return self._session
 
+    def rewind(self) -> None:
+        """Start the random generators afresh: they move on with each run, also one that fails."""
+        if self.is_random:
+            self._session = None
+
     def run(self, feed: Feed, extra_seconds: float = 0) -> list[Any]:
         session = self.load()
-        if self.is_random:  # Its generators move on with each run, also with one that fails.
-            self._session = None
         self._runs += 1
         start = time.process_time()
         with self.stages.enter(

@@ -85,6 +85,13 @@ def test_images_are_a_multiple_of_the_whole_stride():
     assert height != width and height % 16 == width % 16 == 0 and min(height, width) > 16
 
 
+def test_a_fixed_height_is_searched_for_before_a_degenerate_one():
+    text = """(float[N,1,H,W] x) => (float[?,?,?] y) {
+        p = MaxPool<kernel_shape = [1, 1], strides = [32, 4]>(x) y = Squeeze(p, height) }"""
+    batch, _, height, width = sample_inputs(model(text, height=[2]))["x"].shape
+    assert batch == 2 and min(height, width) >= 16
+
+
 def test_where_nothing_runs_the_message_names_the_input_and_the_flag():
     picky = model("(float[N] odd) => (float[?,?] y) { y = Reshape(odd, s) }", s=[101, 103])
     verdict = compare(picky, picky)

@@ -81,12 +81,16 @@ class SizePlanner:
         yield self._distinct(self.symbols, 0)
         if not self.symbols:
             return
-        yield self._with_batch(2, self._size_at(1))
-        yield self._all_equal(self._size_at(1))
         stride = self._window[0]
-        near_stride = [stride * 2, stride, stride // 2] if stride >= _DEEP_STRIDE else []
-        for size in dict.fromkeys((*near_stride, *self._hints, *_USUAL_SIZES, 3, 2, 1)):
-            yield from self._around(size)
+        guesses = [*self._hints, *_USUAL_SIZES, 3, 2, 1]
+        if stride >= _DEEP_STRIDE:  # A run that fails late is slow, so small sizes come first.
+            guesses = [stride * 2, stride, stride // 2, *sorted(guesses)]
+        sizes = dict.fromkeys((self._size_at(1), *guesses))
+        least = stride // 2
+        for group in ([s for s in sizes if s >= least], [s for s in sizes if s < least]):
+            for arrange in (self._evenly, self._unbatched, self._singled_out):
+                yield from chain.from_iterable(map(arrange, group))
+        yield from (self._with_batch(1, size) for size in sizes)
 
     def others(self, typical: Sizes) -> Iterator[Iterable[Sizes]]:
         """Proposals that differ from the typical sizes that ran."""
@@ -113,18 +117,21 @@ class SizePlanner:
                 singled_out = (typical | {symbol: size} for symbol in self.symbols[::-1])
                 yield chain([self._with_batch(size, size)], singled_out)
 
-    def _around(self, size: int) -> Iterator[Sizes]:
+    def _evenly(self, size: int) -> Iterator[Sizes]:
         yield self._with_batch(2, size)
-        yield self._with_batch(1, size)
-        yield self._all_equal(size)
-        for rest in (2, 1, self._size_at(1)):
-            for symbol in self.symbols[:_MOST_SINGLED_OUT]:
-                yield dict.fromkeys(self.symbols, rest) | {symbol: size}
+        if size <= _LARGEST_BATCH or self._window[0] < _DEEP_STRIDE:
+            yield dict.fromkeys(self.symbols, size)
 
-    def _all_equal(self, size: int) -> Sizes:
-        """Except that a batch of images is not made as large as their side."""
-        has_images = any(len(dims or ()) >= 4 for dims in self._dims.values())
-        return self._with_batch(2 if has_images and size > _LARGEST_BATCH else size, size)
+    def _unbatched(self, size: int) -> Iterator[Sizes]:
+        """Only for one input: among several, a batch of 1 may broadcast by accident."""
+        if len(self._dims) == 1:
+            yield self._with_batch(1, size)
+
+    def _singled_out(self, size: int) -> Iterator[Sizes]:
+        symbols = sorted(self.symbols, key=self._batches.__contains__)[:_MOST_SINGLED_OUT]
+        for rest in (2, 1, self._size_at(1)):
+            for symbol in symbols:
+                yield dict.fromkeys(self.symbols, rest) | {symbol: size}
 
     def _with_batch(self, batch: int, size: int) -> Sizes:
         return {symbol: batch if symbol in self._batches else size for symbol in self.symbols}
