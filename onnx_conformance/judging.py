@@ -8,6 +8,7 @@ from onnx import ModelProto
 
 from onnx_conformance import __version__, registry, rewrite
 from onnx_conformance.cases import Case
+from onnx_conformance.errors import UsageError
 from onnx_conformance.gate import Result, sketch_graph
 from onnx_conformance.optimizers import Optimizer, OptimizerFailed, open_optimizer
 from onnx_conformance.options import Options
@@ -32,10 +33,11 @@ class Reference:
     ) -> ModelProto:
         try:
             return rewrite.apply(model, passes, options=options)
-        except rewrite.TransformFailed as failure:
-            raise OptimizerFailed(
-                Verdict("crash", f"the optimizer raised in {failure}")
-            ) from failure
+        except UsageError:
+            raise
+        except Exception as error:
+            detail = f"the optimizer raised {type(error).__name__}: {error}"
+            raise OptimizerFailed(Verdict("crash", detail)) from error
 
     def passes(self) -> list[str]:
         return rewrite.plan()[0]

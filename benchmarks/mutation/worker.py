@@ -8,6 +8,7 @@ from benchmarks.mutation.mutants import Mutant
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import all_cases_of, pattern_of
 from onnx_conformance.cases.draws import DRAWS, Draws, in_some_contexts, strategy_seed
+from onnx_conformance.errors import UsageError
 from onnx_conformance.judging import Reference, judge, reference_call
 from onnx_conformance.optimizers import OptimizerFailed
 from onnx_conformance.serving import serve
@@ -40,7 +41,7 @@ def _suite(transform: str) -> list[tuple[Case, ModelProto | None]]:
 def _result(transform: str, case: Case) -> ModelProto | None:
     try:
         return _REFERENCE(case.model(), **reference_call(_REFERENCE, transform, case))
-    except (OptimizerFailed, ValueError):
+    except (OptimizerFailed, UsageError):
         return None
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper, numpy_helper
 
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.walk import all_nodes, opset_of
 
 from ._editing import drop_named, fresh, outputs_are_computed, rename, renamed, set_items
 
 _FIRST_IR_WITH_FUNCTIONS = 8
+_FIRST_OPSET_WITHOUT_CARRIED_VALUE = 11
 _DOMAIN = "context"
 _TRIPS = 2
 
@@ -57,13 +58,20 @@ def in_loop_body(model: ModelProto) -> bool:
     for output in graph.output:
         output.type.tensor_type.shape.dim.insert(0, TensorShapeProto.Dimension(dim_value=_TRIPS))
     results = [output.name for output in graph.output]
-    graph.node.append(helper.make_node("Loop", [trips, go_on], results, body=body))
+    inputs = [trips, go_on]
+    if opset_of(model) < _FIRST_OPSET_WITHOUT_CARRIED_VALUE:
+        carried, kept, last = (fresh(model, stem) for stem in ("carried", "kept", "last"))
+        body.input.append(helper.make_tensor_value_info(carried, TensorProto.INT64, []))
+        body.node.append(helper.make_node("Identity", [carried], [kept]))
+        body.output.insert(1, helper.make_tensor_value_info(kept, TensorProto.INT64, []))
+        inputs, results = [*inputs, trips], [last, *results]
+    graph.node.append(helper.make_node("Loop", inputs, results, body=body))
     return True
 
 
 def in_function(model: ModelProto) -> bool:
     graph = model.graph
-    if not outputs_are_computed(graph) or any(it.domain == _DOMAIN for it in model.functions):
+    if not outputs_are_computed(graph) or model.functions:
         return False
     read = {name for node in all_nodes(graph) for name in node.input}
     outer = dict.fromkeys(it.name for it in (*graph.input, *graph.initializer))
