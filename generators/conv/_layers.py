@@ -61,7 +61,7 @@ class After:
     ) -> ModelSource:
         x = (3, 3, 4, 4) if self.op == "Conv" else (3, 3, 2, 2)
         body = f"h = {self.op}{call}  {results} = {step or self.step}"
-        return layers(body, **{"x": x} | changes)
+        return layers(body, changes.pop("x", x), **changes)
 
 
 def convolution_forms(after: After, folded: Expectation) -> list[Case]:
@@ -135,7 +135,7 @@ def constant_shapes(after: After, folded: Expectation) -> list[Case]:
 def normalizations(after: After, folded: Expectation) -> list[Case]:
     """Each attribute and form of a BatchNormalization."""
     statistics: dict[str, Any] = {"mean": weights(3), "var": weights(3, positive=True)}
-    parameters = statistics | {"gain": weights(3), "offset": weights(3)}
+    parameters: dict[str, Any] = statistics | {"gain": weights(3), "offset": weights(3)}
     training = with_attributes("training_mode=1")
     return [
         Case("large_epsilon", after(step=with_attributes("epsilon=0.1")), folded),

@@ -26,8 +26,9 @@ class Padded:
     ) -> ModelSource:
         listed = ", ".join(filter(None, [*self.attributes, attributes]))
         body = f"t = Pad{pad}  {results} = {self.op}{listed and f'<{listed}>'}{self.inputs}"
-        defaults = {"x": (1, 3, 4, 4)} | ({"p": UNEVEN} if "x, p" in pad else {})
-        return layers(body, **defaults | changes)
+        if "x, p" in pad:
+            changes.setdefault("p", UNEVEN)
+        return layers(body, changes.pop("x", (1, 3, 4, 4)), **changes)
 
 
 def pad_forms(padded: Padded) -> list[Case]:

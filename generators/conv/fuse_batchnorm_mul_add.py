@@ -26,7 +26,9 @@ NORMALIZE_X = "BatchNormalization(x, gain, offset, mean, var)"
 
 def steps(body: str = MUL_ADD, x: tuple[int | str, ...] = CUBE, **changes: Any) -> ModelSource:
     column = weights(3, *[1] * (len(x) - 2), dtype=changes.get("dtype", "float32"))
-    return layers(body, x, **({"d": column} if "d)" in body else {}) | changes)
+    if "d)" in body:
+        changes.setdefault("d", column)
+    return layers(body, x, **changes)
 
 
 def after_normalization(step: str, attributes: str = "", **changes: Any) -> ModelSource:

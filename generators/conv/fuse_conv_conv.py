@@ -22,8 +22,10 @@ TWINS_MERGED = ["eliminate_common_subexpressions"]
 def two_convs(
     first: str = "(x, w, a)", second: str = "(h, v, b)", channels: int = 3, **changes: Any
 ) -> ModelSource:
-    constants = {"v": weights(3, 3, 1, 1)} | ({"a": weights(channels)} if "a)" in first else {})
-    return layers(f"h = Conv{first}  y = Conv{second}", channels=channels, **constants | changes)
+    changes.setdefault("v", weights(3, 3, 1, 1))
+    if "a)" in first:
+        changes["a"] = weights(channels)
+    return layers(f"h = Conv{first}  y = Conv{second}", channels=channels, **changes)
 
 
 def grouped(first: int, second: int) -> ModelSource:

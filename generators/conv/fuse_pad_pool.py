@@ -32,6 +32,16 @@ CASES = [
     Case("negative_fill_before_max", largest(pad=FILLED, fill=-0.25)),
     Case("max_in_ceil_mode", largest(ROUNDED_UP, FILLED, p=AT_THE_END, fill=-inf)),
     Case(
+        "dilated_max_sees_only_padding",
+        model(
+            """(float[1,1,1] x) => (y) {
+                t = Pad(x, p, fill)  m = MaxPool<kernel_shape=[2], dilations=[2]>(t)  y = IsInf(m)
+            }""",
+            p=[0, 0, 1, 0, 0, 1],
+            fill=-inf,
+        ),
+    ),
+    Case(
         "indices_of_max",
         model(
             """(float[1,1,3,3] x) => (y, i) {
@@ -60,11 +70,7 @@ def draw(g: Sketch) -> None:
     x = image(g, sizes=(2, 4))
     pool, fill = g.pick([(average_pool, 0.0)] * 3 + [(max_pool, -inf), (max_pool, 0.0)])
     padded = pad(g, x, fill)
-    wide = [min(size, 3) for size in padded.shape[2:]]
-    if fill == -inf:
-        # Each window must see a pixel: onnxruntime's maximum of -inf alone is a finite number.
-        max_pool(g, padded, wide, pads=None, dilations=None, ceil_mode=None)
-    elif g.rarely(3):
+    if g.rarely(3):
         pool(g, padded)
     else:
-        pool(g, padded, wide, pads=None, ceil_mode=None)
+        pool(g, padded, [min(size, 3) for size in padded.shape[2:]], pads=None, ceil_mode=None)

@@ -99,4 +99,5 @@ def _scale_inputs(weight: Array, group: int, scale: Array) -> Array:
     """A Conv's weight, each element times the scale of the input channel that it reads."""
     filters, width, *kernel = weight.shape
     by_group = spread(scale, group * width).reshape(group, width, *[1] * len(kernel))
-    return weight * np.repeat(by_group, filters // group, axis=0)
+    scaled: Array = weight * np.repeat(by_group, filters // group, axis=0)
+    return scaled
