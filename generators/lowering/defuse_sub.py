@@ -42,7 +42,7 @@ CASES = needing_known_sizes(
     Case("symbolic_channels", of_inputs("Sub", "float[2,C,3]", "float[2,C,3]")),
     Case("integers", of_inputs("Sub", "int32[3,3]", "int32[3,3]")),
     Case("integer_that_no_float_holds", with_constant("Sub(x, c)", 2**53 + 1, "int64[3,3]")),
-    Case("unsigned_integers", with_constant("Sub(c, x)", np.uint8([255, 255]), "uint8[3,2]")),
+    Case("unsigned_integers", with_constant("Sub(c, x)", np.full(2, 255, np.uint8), "uint8[3,2]")),
     Case("zero_minus_x", with_constant("Sub(c, x)", 0.0), DEFUSED),
     from_test_case("test_case_30", DEFUSED),
     from_test_case("test_case_30_distinct", DEFUSED),

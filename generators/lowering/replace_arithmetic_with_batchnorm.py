@@ -56,7 +56,7 @@ CASES = needing_known_sizes(
     Case("integers", with_constant("Div(x, c)", [2, 3, -4], "int64[3,3]")),
     Case(
         "reciprocal_overflows",
-        with_constant("Div(x, c)", np.float16([1e-5, 1, 2]), "float16[8,3]"),
+        with_constant("Div(x, c)", np.array([1e-5, 1, 2], np.float16), "float16[8,3]"),
     ),
     from_test_case("test_case_20", REPLACED),
     from_test_case("test_case_20_distinct", REPLACED),

@@ -51,6 +51,7 @@ CASES = [
     Case("pads_make_up_for_the_strides", depthwise("group=3, strides=[2,2], pads=[1,1,1,1]")),
     Case("two_filters_a_channel", depthwise(w=weights(6, 1, 1, 1), b=weights(6))),
     Case("one_channel_feeds_every_filter", depthwise("group=1", "float[2,1,3,3]")),
+    Case("symbolic_channel_feeds_every_filter", depthwise("group=1", "float[2,C,3,3]")),
     Case("channels_are_mixed", depthwise("group=1", w=weights(3, 3, 1, 1))),
     Case("two_channels_a_group", depthwise(x="float[2,6,3,3]", w=weights(3, 2, 1, 1))),
     Case("wide_kernel_without_kernel_shape", depthwise(w=weights(3, 1, 1, 3))),

@@ -1,5 +1,6 @@
 """Gather with constant indices."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,8 @@ def draw(g: Sketch) -> None:
     size = x.shape[axis]
     if size == 0:
         raise Rejected("an empty axis has no valid index")
-    indices = np.empty(g.pick([(), (), (1,), (1, 1), (2,), (size,)]), g.pick(INTEGERS))
+    shape = g.pick([(), (), (1,), (1, 1), (2,), (size,)])
     # Like negative axes, negative indices came with opset 11.
-    indices.flat = [g.axis(g.integer(0, size - 1), size) for _ in range(indices.size)]
+    picked = [g.axis(g.integer(0, size - 1), size) for _ in range(prod(shape))]
+    indices = np.array(picked, g.pick(INTEGERS)).reshape(shape)
     g.op("Gather", x, indices, axis=None if axis == 0 and g.flag() else g.axis(axis, x.rank))
