@@ -40,7 +40,9 @@ def chain(*steps: Step, dtype: str = "float", opset: int = 18) -> ModelSource:
             attributes = ", ".join(f"{role}={bound}" for role, bound in given.items())
             nodes.append(f"{new} = Clip<{attributes}>({old})")
             continue
-        constants |= {f"{new}_{role}": _TYPES[dtype](bound) for role, bound in given.items()}
+        constants |= {
+            f"{new}_{role}": np.array(bound, _TYPES[dtype]) for role, bound in given.items()
+        }
         low = f"{new}_min" if "min" in given else '""'
         nodes.append(f"{new} = Clip({old}, {low}{f', {new}_max' if 'max' in given else ''})")
     return model(f"({dtype}[4,8] x) => (y) {{ {'  '.join(nodes)} }}", opset=opset, **constants)

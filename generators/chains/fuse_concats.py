@@ -80,7 +80,10 @@ def concat(g: Sketch, x: Value, axis: int) -> Value:
     inputs = [x]
     for _ in range(g.pick((1, 2, 1, 0))):
         shape = (*x.shape[:axis], 0 if g.rarely(12) else g.size(1, 3), *x.shape[axis + 1 :])
-        inputs.append(x if g.rarely(10) else g.pick((g.input, g.weights))(shape, x.dtype))
+        if g.rarely(10):
+            inputs.append(x)
+        else:
+            inputs.append(g.weights(shape, x.dtype) if g.flag() else g.input(shape, x.dtype))
     return g.op("Concat", *g.permutation(inputs), axis=g.axis(axis, x.rank))
 
 

@@ -19,7 +19,7 @@ from .._shared.draws import ARITHMETIC, arithmetic
 
 ONE = at_most(Add_or_Sub_or_Mul_or_Div=1)
 SUM, PRODUCT = ("Add(x, a)", "Add(t, b)"), ("Mul(x, a)", "Mul(t, b)")
-INTEGERS = {"x": "int64[4,3]", "a": [2, -3, 5], "b": [7, 2, -3]}
+INTEGERS: dict[str, Any] = {"x": "int64[4,3]", "a": [2, -3, 5], "b": [7, 2, -3]}
 
 
 def pair(first: str, second: str, x: str = "float[3,3]", **changes: Any) -> ModelSource:

@@ -58,6 +58,29 @@ CASES = [
     Case("logarithms_of_sums", pair("ReduceLogSum", "ReduceLogSum", p=[0], q=[1])),
     Case("sums_that_drop_axes", pair(*["ReduceSum<keepdims=0>"] * 2, p=[0], q=[1])),
     Case("integer_norms_round_twice", pair("ReduceL2", "ReduceL2", "int32[16,3,3]", p=[1], q=[2])),
+    Case(
+        "three_means_and_one_drops_its_axis",
+        model(
+            """(float[2,2,3] x) => (y) {
+                t = ReduceMean<axes=[1]>(x)  u = ReduceMean<axes=[-1], keepdims=0>(t)
+                y = ReduceMean<axes=[-2]>(u)
+            }""",
+            opset=13,
+        ),
+    ),
+    Case(
+        "branch_reads_the_first_mean",
+        model(
+            """(float[3,1] x, bool which) => (y, z) {
+                t = ReduceMean<axes=[-1], keepdims=0>(x)  y = ReduceMean<axes=[-1]>(t)
+                z = If(which) <
+                    then_branch = negated () => (float[3] a) { a = Neg(t) },
+                    else_branch = absolute () => (float[3] b) { b = Abs(t) }
+                >
+            }""",
+            opset=13,
+        ),
+    ),
     from_test_case("test_case_17", at_most(ReduceMean=3)),
     from_test_case("test_case_17_distinct", at_most(ReduceMean=3)),
 ]

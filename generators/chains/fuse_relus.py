@@ -39,10 +39,15 @@ CASES = [
     Case("negative_slope_first", chain("t = LeakyRelu<alpha=-0.5>(x)  y = Relu(t)")),
     Case("two_leaky_relus", chain("t = LeakyRelu<alpha=0.5>(x)  y = LeakyRelu<alpha=0.5>(t)")),
     Case("two_sigmoids", chain("t = Sigmoid(x)  y = Sigmoid(t)")),
-    Case("float16_then_negation", chain("t = Relu(x)  u = Relu(t)  y = Neg(u)", "float16[2,4]")),
     Case(
-        "float16_output_is_read_again",
-        model("(float16[2,4] x) => (t, y) { t = Relu(x)  u = Neg(t)  y = Relu(u) }"),
+        "branch_reads_the_first_in_float16",
+        model("""(float16[4] x, bool which) => (y, z) {
+            t = Relu(x)  u = Relu(t)  y = Relu(u)
+            z = If(which) <
+                then_branch = negated () => (float16[4] a) { a = Neg(t) },
+                else_branch = same () => (float16[4] b) { b = Identity(t) }
+            >
+        }"""),
     ),
 ]
 

@@ -22,7 +22,8 @@ def cut(starts: Any, ends: Any, axes: Any = None, steps: Any = None, index: Any 
 
 
 def slices(*cuts: Cut, x: str = "float[8,8]") -> ModelSource:
-    nodes, constants = [], {}
+    nodes = []
+    constants: Cut = {}
     for given, old, new in links(cuts):
         constants |= {f"{new}_{role}": value for role, value in given.items()}
         roles = ROLES[: 1 + max(map(ROLES.index, given))]
