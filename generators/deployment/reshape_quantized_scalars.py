@@ -44,6 +44,20 @@ CASES = [
         "beside_a_vector_in_opset_10", dequantized("y = Add(x, c)", "float[3]", opset=10), RESHAPED
     ),
     Case("two_readers", dequantized("t = Mul(x, c)  y = Max(c, t, c)"), RESHAPED),
+    Case(
+        "signed_by_an_attribute",
+        model(
+            """(float[2,3] x) => (y) {
+                q = QuantizeLinear<output_dtype=3>(value, scale)  c = DequantizeLinear(q, scale)
+                y = Mul(x, c)
+            }""",
+            value=-1.3,
+            scale=0.25,
+            opset=21,
+        ),
+        RESHAPED,
+    ),
+    Case("is_never_read", dequantized("y = Neg(x)")),
     Case("beside_a_scalar", dequantized("y = Mul(x, c)", "float")),
     Case("pair_beside_a_scalar", rounded("y = Mul(x, c)", "float")),
     Case("is_an_output", dequantized("y = Mul(x, c)", outputs="y, c")),

@@ -40,6 +40,7 @@ CASES = [
         FUSED,
     ),
     Case("search_along_the_default_axis", restored("ArgMin<keepdims=0>(x)", back=[0]), FUSED),
+    Case("after_a_softmax", restored("Softmax<axis=1>(x)", back=[1])),
     Case("another_axis", restored(axes=[1], back=[0])),
     Case("another_axis_as_attribute", in_opset_11("ReduceMean<axes=[1], keepdims=0>", "2")),
     Case("negative_axis_of_the_result", restored(axes=[1], back=[-1])),

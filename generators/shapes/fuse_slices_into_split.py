@@ -25,6 +25,14 @@ def cut(x: str, *parts: tuple[Any, ...], opset: int = 18) -> ModelSource:
     )
 
 
+def tail_then_head(length: int, opset: int) -> ModelSource:
+    """Some matchers see only this order. The head is the shorter part of an odd length."""
+    text = f"""(float[3,{length}] x) => (head, tail) {{
+        tail = Slice(x, middle, end, axes)  head = Slice(x, start, middle, axes)
+    }}"""
+    return model(text, start=[0], middle=[length // 2], end=[length], axes=[-1], opset=opset)
+
+
 HALVES = ((0, 2, 1), (2, 4, 1))
 CASES = [
     Case("halves", cut("4,4", *HALVES), FUSED, lapses_in=["symbolic_dimensions"]),
@@ -33,6 +41,8 @@ CASES = [
     Case("first_half_is_longer", cut("2,5", (0, 3, 1), (3, 5, 1)), FUSED),
     Case("three_out_of_order", cut("6,2", (3, FAR, 0), (-9, 1, -2), (1, -3, 0)), FUSED),
     Case("second_half_comes_first", cut("4,4", *HALVES[::-1]), FUSED),
+    Case("tail_first_in_opset_13", tail_then_head(6, opset=13), FUSED),
+    Case("longer_tail_first", tail_then_head(5, opset=18), FUSED),
     Case("symbolic_batch", cut("N,4", *HALVES), FUSED),
     Case("other_axis_is_kept_whole", cut("4,4", ([0, 0], [FAR, 2], [0, 1]), (2, 4, 1)), FUSED),
     Case(

@@ -71,7 +71,7 @@ def _tiling(parts: list[_Part], size: int) -> list[_Part]:
     """Parts that follow each other from 0 to `size`, or none."""
     ending_at: dict[int, _Part] = {}
     for kept, node in sorted(parts, key=lambda part: part[0].start):
-        if kept and (kept.start == 0 or kept.start in ending_at):
+        if kept.start < kept.stop and (kept.start == 0 or kept.start in ending_at):
             ending_at[kept.stop] = (kept, node)
     tiling = []
     while size in ending_at:
