@@ -42,12 +42,6 @@ CASES = [
         "equal_values",
         model("(float[3] x) => (y) { m = Mul(x, a)  s = Sin(m)  y = Sub(s, b) }", a=ROW, b=ROW),
         MERGED,
-        lapses_in=[
-            "constant_nodes",
-            "constant_literals",
-            "shared_constants",
-            "between_other_nodes",
-        ],
     ),
     Case(
         "raw_data_and_typed_field",

@@ -80,6 +80,16 @@ CASES = [
         ),
         EXTRACTED,
     ),
+    Case(
+        "branch_returns_a_constant_that_it_reads",
+        model(
+            """(bool b, float[2] x) => (float[2] y, float[2] z) { y, z = If(b) <
+                then_branch = yes () => (float[2] c, float[2] t) {
+                    c = Constant<value=float[2] {1.5, -2.0}>()  t = Add(x, c) },
+                else_branch = no () => (float[2] e, float[2] f) { e = Neg(x)  f = Abs(x) }> }"""
+        ),
+        EXTRACTED,
+    ),
     Case("model_of_ir_3", listed_in_ir_3, EXTRACTED),
     Case("sparse_tensor", sparse_constant),
     Case(

@@ -84,11 +84,16 @@ CASES = [
         ),
         INLINED,
     ),
+    # Scalars, because onnxruntime leaves the second unset where its shape is not static.
     Case(
         "one_tensor_returned_twice",
         decided(
-            choice("y, z", "(float[2] t, float[2] t) { t = Sin(x) }", TWO_OTHERS),
-            "float[2] y, float[2] z",
+            choice(
+                "y, z",
+                "(float t, float t) { t = ReduceMax<keepdims=0>(x) }",
+                "(float e, float f) { e = ReduceMin<keepdims=0>(x)  f = Neg(e) }",
+            ),
+            "float y, float z",
         ),
         INLINED,
     ),
@@ -107,7 +112,7 @@ CASES = [
     Case(
         "local_name_is_used_again_later",
         decided(
-            choice(then="(float[2] t) { s = Sin(x)  t = Neg(s) }") + "s = Abs(x)  y = Sub(a, s)"
+            choice(then="(float[2] t) { s = Sin(x)  t = Neg(s) }") + "s = Cos(a)  y = Sub(a, s)"
         ),
         INLINED,
     ),
@@ -123,8 +128,8 @@ CASES = [
     Case(
         "branch_initializer_is_named_like_a_later_tensor",
         decided(
-            choice(then="(float[2] t) <float w = {2.0}> { t = Mul(x, w) }")
-            + "w = Abs(x)  y = Sub(a, w)"
+            choice(then="(float[2] t) <float[2] w = {2, 3}> { t = Mul(x, w) }")
+            + "w = Cos(a)  y = Sub(a, w)"
         ),
         INLINED,
     ),

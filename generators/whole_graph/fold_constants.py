@@ -93,6 +93,14 @@ CASES = [
             z=np.int8(3),
         ),
     ),
+    Case(
+        "cast_through_float8",
+        constant_feeding("n = Cast<to=17>(a)  k = Cast<to=1>(n)", a=[1.1, -0.3, 1000.0], opset=19),
+    ),
+    Case(
+        "cast_through_bfloat16",
+        constant_feeding("n = Cast<to=16>(a)  k = Cast<to=1>(n)", a=[1.1, -0.3, 1001.0]),
+    ),
     Case("large_result", constant_feeding("k = Expand(a, b)", a=weights(1), b=[200, 100])),
     Case(
         "result_broadcasts_against_a_symbol",

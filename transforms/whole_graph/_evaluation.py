@@ -39,7 +39,7 @@ def evaluate(graph: Graph, nodes: Sequence[Node], wanted: Sequence[Tensor]) -> l
 
 
 def _refuse_what_traps(node: Node, constants: Mapping[Tensor, Array]) -> None:
-    """These end the process instead of raising."""
+    """A kernel that does not check for these ends the process."""
     operands = [constants[it] for it in node.inputs if it in constants]
     if node.op not in _SAFE_ON_EMPTY_TENSORS and any(it.size == 0 for it in operands):
         raise Refused("an operand is empty")

@@ -1,6 +1,6 @@
-"""Initializers of one graph that agree in type, shape and every bit become one."""
+"""Initializers and Constants of one graph that agree in type, shape and every bit become one."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from onnx_conformance.rewrite import APPLIED, NO_MATCH, Graph, Outcome, Tensor, graph_transform
 
@@ -13,7 +13,7 @@ _LEADING_ELEMENTS = 16
 def eliminate_duplicate_initializers(graph: Graph) -> Outcome:
     twins = Twins[Tensor](_outline, lambda it: digest(it.values))
     outcome: Outcome = NO_MATCH
-    for tensor in [it for scope in graph.main.with_nested() for it in scope.initializers]:
+    for tensor in list(_constants(graph)):
         if not tensor.is_constant or graph.is_output(tensor):
             continue
         twin = twins.earliest(tensor)
@@ -23,6 +23,12 @@ def eliminate_duplicate_initializers(graph: Graph) -> Outcome:
             graph.forward(tensor, twin)
             outcome = APPLIED
     return outcome
+
+
+def _constants(graph: Graph) -> Iterator[Tensor]:
+    for scope in graph.main.with_nested():
+        yield from scope.initializers
+        yield from (node.outputs[0] for node in scope.ordered() if node.op == "Constant")
 
 
 def _outline(tensor: Tensor) -> Hashable:
