@@ -58,6 +58,8 @@ CASES = needing_known_sizes(
     Case("fixed_rows_from_a_symbolic_batch", reshaped("float[N,4]", [2, -1])),
     Case("zero_copies_the_second_axis", reshaped("float[2,3,4]", [-1, 0])),
     Case("empty_with_other_columns", reshaped("float[0,3,4]", [0, 5])),
+    Case("no_rows_are_inferred", reshaped("float[2,0]", [-1, 5])),
+    Case("no_columns_are_inferred", reshaped("float[0,2]", [5, -1])),
     Case("zero_is_a_size", reshaped("float[2,0,3]", [0, 2], "Reshape<allowzero=1>")),
     Case("to_a_vector", reshaped("float[1,3,4]", [-1])),
     Case("to_rank_3", reshaped("float[2,3,2,2]", [0, 0, -1])),

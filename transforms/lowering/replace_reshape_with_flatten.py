@@ -1,7 +1,7 @@
 """Reshape(x, [rows, columns]) = Flatten(x, axis), where the sizes before axis multiply to rows."""
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused
-from onnx_conformance.rewrite.sizes import product
+from onnx_conformance.rewrite.sizes import UNKNOWN, product
 
 from ._lowering import lowering
 
@@ -23,8 +23,9 @@ def replace_reshape_with_flatten(graph: Graph, reshape: Node) -> Outcome:
 def _flattens_at(graph: Graph, reshape: Node, axis: int) -> bool:
     source, wanted = graph.shape(reshape.inputs[0]), graph.shape(reshape.outputs[0])
     flat = (product(source[:axis]), product(source[axis:]))
-    agreed = [size for size, other in zip(flat, wanted, strict=True) if size == other]
-    # One side settles the other unless it is 0, which the Reshape cannot have beside a -1.
-    infers_a_size = -1 in (graph.sizes(reshape.inputs[1]) or ())
-    is_settled = any(infers_a_size or (isinstance(size, int) and size > 0) for size in agreed)
-    return flat == wanted or is_settled
+    target = graph.sizes(reshape.inputs[1]) or (UNKNOWN, UNKNOWN)
+    # One side settles the other unless it is 0, which it cannot be where the other is a -1.
+    return flat == wanted or any(
+        size == expected and (other == -1 or (isinstance(size, int) and size > 0))
+        for size, expected, other in zip(flat, wanted, reversed(target), strict=True)
+    )
