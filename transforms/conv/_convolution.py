@@ -5,7 +5,7 @@ import numpy as np
 from onnx_conformance.rewrite import NO_MATCH, Array, Graph, Node, Outcome, Refused, Tensor
 
 from .._shared.affine import narrow, wide
-from ._channels import data_of, per_channel, spread
+from .._shared.channels import data_of, per_channel, spread
 from ._padding import is_padded
 
 

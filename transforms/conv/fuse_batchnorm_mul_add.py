@@ -8,7 +8,7 @@ import numpy as np
 from onnx_conformance.rewrite import NO_MATCH, Array, Graph, Node, Outcome, Refused, transform
 
 from .._shared.affine import Affine, narrow
-from ._channels import NORMALIZATION, SCALES, SHIFTS, data_of, per_channel, spread
+from .._shared.channels import NORMALIZATION, SCALES, SHIFTS, data_of, per_channel, spread
 
 STEPS = (*SCALES, *SHIFTS, NORMALIZATION)
 _IN_ACTIVATIONS = ("Clip", "Erf", "Max", "Min", "Mul", "Tanh")

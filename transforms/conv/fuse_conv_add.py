@@ -5,7 +5,7 @@ t is a constant for each channel, from an Add or a Sub. The second form allows n
 
 from onnx_conformance.rewrite import Graph, Node, Outcome, transform
 
-from ._channels import SHIFTS
+from .._shared.channels import SHIFTS
 from ._convolution import fold_step_after, fold_step_before
 
 

@@ -5,7 +5,7 @@ t is B − mean·s. A BatchNormalization before a Conv without padding goes into
 
 from onnx_conformance.rewrite import Graph, Node, Outcome, transform
 
-from ._channels import NORMALIZATION
+from .._shared.channels import NORMALIZATION
 from ._convolution import fold_step_after, fold_step_before
 
 

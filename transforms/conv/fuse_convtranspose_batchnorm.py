@@ -5,7 +5,7 @@ s is scale / √(var + ε), and t is B − mean·s.
 
 from onnx_conformance.rewrite import Graph, Node, Outcome, transform
 
-from ._channels import NORMALIZATION
+from .._shared.channels import NORMALIZATION
 from ._convolution import fold_step_after
 
 

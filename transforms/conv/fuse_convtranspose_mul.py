@@ -5,7 +5,7 @@ s is a constant for each channel, from a Mul or a Div.
 
 from onnx_conformance.rewrite import Graph, Node, Outcome, transform
 
-from ._channels import SCALES
+from .._shared.channels import SCALES
 from ._convolution import fold_step_after
 
 

@@ -6,7 +6,7 @@ s or t comes from a Mul, Div, Add or Sub with a constant for each channel, or on
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome
 
 from .._shared.affine import ARITHMETIC, variable_operand
-from ..conv._channels import per_channel
+from .._shared.channels import per_channel
 from ._lowering import count_channels, emit_batchnorm, lowering
 
 

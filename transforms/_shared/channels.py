@@ -4,8 +4,8 @@ import numpy as np
 
 from onnx_conformance.rewrite import Array, Graph, Node, Refused, Shape, Tensor
 
-from .._shared.affine import Affine, arithmetic_as_affine, batchnorm_as_affine, variable_operand
-from .._shared.broadcasting import along_axis, fits_into
+from .affine import Affine, arithmetic_as_affine, batchnorm_as_affine, variable_operand
+from .broadcasting import along_axis, fits_into
 
 SHIFTS = ("Add", "Sub")
 SCALES = ("Mul", "Div")
