@@ -45,10 +45,11 @@ class Optimizer:
         self.timeout = timeout
         self.adapter = find_adapter(spec, python)
         self.name = self.adapter.name
-        self._folder = str(Path.cwd())
         self._lock = threading.RLock()
         # A killed worker cannot remove its temporary files, so they go in a folder of ours.
         self._scratch = tempfile.mkdtemp(prefix=messages.SCRATCH_PREFIX)
+        # Some of the known optimizers leave files in the working directory when they fail.
+        self._folder = self._scratch if spec in KNOWN_OPTIMIZERS else str(Path.cwd())
         self._child = Child(Path(worker.__file__), python, _environment(self._scratch))
         weakref.finalize(self, _clean_up, self._child, self._scratch, os.getpid())
         try:
