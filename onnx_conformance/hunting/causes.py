@@ -25,7 +25,7 @@ def symptom(judgement: Judgement) -> str:
     text = verdict.detail.partition("\n")[0]
     for declared in (*judgement.before.graph.input, *judgement.before.graph.output):
         text = re.sub(rf"\b{re.escape(declared.name)}\b", "''", text)
-    words = _PARTICULARS.sub("…", text).split()
+    words = re.sub(r"…[…,\s]*", "… ", _PARTICULARS.sub("…", text)).split()
     return f"{verdict}: {' '.join(words)}"[:_LONGEST_SYMPTOM]
 
 

@@ -1,0 +1,10 @@
+"""An optimizer with two faults, for the hunt to find."""
+
+
+def optimize(model):
+    for node in model.graph.node:
+        if node.op_type == "Relu":
+            node.op_type = "Abs"
+        if node.op_type == "Transpose":
+            raise LookupError(f"no layout for '{node.output[0]}'")
+    return model

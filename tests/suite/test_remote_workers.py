@@ -1,0 +1,67 @@
+"""xdist workers behind sockets on this machine."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.suite.running import ROOT, gemm_optimizer, run_gemm_tests
+
+FAULTY = gemm_optimizer("without_second_alpha")
+SERVER = """
+import socket, sys
+import execnet.gateway_base
+from execnet.script import socketserver
+
+socketserver.execmodel = execnet.gateway_base.get_execmodel("thread")
+socketserver.startserver(socket.socket(fileno=int(sys.argv[1])), loop=False)
+"""
+
+
+@pytest.fixture
+def workers():
+    with ExitStack() as stack:
+        arguments = []
+        for _ in range(2):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            command = [sys.executable, "-c", SERVER, str(listener.fileno())]
+            server = subprocess.Popen(command, cwd=ROOT, pass_fds=[listener.fileno()])
+            stack.callback(server.wait)
+            stack.callback(server.kill)
+            arguments.append(f"--tx=socket=127.0.0.1:{listener.getsockname()[1]}")
+        yield arguments
+
+
+def test_the_suite_gives_the_controller_what_one_process_gives(tmp_path, workers):
+    def run(*arguments):
+        baseline, faults = tmp_path / "baseline.json", tmp_path / "faults"
+        baseline.unlink(missing_ok=True)
+        recording = (f"--baseline={baseline}", "--update-baseline", f"--artifacts={faults}")
+        done = run_gemm_tests(
+            tmp_path, "-k", "gemm_gemm and not varied", FAULTY, *recording, *arguments
+        )
+        assert done.code == 0, done.output
+        models = {path.parent.name: path.read_bytes() for path in faults.rglob("before.onnx")}
+        return done.results, baseline.read_bytes(), models
+
+    remote = run("--dist=load", *workers)
+    assert "second_has_alpha" in remote[2]
+    assert remote == run()
+
+
+def test_a_hunt_gives_the_controller_what_one_process_gives(tmp_path, workers):
+    def hunt(*arguments):
+        planted = f"--optimizer={ROOT / 'tests/hunting/planted.py'}:optimize"
+        words = ["hunt", planted, "--graphs=20", "--results=found.json", "--artifacts=faults"]
+        subprocess.run([sys.executable, "-m", "onnx_conformance", *words, *arguments], cwd=tmp_path)
+        findings = json.loads((tmp_path / "found.json").read_text())["results"]
+        assert all(Path(tmp_path, it["reproducer"], "repro.py").exists() for it in findings)
+        return findings
+
+    remote = hunt(*workers)
+    assert remote
+    assert remote == hunt()
