@@ -1,0 +1,1 @@
+"""Speed and memory, as ratios between things measured side by side."""

@@ -1,0 +1,36 @@
+"""The memory of a ten-minute hunt and of its workers. It reads /proc, so it needs Linux."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+from benchmarks.performance.measuring import CLI, ROOT, Ratio
+
+_SECONDS = 600
+_SAMPLES_A_MINUTE = 12
+
+
+def memory() -> Iterator[Ratio]:
+    samples = []
+    with subprocess.Popen(
+        [sys.executable, *CLI, "hunt", f"--seconds={_SECONDS}"], cwd=ROOT
+    ) as hunt:
+        while hunt.poll() is None:
+            samples.append(_megabytes(hunt.pid))
+            time.sleep(60 / _SAMPLES_A_MINUTE)
+    second, last = samples[_SAMPLES_A_MINUTE:][:_SAMPLES_A_MINUTE], samples[-_SAMPLES_A_MINUTE:]
+    yield Ratio("a hunt's last / second minute", median(last), median(second), "MB", 1.1)
+
+
+def _megabytes(pid: int) -> float:
+    """Of the process and all its descendants."""
+    with suppress(OSError):
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()
+        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20 + sum(map(_megabytes, map(int, children)))
+    return 0

@@ -1,0 +1,19 @@
+"""The suite's start-up, and how it spreads over two cores."""
+
+from collections.abc import Iterator
+
+from benchmarks.performance.measuring import Ratio, python_cost
+
+_PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
+_DEPENDENCIES = "import hypothesis, numpy, onnx, onnx_graphsurgeon, onnxruntime, pytest, torch"
+
+
+def one_family() -> Iterator[Ratio]:
+    imports = python_cost(["-c", _DEPENDENCIES], repeats=3)
+    tests = python_cost([*_PYTEST, "-k", "fuse_gemm"], repeats=2)
+    yield Ratio("`pytest -k fuse_gemm` / its imports", tests.seconds, imports.seconds, "s", 5)
+
+
+def two_cores() -> Iterator[Ratio]:
+    alone, spread = python_cost(_PYTEST), python_cost([*_PYTEST, "-n", "2"])
+    yield Ratio("the suite / with `-n 2`", alone.seconds, spread.seconds, "s", 1.7, is_floor=True)

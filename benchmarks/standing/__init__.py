@@ -1,0 +1,1 @@
+"""Where the six known optimizers stand: rewrites applied, and faults by cause."""
