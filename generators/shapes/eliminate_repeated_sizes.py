@@ -34,6 +34,18 @@ CASES = [
     Case("scalar_and_vector", picked("float[N,M] x", "Relu(x)", 0, [0])),
     Case("both_are_outputs", both("float[N,M] x", "Relu(x)", "Shape(x)", "Shape(t)")),
     Case(
+        "earlier_shape_has_lost_its_reader",
+        model(
+            """(float[N,M] x) => (a, b, c) {
+                s = Shape(x)  m = Gather(s, first)  a = Neg(m)
+                t = Transpose(x)  r = Shape(t)  n = Gather(r, second)  b = Abs(n)
+                u = Relu(t)  q = Shape(u)  c = Neg(q)
+            }""",
+            first=0,
+            second=1,
+        ),
+    ),
+    Case(
         "different_types",
         model(
             """(float[N,M] x) => (a, b) {

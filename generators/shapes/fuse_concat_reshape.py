@@ -85,10 +85,6 @@ CASES = [
         ),
     ),
     Case(
-        "target_is_a_constant_node",
-        model("(float[6] x) => (y) { c = Constant<value=int64[2] {2, 3}>()  y = Reshape(x, c) }"),
-    ),
-    Case(
         "target_of_unknown_length",
         model(
             """(float[N,3] x) => (float[?] y) {

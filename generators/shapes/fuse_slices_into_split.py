@@ -13,7 +13,8 @@ FAR = 2**63 - 1
 
 def cut(x: str, *parts: tuple[Any, ...], opset: int = 18) -> ModelSource:
     """Each part is a Slice's starts, ends, axes and perhaps steps. A Neg reads each."""
-    lines, constants = [], {}
+    lines = []
+    constants: dict[str, Any] = {}
     for index, part in enumerate(parts):
         roles = zip(("starts", "ends", "axes", "steps"), part, strict=False)
         given = {f"{role}{index}": it if isinstance(it, list) else [it] for role, it in roles}

@@ -24,7 +24,7 @@ def fold_quantized_bias(graph: Graph, layer: Node) -> Outcome:
 
 def _spread(graph: Graph, dequantize: Node, parameter: Array, shape: tuple[int, ...]) -> Array:
     """A scale or a zero point, given for the tensor, an axis or blocks, so that it broadcasts."""
-    wide = parameter.astype(np.float64)
+    wide: Array = parameter.astype(np.float64)
     if wide.size == 1:
         return wide.reshape(())
     axis = graph.argument(dequantize, "axis") % len(shape)

@@ -62,7 +62,7 @@ def _symbols(graph: Graph, groups: list[list[Place]]) -> dict[Place, str]:
     """A new symbol for each group, since equal symbols declare equal sizes."""
     declared = (it.declared for it in (*graph.main.inputs, *graph.main.outputs) if it.declared)
     names = Names(dim.dim_param for it in declared for dim in it.type.tensor_type.shape.dim)
-    symbols = {}
+    symbols: dict[Place, str] = {}
     for group in groups:
         name, axis = group[0]
         symbols |= dict.fromkeys(group, names.fresh(f"{name}_dim{axis}"))
