@@ -1,7 +1,5 @@
 """Arithmetic, casts and reductions on which numpy's or Python's habits are not ONNX's."""
 
-import numpy as np
-
 from onnx_conformance.cases import weights
 
 from ._folding import folds, typed
@@ -96,5 +94,5 @@ REDUCTIONS = [
     folds("int32_cumsum", "k = CumSum(a, b)", "int32", a=typed("int32", 1, 2, 4), b=0),
     folds("unique_unsorted", "k = Unique<sorted=0>(a)", a=[2.0, 1.0, 2.0, 3.0, 0.5]),
     folds("l1_normalization", "k = LpNormalization<p=1>(a)", a=[[1.0, -3.0], [-2.0, 0.5]]),
-    folds("determinant", "k = Det(a)", a=np.float32([[[1, 2], [3, 5]], [[0, 2], [4, 1]]])),
+    folds("determinant", "k = Det(a)", a=typed("float32", [[1, 2], [3, 5]], [[0, 2], [4, 1]])),
 ]

@@ -17,7 +17,7 @@ def constant_feeding(body: str, dtype: str = "float", **constants: Any) -> Model
     return model(f"({dtype} x) => (y) {{ {body}  y = {reader}(k, x) }}", **constants)
 
 
-def folds(name: str, body: str, dtype: str = "float", **constants: Any) -> Case:
+def folds(name: str, body: str, dtype: str = "float", /, **constants: Any) -> Case:
     return Case(name, constant_feeding(body, dtype, **constants), FOLDED)
 
 

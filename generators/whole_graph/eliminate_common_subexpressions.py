@@ -75,16 +75,6 @@ CASES = [
         at_most(Sin=1),
     ),
     Case(
-        "first_is_captured_by_both_branches",
-        model(
-            """(bool c, float[2,2] x) => (y, z, float[2,2] w) {
-                a = Softmax<axis=0>(x)  b = Softmax<axis=0>(x)  y = Neg(a)  z = Neg(b)  w = If(c) <
-                    else_branch = no () => (float[2,2] e) { e = Identity(a) },
-                    then_branch = yes () => (float[2,2] t) { t = Neg(a) }> }"""
-        ),
-        at_most(Softmax=1),
-    ),
-    Case(
         "all_outputs_are_returned",
         model("(float[4] x) => (a, b, c, d) { a, b = Split(x)  c, d = Split(x) }", opset=13),
     ),

@@ -123,7 +123,7 @@ def draw(g: Sketch) -> None:
     x = g.source(dtypes=NUMBERS)
     shape = g.broadcast_shape(x.shape)
     values = np.arange(2, 2 + np.prod(shape)).astype(x.dtype).reshape(shape)
-    changed = np.where(values == g.pick(values.ravel()), -values, values)
+    changed = np.where(values == g.pick(values.ravel().tolist()), -values, values)
     g.op("Mul", x, g.constant(values))
     for op in g.subset(("Add", "Sub"), at_least=1):
         g.op(op, x, g.constant(g.pick((values, values, changed, values[None]))))

@@ -117,6 +117,14 @@ CASES = [
         ),
     ),
     Case(
+        "softmax_of_one_element_is_captured",
+        model(
+            """(bool c, float[1,2] x) => (float[1,2] y) { ones = Softmax<axis=0>(x)  y = If(c) <
+                then_branch = yes () => (float[1,2] t) { t = Neg(ones) },
+                else_branch = no () => (float[1,2] e) { e = Abs(x) }> }"""
+        ),
+    ),
+    Case(
         "overflowing_division_in_a_branch_not_taken",
         model(
             """(int32[1] x) => (int32[1] y) { never = Less(x, x)  y = If(never) <

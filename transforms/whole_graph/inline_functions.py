@@ -88,4 +88,4 @@ def _body_with(function: FunctionProto, given: Mapping[str, AttributeProto]) -> 
             else:
                 reference.CopyFrom(value)
                 reference.name = name
-    return body.node
+    return list(body.node)
