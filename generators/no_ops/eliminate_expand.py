@@ -87,6 +87,17 @@ CASES = [
             wide=[3, 3],
         ),
     ),
+    Case(
+        "shape_of_unknown_length",
+        inside(
+            "shape = Compress(sizes, keep)  e = Expand(t, shape)  u = Flatten(e)",
+            ROW,
+            y="float[?,?]",
+            sizes=[2, 5, 3],
+            keep=[True, False, True],
+        ),
+    ),
+    Case("nothing_reads_it", inside("e = Expand(t, shape)  u = Abs(t)", ROW, shape=[3, 3])),
     Case("other_operand_is_narrow_too", read_by(ADD, other=ROW)),
     Case("other_operand_has_a_lower_rank", read_by(ADD, shape=[1, 3, 3])),
     Case("other_operand_widens_another_axis", read_by(ADD, "float[1,1]", "float[3]", shape=[3, 1])),

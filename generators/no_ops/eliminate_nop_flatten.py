@@ -1,6 +1,6 @@
 """Flatten of a matrix, at each axis."""
 
-from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, none_of, pattern
+from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, model, none_of, pattern
 
 from .._shared.layout import flatten
 from ._places import draw_inside, inside, places
@@ -29,6 +29,19 @@ CASES = [
     Case("unnamed_sizes_at_axis_two", at(2, "float[?,?]")),
     Case("vector", at(1, "float[3]")),
     Case("scalar", at(0, "float")),
+    Case("unknown_rank", inside("s = Squeeze(t)  u = Flatten(s)", "float[N,2,3]", y="float[?,?]")),
+    Case(
+        "float16_input_is_captured",
+        model(
+            """(float16[2,2] x, bool flag) => (y, z) {
+                t = Neg(x)  u = Flatten(t)  y = Neg(u)
+                z = If<
+                    then_branch = negated () => (float16[2,2] a) { a = Neg(t) },
+                    else_branch = copied () => (float16[2,2] b) { b = Identity(t) }
+                >(flag)
+            }"""
+        ),
+    ),
     Case("trailing_one", at(1, "float[3,3,1]")),
     Case("no_columns_at_axis_two", at(2, "float[3,0]")),
     Case("no_rows_at_axis_zero", at(0, "float[0,3]")),

@@ -33,6 +33,20 @@ CASES = [
     Case("vector_to_scalar", inside(RESHAPE, "float[1]", shape=[])),
     Case("literal_zero_does_not_copy", inside(LITERAL, "float[0,3]", shape=[0, 0])),
     Case("empty_with_another_width", inside(RESHAPE, "float[0,3]", shape=[0, 5])),
+    Case(
+        "unknown_rank",
+        inside("s = Squeeze(t)  u = Reshape(s, shape)", "float[N,2,3]", shape=[-1, 2]),
+    ),
+    Case(
+        "shape_of_unknown_length",
+        inside(
+            "shape = Compress(sizes, keep)  r = Reshape(t, shape)  u = Flatten(r)",
+            "float[2,3]",
+            y="float[?,?]",
+            sizes=[3, 5, 2],
+            keep=[True, False, True],
+        ),
+    ),
     Case("symbol_becomes_a_size", inside(RESHAPE, "float[N,M]", shape=[-1, 1])),
     Case("symbols_are_swapped", inside(SWAPPED, "float[N,M]", y="float[M,N]", order=[1, 0])),
     Case("unnamed_sizes_are_swapped", inside(SWAPPED, "float[?,?]", y="float[?,?]", order=[1, 0])),

@@ -36,6 +36,11 @@ CASES = [
     Case("aligned_corners", scaled(ONES, 'coordinate_transformation_mode="align_corners"'), GONE),
     Case("sizes_of_reversed_axes", sized([4, 3], "axes=[3,2]"), GONE),
     Case(
+        "aspect_ratio_is_kept",
+        sized([3, 4], 'keep_aspect_ratio_policy="not_larger"', "float[3,4]"),
+        GONE,
+    ),
+    Case(
         "own_shape",
         inside('s = Shape(t)  u = Resize(t, "", "", s)', "float[1,2,H,W]", y="float[1,2,H,W]"),
         GONE,
@@ -58,6 +63,11 @@ CASES = [
     Case("sizes_of_one", sized([1, 1, 1, 1], x="float[1,1,3,4]")),
     Case("axes_swap_the_sizes", sized([3, 4], "axes=[3,2]")),
     Case("all_axes_swap_the_sizes", sized([1, 2, 3, 4], "axes=[0,1,3,2]")),
+    Case("scales_of_reversed_axes", scaled([1.0, 1.0, 1.0, 2.0], "axes=[0,1,3,2]")),
+    Case(
+        "aspect_ratio_enlarges",
+        sized([3, 8], 'keep_aspect_ratio_policy="not_smaller"', "float[3,4]"),
+    ),
     Case("symbolic_sizes_are_fixed", sized([1, 2, 3, 4], x="float[1,2,H,W]")),
     Case(
         "other_sizes_beside_empty_scales",

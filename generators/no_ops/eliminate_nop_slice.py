@@ -49,6 +49,17 @@ CASES = [
     *places("Slice", "({}, starts, ends)", starts=[0], ends=[END]),
     Case("reversal_keeps_the_shape", cut(-1, -END, -1)),
     Case("reversal_of_a_symbolic_axis", cut(END, -END, -1, x="float[3,N]")),
+    Case("reversal_from_within_a_symbolic_axis", cut(1, -END, -1, x="float[3,N]")),
+    Case(
+        "end_is_another_symbol",
+        inside(
+            f"ends = Shape(other)  {BY_DEFAULT}",
+            "float[N]",
+            "float[M] other",
+            "float[?]",
+            starts=[0],
+        ),
+    ),
     Case("every_other_element", cut(0, END, 2)),
     Case("from_the_second", cut(1, END)),
     Case("from_minus_one", cut(-1, END)),

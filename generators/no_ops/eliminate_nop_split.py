@@ -1,6 +1,6 @@
 """A Split into one part, and into several of which one is read."""
 
-from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, none_of, pattern
+from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, model, none_of, pattern
 
 from .._shared.layout import split
 from ._places import draw_inside, inside, places
@@ -18,6 +18,17 @@ CASES = [
     *places("Split", "<num_outputs=1>({})"),
     Case("only_the_first_half_is_read", inside("u, rest = Split<num_outputs=2>(t)", WIDE)),
     Case("only_the_second_half_is_read", inside("rest, u = Split<num_outputs=2>(t)", WIDE)),
+    Case(
+        "sizes_come_from_the_caller",
+        model(
+            """(float[2,2] x) => (float[2,2] y) { y = local.Whole(x, sizes) }
+            <domain: "local", opset_import: ["": 18]>
+            Whole (a, parts) => (b) { t = Neg(a)  u = Split(t, parts)  b = Neg(u) }""",
+            sizes=[2],
+            domains={"local": 1},
+        ),
+    ),
+    Case("last_part_is_shorter", inside("u, rest = Split<num_outputs=2>(t)")),
     Case("half_of_an_unnamed_size", inside("u, rest = Split(t)", "float[?,3]", opset=13)),
     Case("unread_part_has_a_size", inside("u, rest = Split(t, sizes)", sizes=[2, 1])),
     Case("whole_beside_an_empty_part", inside("rest, u = Split(t, sizes)", sizes=[0, 3])),
