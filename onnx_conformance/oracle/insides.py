@@ -20,6 +20,7 @@ from onnx_conformance.oracle.kernels import Values
 from onnx_conformance.oracle.nudging import Nudger, rounds
 
 _SMALL_TENSOR = 64
+_SAME_NODE_UNITS = 32
 _LEAST_HIDDEN_DIFFERENCE = 1e-4  # Relative. No second look in float64 excuses a long sum here.
 
 
@@ -98,6 +99,9 @@ class _Insides:
         self._steps = before.steps
         self._twins = _pairs(before, after)
         self._producers = {tensor: step for step in after.steps for tensor in step.outputs}
+        self._same_node = {
+            t for step in before.steps for t in step.outputs if self._mirrors(step, t)
+        }
         self._outputs = set(before.outputs)
         self._wrong = {before.outputs[output] for output in wrong_outputs}
         self._nudgers = [Nudger(seed, 1, is_wild=False) for seed in range(3)]
@@ -105,6 +109,13 @@ class _Insides:
         self._nudged: dict[Tensor, Values] = {}
         self._allowed: dict[Tensor, float] = {}
         self._apart: set[Tensor] = set()
+
+    def _mirrors(self, step: Step, output: Tensor) -> bool:
+        """Whether the candidate gets the twin by the same operator from the same tensors."""
+        other = self._producers.get(self._twins.get(output, output))
+        if other is None or other.operation.op_type != step.operation.op_type:
+            return False
+        return list(map(self._twins.get, _varying(step))) == _varying(other)
 
     def first_parting(self) -> Parting | None:
         readers = Counter(tensor for step in self._steps for tensor in step.inputs)
@@ -175,6 +186,8 @@ class _Insides:
             return gap == 0
         unit = rounding_unit(value.dtype)
         floor = unit if self._wrong else max(unit, _LEAST_HIDDEN_DIFFERENCE)
+        if tensor in self._same_node:
+            floor = min(floor, _SAME_NODE_UNITS * unit)
         # The scatter of a few elements may be small by luck, and so may a count of flipped steps.
         factor = 8 if value.size < _SMALL_TENSOR or not unit else 1
         return gap <= factor * self._allowed.get(tensor, 0) + floor * _norm(magnitude(value))

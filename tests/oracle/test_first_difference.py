@@ -58,3 +58,8 @@ def test_other_weights_in_a_branch_that_never_ran_are_undecided():
                     else_branch = e () => (float[4,6] q) {{ q = Neg(x) }}> }}"""
     verdict = compare(model(text, a=A, two=2.0), model(text, a=A * 1.01, two=2.0))
     assert (verdict, verdict.first_difference) == ("undecided", "p")
+
+
+def test_a_hidden_change_to_one_node_is_seen_far_below_the_usual_threshold():
+    verdict = compare(chain(SATURATED), chain(SATURATED, b=B * 1.00003))
+    assert (verdict, verdict.first_difference) == ("undecided", "u")

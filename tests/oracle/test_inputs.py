@@ -1,11 +1,15 @@
 """Inputs are derived from the graph."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from onnx_conformance import UsageError, compare
 from onnx_conformance.oracle import sample_inputs, why_unrunnable
 from tests.oracle.building import model, weights
+
+KNOWN_TRAPS = sorted((Path(__file__).parents[1] / "models_that_break_optimizers").glob("*.onnxtxt"))
 
 
 @pytest.mark.parametrize(
@@ -119,3 +123,8 @@ def test_an_input_past_the_limit_is_refused():
     vast = model("(float[100000,100000,N] x) => (float[?,?,?] y) { y = Neg(x) }")
     with pytest.raises(UsageError, match="input 'x' is too large"):
         compare(vast, vast)
+
+
+@pytest.mark.parametrize("path", KNOWN_TRAPS, ids=lambda path: path.stem)
+def test_each_model_that_breaks_an_optimizer_equals_itself(path):
+    assert compare(path, path) == "equal"

@@ -110,7 +110,7 @@ class SizePlanner:
         if len(self.symbols) > 1:
             for symbol in self.symbols[:_MOST_SINGLED_OUT]:
                 yield [typical | {symbol: 1}]
-            yield [dict.fromkeys(self.symbols, max(typical.values()))]
+            yield [dict.fromkeys(self.symbols, min(max(typical.values()), _LARGEST_BATCH))]
         if self.symbols and (hints := [h for h in self._hints if h <= _LARGEST_HINT_TO_PASS]):
             branching = "If" in self._flow.operators
             for size in (*(hints if branching else hints[:1]), max(hints) + 3):
