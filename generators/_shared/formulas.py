@@ -37,7 +37,9 @@ class Formula:
 
         for name in _names(outputs):
             define(name)
-        return model(f"({inputs}) => ({outputs}) {{ {'  '.join(nodes)} }}", **keywords)
+        body = "  ".join(nodes)
+        read = [it for it in inputs.split(", ") if _names(it)[0] in _names(body)]
+        return model(f"({', '.join(read)}) => ({outputs}) {{ {body} }}", **keywords)
 
 
 def _names(text: str) -> list[str]:

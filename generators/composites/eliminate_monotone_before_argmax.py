@@ -50,6 +50,10 @@ CASES = [
     Case("negative_slope", search(f="LeakyRelu<alpha=-2.0>(x)")),
     Case("shift_varies_along_the_axis", search(f="Add(x, c)", c=weights(4, 1))),
     Case("abs_is_not_monotone", search(f="Abs(x)")),
+    Case(
+        "last_of_ties_after_relu", search(f="Relu(x)", y="ArgMin<axis=1, select_last_index=1>(f)")
+    ),
+    Case("argmin_of_softmax", search(y="ArgMin<axis=1>(f)")),
 ]
 
 

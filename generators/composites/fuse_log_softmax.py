@@ -21,6 +21,9 @@ CASES = [
     Case("transpose_in_between", logs(q="Transpose(p)", y="Log(q)")),
     Case("log_comes_first", logs(a="Abs(x)", p="Log(a)", y="Softmax(p)")),
     Case("log_of_sigmoid", logs(p="Sigmoid(x)")),
+    Case("axis_of_size_1", logs(inputs="float[3,1,3] x"), FUSED),
+    Case("old_softmax_from_an_axis_of_size_1", logs(inputs="float[3,1,3] x", opset=11), FUSED),
+    Case("softmax_of_softmax", logs(y="Softmax<axis=1>(p)")),
 ]
 
 

@@ -31,6 +31,9 @@ stashed = norm.but(
     y="Mul(scale, back)",
     scale=weights(3, dtype="float16"),
 )
+unit_length = norm.but(
+    root="ReduceL2(x, axes)", floored="Max(root, floor)", y="Div(x, root)", floor=0.5
+)
 
 CASES = [
     Case("last_axis", norm(), FUSED),
@@ -41,6 +44,16 @@ CASES = [
     Case("times_the_reciprocal", inverted(r="Reciprocal(root)"), FUSED),
     Case("times_one_over_the_root", inverted(), FUSED),
     Case("tiny_epsilon", norm(epsilon=1e-12), FUSED),
+    Case(
+        "subnormal_float16_epsilon",
+        norm(
+            inputs="float16[3,3,3] x",
+            square="Mul(x, x)",
+            epsilon=np.float16(1e-5),
+            scale=weights(3, dtype="float16"),
+        ),
+        FUSED,
+    ),
     Case("no_scale", norm(outputs="n"), FUSED),
     Case("scalar_scale", norm(scale=weights()), FUSED),
     Case("scale_varies_along_the_rows", norm(scale=weights(3, 1)), FUSED),
@@ -69,6 +82,10 @@ CASES = [
     Case("input_is_the_divisor", norm(n="Div(root, x)")),
     Case("epsilon_for_each_feature", norm(epsilon=[0.01, 0.5, 2.0])),
     Case("epsilon_raises_the_rank", norm(epsilon=[[[[0.01]]]])),
+    Case("l2_norm", unit_length()),
+    Case("l2_norm_over_two_axes", unit_length(axes=[1, 2])),
+    Case("l2_norm_drops_its_axis", unit_length(root="ReduceL2<keepdims=0>(x, axes)")),
+    Case("l2_norm_has_a_floor", unit_length(y="Div(x, floored)")),
 ]
 
 

@@ -44,6 +44,9 @@ CASES = [
     Case("large_epsilon", normalized_gemm(norm="y = BatchNormalization<epsilon=0.1>"), FOLDED),
     Case("default_epsilon_beside_tiny_variances", normalized_gemm(var=[0.0, 1e-6, 1e-5]), FOLDED),
     Case("opset_9", normalized_gemm(opset=9), FOLDED),
+    Case("bias_has_an_empty_name", normalized_gemm('Gemm(x, w, "")'), FOLDED),
+    Case("weight_is_also_the_bias", normalized_gemm("Gemm(x, w, w)"), FOLDED),
+    Case("matmul_in_place_of_gemm", normalized_gemm("MatMul(x, w)")),
     Case("training_mode", normalized_gemm(norm="y, m, v = BatchNormalization<training_mode=1>")),
     Case(
         "training_by_outputs", normalized_gemm(norm="y, m, v, sm, sv = BatchNormalization", opset=9)

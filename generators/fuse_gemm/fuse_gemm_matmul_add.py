@@ -82,6 +82,15 @@ CASES = [
     Case("bias_widens_the_columns", biased_product(w=weights(3, 1))),
     Case("bias_may_widen_symbolic_rows", biased_product("float[N,3]", b=weights(2, 3))),
     Case("column_bias_widens_rank_3", biased_product("float[2,1,3]", b=weights(2, 1))),
+    Case("rank_3_bias_varies_by_batch", biased_product("float[3,3,3]", b=weights(3, 1, 1))),
+    Case("rank_3_bias_varies_by_row", biased_product("float[3,3,3]", b=weights(3, 3))),
+    Case("bias_widens_the_columns_of_rank_3", biased_product("float[2,3,3]", w=weights(3, 1))),
+    Case("rank_3_with_symbolic_axes", biased_product("float[N,M,3]")),
+    Case("rank_3_without_rows", biased_product("float[2,0,3]")),
+    Case(
+        "integers_of_rank_3",
+        biased_product("int32[2,3,3]", w=weights(3, 3, dtype="int32"), b=weights(3, dtype="int32")),
+    ),
     Case("bias_is_subtracted", biased_product(add="Sub(p, b)")),
     Case(
         "integers",

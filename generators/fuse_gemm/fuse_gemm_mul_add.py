@@ -89,6 +89,14 @@ CASES = [
             c=[2, 3, 7],
         ),
     ),
+    Case("zero_bias_in_opset_9", steps(SCALED, b=[0.0] * 3, c=weights(3, 1), opset=9)),
+    Case("bias_has_an_empty_name", steps('h = Gemm(x, w, "")  y = Mul(h, c)'), FOLDED),
+    Case("sum_after_beta_without_bias", steps("h = Gemm<beta=0.5>(x, w)  y = Sum(h, c)")),
+    Case(
+        "sum_widens_the_rows", steps("h = Gemm(x, w)  y = Sum(h, c)", "float[1,3]", c=weights(3, 3))
+    ),
+    Case("sum_raises_the_rank", steps("h = Gemm(x, w)  y = Sum(h, c)", c=weights(1, 1, 3))),
+    Case("sum_of_three", steps("h = Gemm(x, w)  y = Sum(h, c, x)")),
     from_test_case("test_case_16", none_of("Mul") & at_most(Add=2)),
     from_test_case("test_case_16_distinct", none_of("Mul") & at_most(Add=2)),
 ]

@@ -67,6 +67,41 @@ CASES = [
         "stacks_broadcast_the_other_way",
         stacks(inputs="float[2,1,3,3] x, float[1,2,3,3] z", flat=[1, 2, 3, 3], other=[2, 1, 3, 3]),
     ),
+    Case(
+        "rows_of_symbolic_length_are_cut",
+        rows(inputs="float[2,3,K] x", flat=[-1, 2], w=weights(2, 2), back=[-1, 3, 2]),
+    ),
+    Case(
+        "stacks_would_broadcast",
+        stacks(
+            inputs="float[2,1,3,3] x, float[1,2,3,3] z",
+            flat=[2, 3, 3],
+            other=[2, 3, 3],
+            back=[2, 1, 3, 3],
+        ),
+    ),
+    Case(
+        "stacks_are_made_to_broadcast",
+        stacks(
+            inputs="float[2,3,3] x, float[2,3,3] z",
+            flat=[2, 1, 3, 3],
+            other=[1, 2, 3, 3],
+            back=[4, 3, 3],
+        ),
+    ),
+    Case(
+        "symbolic_matrices_are_recut",
+        stacks(
+            inputs="float[2,3,3] x, float[2,K,6] z",
+            flat=[2, 3, 3],
+            other=[2, 3, -1],
+            back=[2, 3, -1],
+        ),
+    ),
+    Case(
+        "reshaped_vector_is_the_weight",
+        stacks(inputs="float[3,3] x, float[3] z", flat=[3, 3], other=[3], back=[3, 1]),
+    ),
     Case("gemm_with_row_bias", biased()),
     Case("gemm_with_column_bias", biased(b=weights(6, 1))),
     Case("gemm_transposes_its_weight", biased(p="Gemm<transB=1>(a, w, b)")),

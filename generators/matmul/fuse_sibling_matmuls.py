@@ -26,6 +26,27 @@ biased = siblings.but(
     bk=weights(3),
     bv=weights(3),
 )
+attention = biased.but(
+    inputs="float[2,2,4] x",
+    outputs="y",
+    **dict.fromkeys(("wq", "wk", "wv"), weights(4, 4)),
+    **dict.fromkeys(("bq", "bk", "bv"), weights(4)),
+    q_heads="Reshape(a, heads)",
+    k_heads="Reshape(b, heads)",
+    v_heads="Reshape(c, heads)",
+    queries="Transpose<perm=[0,2,1,3]>(q_heads)",
+    keys="Transpose<perm=[0,2,3,1]>(k_heads)",
+    values="Transpose<perm=[0,2,1,3]>(v_heads)",
+    scores="MatMul(queries, keys)",
+    scaled="Div(scores, temperature)",
+    shares="Softmax<axis=-1>(scaled)",
+    mixed="MatMul(shares, values)",
+    tokens="Transpose<perm=[0,2,1,3]>(mixed)",
+    y="Reshape(tokens, merged)",
+    heads=[2, 2, 2, 2],
+    merged=[2, 2, 4],
+    temperature=3.0,
+)
 stacks = dict.fromkeys(("wq", "wk", "wv"), weights(3, 3, 3))
 vectors = dict.fromkeys(("wq", "wk", "wv"), weights(3))
 integers = dict.fromkeys(("wq", "wk", "wv"), weights(3, 3, dtype="int32"))
@@ -39,6 +60,11 @@ CASES = [
         ONE_PRODUCT,
     ),
     Case("unequal_widths", siblings(wq=weights(3, 4), wk=weights(3, 2)), ONE_PRODUCT),
+    Case(
+        "joined_weight_is_square",
+        siblings(inputs="float[3,3] x", outputs="q, k", wq=weights(3, 1), wk=weights(3, 2)),
+        ONE_PRODUCT,
+    ),
     Case("input_is_a_matrix", siblings(inputs="float[3,3] x"), ONE_PRODUCT),
     Case("input_is_a_vector", siblings(inputs="float[3] x"), ONE_PRODUCT),
     Case("input_of_rank_4", siblings(inputs="float[2,3,3,3] x"), ONE_PRODUCT),
@@ -67,6 +93,16 @@ CASES = [
             v="Gemm<transA=1, beta=0.5>(x, wv, bv)",
         ),
     ),
+    Case("attention", attention()),
+    Case("attention_normalizes_over_the_queries", attention(shares="Softmax<axis=2>(scaled)")),
+    Case("attention_with_old_softmax", attention(shares="Softmax(scaled)", opset=11)),
+    Case("attention_keys_are_not_transposed", attention(keys="Transpose<perm=[0,2,1,3]>(k_heads)")),
+    Case(
+        "attention_scores_are_multiplied_by_zero",
+        attention(scaled="Mul(scores, temperature)", temperature=0.0),
+    ),
+    Case("attention_result_is_flattened", attention(merged=[4, 4])),
+    Case("attention_bias_varies_by_token", attention(bv=weights(2, 1))),
 ]
 
 
