@@ -28,8 +28,8 @@ STATIC = holds("every declared shape is static", _is_static)
 
 
 def pinned(name: str, source: ModelSource, **shapes: Sequence[int]) -> Case:
-    # Those contexts add a dynamic input, and an output whose length no inference follows.
-    lapses_in = ("if_body", "loop_body")
+    # Those contexts leave sizes open that no option pins, or that no inference follows.
+    lapses_in = ("if_body", "loop_body", "symbolic_dimensions")
     return Case(name, source, STATIC, lapses_in=lapses_in, options=Options(input_shapes=shapes))
 
 

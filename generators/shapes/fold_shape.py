@@ -11,19 +11,17 @@ from onnx_conformance.cases import (
     pattern,
 )
 
-from ._measuring import measured, partly_dynamic, shape_of
+from ._measuring import measured, needing_static_sizes, partly_dynamic, shape_of
 
 FOLDED = none_of("Shape", "Size")
 RELU = "t = Relu(x)"
-NEVER_STATIC = ("symbolic_dimensions",)
 FAR = 2**63 - 1
 
-CASES = [
+CASES = needing_static_sizes(
     Case(
         "static",
         model("(float[2,3] x) => (y) { s = Shape(x)  c = ConstantOfShape(s)  y = Max(x, c) }"),
         FOLDED,
-        lapses_in=NEVER_STATIC,
     ),
     Case("is_an_output", model("(float[2,3] x) => (y, z) { y = Shape(x)  z = Neg(x) }"), FOLDED),
     Case(
@@ -209,7 +207,7 @@ CASES = [
     from_test_case("test_case_21"),
     from_test_case("test_case_21_distinct"),
     from_test_case("test_case_21_pattern", FOLDED),
-]
+)
 
 
 @pattern()

@@ -16,7 +16,7 @@ from onnx_conformance.cases import (
     weights,
 )
 
-from ._measuring import dimension, measured, partly_dynamic, shape_of
+from ._measuring import dimension, measured, needing_static_sizes, partly_dynamic, shape_of
 
 FOLDED = none_of("Gather")
 FAR = 2**63 - 1
@@ -39,8 +39,8 @@ def sliced(start: int, end: int, step: int = 1) -> ModelSource:
     return dimension("float[N] x", "t = Slice(x, starts, ends, axes, steps)", 0, **bounds)
 
 
-CASES = [
-    Case("static_among_symbols", picked(1), FOLDED, lapses_in=["symbolic_dimensions"]),
+CASES = needing_static_sizes(
+    Case("static_among_symbols", picked(1), FOLDED),
     Case("negative_index", picked(-2), FOLDED),
     Case("several_indices", picked([2, 1, 2]), FOLDED),
     Case("int32_index_in_opset_11", picked(np.array([2], np.int32), opset=11), FOLDED),
@@ -170,7 +170,7 @@ CASES = [
             "float[N] x", "s = Shape(x)  less = Add(s, minus_three)", "Abs(less)", minus_three=[-3]
         ),
     ),
-]
+)
 
 
 @pattern(excused={"Cast.*": "only integers are cast here"})

@@ -5,7 +5,7 @@ from typing import Any
 from onnx_conformance.cases import Case, ModelSource, Rejected, Sketch, model, none_of, pattern
 
 from .._shared.layout import slice_of
-from ._measuring import measured, partly_dynamic, shape_of
+from ._measuring import measured, needing_static_sizes, partly_dynamic, shape_of
 
 FOLDED = none_of("Slice")
 FAR = 2**63 - 1
@@ -20,7 +20,7 @@ def part(
     return model(text, **{"starts": [start], "ends": [end], "axes": [0], "steps": [step]} | more)
 
 
-CASES = [
+CASES = needing_static_sizes(
     Case("static_tail", part(1, FAR), FOLDED),
     Case("negative_bounds", part(-3, -1, axes=[-1]), FOLDED),
     Case("every_second", part(1, 4, 2), FOLDED),
@@ -81,7 +81,7 @@ CASES = [
             two=[2],
         ),
     ),
-]
+)
 
 
 @pattern()

@@ -8,7 +8,7 @@ import numpy as np
 
 from onnx_conformance.cases import Case, ModelSource, Sketch, model, none_of, pattern
 
-from ._measuring import partly_dynamic
+from ._measuring import needing_static_sizes, partly_dynamic
 
 FUSED = none_of("Concat")
 
@@ -45,9 +45,11 @@ CASES = [
     Case("beside_minus_1", reshaped("float[N,M,2] x", "t0 -1", opset=11), FUSED),
     Case("moved_size_is_inferred", reshaped("float[N,6] x", "2 t0 3"), FUSED),
     Case("product_is_inferred", reshaped("float[N,M,3] x", "t0*t1 3"), FUSED),
-    Case("static_size_moves", reshaped("float[N,3,2] x", "t2 t0 t1"), FUSED),
     Case("size_of_another_input", reshaped("float[N,4] x, float[N] z", "z0 2 2"), FUSED),
-    Case("zero_copies_a_static_size", reshaped("float[2,N,3] x", "0 3 t1"), FUSED),
+    *needing_static_sizes(
+        Case("static_size_moves", reshaped("float[N,3,2] x", "t2 t0 t1"), FUSED),
+        Case("zero_copies_a_static_size", reshaped("float[2,N,3] x", "0 3 t1"), FUSED),
+    ),
     Case("allowzero", reshaped("float[N,M,6] x", "t0 t1 2 3", op="Reshape<allowzero=1>"), FUSED),
     Case("two_symbols_swap", reshaped("float[N,M] x", "t1 t0")),
     Case("anonymous_dimensions_swap", reshaped("float[?,?] x", "t1 t0")),

@@ -6,6 +6,7 @@ from typing import Any
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, model, none_of, pattern
 
 from .._shared.layout import slice_of
+from ._measuring import needing_static_sizes
 
 FUSED = none_of("Slice")
 FAR = 2**63 - 1
@@ -35,8 +36,8 @@ def tail_then_head(length: int, opset: int) -> ModelSource:
 
 
 HALVES = ((0, 2, 1), (2, 4, 1))
-CASES = [
-    Case("halves", cut("4,4", *HALVES), FUSED, lapses_in=["symbolic_dimensions"]),
+CASES = needing_static_sizes(
+    Case("halves", cut("4,4", *HALVES), FUSED),
     Case("halves_in_opset_11", cut("4,4", *HALVES, opset=11), FUSED),
     Case("second_half_is_longer", cut("2,5", (0, 2, -1), (2, 5, -1)), FUSED),
     Case("first_half_is_longer", cut("2,5", (0, 3, 1), (3, 5, 1)), FUSED),
@@ -93,7 +94,7 @@ CASES = [
             c=[4],
         ),
     ),
-]
+)
 
 
 @pattern()

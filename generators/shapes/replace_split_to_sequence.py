@@ -7,6 +7,8 @@ from onnx import helper
 
 from onnx_conformance.cases import Case, ModelSource, Sketch, model, none_of, pattern
 
+from ._measuring import needing_static_sizes
+
 REPLACED = none_of("SplitToSequence", "SequenceAt")
 
 
@@ -21,8 +23,8 @@ def parts(
     return model(text, **{"first": 0, "second": -1} | changes)
 
 
-CASES = [
-    Case("equal_parts", parts(split=2), REPLACED, lapses_in=["symbolic_dimensions"]),
+CASES = needing_static_sizes(
+    Case("equal_parts", parts(split=2), REPLACED),
     Case("given_sizes", parts(split=[1, 3]), REPLACED),
     Case("equal_parts_in_opset_13", parts(split=2, opset=13), REPLACED),
     Case("given_sizes_in_opset_11", parts(split=[1, 3], opset=11), REPLACED),
@@ -128,7 +130,7 @@ CASES = [
             last=-1,
         ),
     ),
-]
+)
 
 
 @pattern(since=11)
