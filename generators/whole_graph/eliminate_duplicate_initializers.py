@@ -16,9 +16,10 @@ LONG = np.linspace(1, 2, 2048, dtype=np.float32)
 
 def _stores_the_row_once(result: ModelProto) -> bool:
     graphs = list(all_graphs(result.graph))
-    stored = [it for graph in graphs for it in graph.initializer]
-    stored += [it.t for graph in graphs for node in graph.node for it in node.attribute]
-    return sum(list(it.dims) == [len(ROW)] for it in stored) <= 1
+    attributes = [it for graph in graphs for node in graph.node for it in node.attribute]
+    shapes = [list(it.dims) for graph in graphs for it in graph.initializer]
+    shapes += [list(it.t.dims) or [len(it.floats)] for it in attributes]
+    return shapes.count([len(ROW)]) <= 1
 
 
 MERGED = holds("the equal constants are stored once", _stores_the_row_once)
