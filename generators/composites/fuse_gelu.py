@@ -49,6 +49,7 @@ CASES = [
     Case("factor_is_nearly_a_half", exact(half=0.501)),
     Case("factor_is_a_half_only_at_first", exact(half=[0.5, 0.5, 0.5, 1.0])),
     Case("factor_raises_the_rank", exact(half=[[[0.5]]])),
+    Case("product_is_doubled", exact(y="Div(p, half)")),
     Case("product_is_not_halved", exact(y="Mul(x, gate)")),
     Case("erf_of_another_tensor", exact(n="Neg(x)", a="Div(n, root)")),
     Case("gates_another_tensor", exact(n="Neg(x)", p="Mul(n, gate)")),

@@ -67,6 +67,7 @@ CASES = [
     Case("float16", in_type("float16", "float16[3,3,3] x")(), FUSED),
     Case("float64", in_type("float64", "double[3,3,3] x")()),
     Case("opset_16_has_no_layer_normalization", norm(opset=16)),
+    Case("symbolic_axis_without_scale", over("<axes=[1,2]>")(inputs="float[3,3,N] x", outputs="n")),
     Case("middle_axis", over("<axes=[1]>")()),
     Case("first_and_last_axis", over("<axes=[0,2]>")()),
     Case("mean_over_another_axis", norm(m="ReduceMean<axes=[1]>(x)")),
