@@ -1,7 +1,9 @@
 """Where a no-op stands. Most optimizers leave one alone if it touches the graph's interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from numpy.typing import DTypeLike
 
 from onnx_conformance.cases import Case, ModelSource, Sketch, Value, at_most, model
 
@@ -38,6 +40,10 @@ def places(op: str, call: str, dims: str = "3,3", **constants: Any) -> list[Case
         case("after_a_second_output", "v y", f"n = Neg(x)  {halves}  y = {of_t}"),
         case("whole_branch", "y", f"t = Neg(x)  y = If<{then}, {otherwise}>(flag)", ", bool flag"),
     ]
+
+
+def constant_or_input(g: Sketch, shape: Sequence[int], dtype: DTypeLike) -> Value:
+    return g.input(shape, dtype) if g.flag() else g.weights(shape, dtype)
 
 
 def draw_inside(g: Sketch, x: Value, step: Callable[[Sketch, Value], Value]) -> None:

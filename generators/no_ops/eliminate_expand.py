@@ -16,7 +16,7 @@ from onnx_conformance.cases import (
     weights,
 )
 
-from ._places import draw_inside, inside, places
+from ._places import constant_or_input, draw_inside, inside, places
 
 GONE = none_of("Expand")
 EXPAND = "u = Expand(t, shape)"
@@ -26,7 +26,8 @@ ROW = "float[1,3]"
 
 def read_by(reader: str, x: str = ROW, other: str = "float[3,3]", **constants: Any) -> ModelSource:
     step = f"e = Expand(t, shape)  u = {reader}"
-    return inside(step, x, other and f"{other} other", **{"shape": [3, 3]} | constants)
+    constants.setdefault("shape", [3, 3])
+    return inside(step, x, other and f"{other} other", **constants)
 
 
 def alone(x: str, shape: list[int]) -> ModelSource:
@@ -130,7 +131,7 @@ def _expand(g: Sketch, x: Value) -> Value:
     if g.rarely(4):
         return expanded
     shape = expanded.shape if g.flag() else g.broadcast_shape(expanded.shape)
-    other = g.pick((g.input, g.weights))(shape, x.dtype)
+    other = constant_or_input(g, shape, x.dtype)
     is_float = x.dtype.kind == "f"
     op = g.pick(["Add", "Mul", "Sub"] + ["Div", "Max", "Sum"] * is_float)
     return g.op(op, *g.permutation([expanded, other]))

@@ -5,7 +5,7 @@ from onnx import ModelProto
 from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, holds, none_of, pattern, weights
 from onnx_conformance.walk import all_nodes
 
-from ._places import draw_inside, inside, places
+from ._places import constant_or_input, draw_inside, inside, places
 
 
 def _joins_at_most_two(result: ModelProto) -> bool:
@@ -50,7 +50,7 @@ def _concat(g: Sketch, x: Value) -> Value:
     operands = [x]
     for _ in range(g.integer(0, 3)):
         shape = (*x.shape[:axis], g.pick((0, 0, 1, 2)), *x.shape[axis + 1 :])
-        operands.append(g.pick((g.weights, g.input))(shape, x.dtype))
+        operands.append(constant_or_input(g, shape, x.dtype))
     if g.rarely():
         operands.append(g.pick(operands))
     return g.op("Concat", *g.permutation(operands), axis=g.axis(axis, x.rank))

@@ -6,7 +6,7 @@ import numpy as np
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, Value, none_of, pattern
 
-from ._places import draw_inside, inside
+from ._places import constant_or_input, draw_inside, inside
 
 GONE = none_of("ScatterND")
 ROWS = [[0], [1], [2]]
@@ -70,7 +70,7 @@ def _scatter(g: Sketch, updates: Value) -> Value:
     rows = updates.shape[0] + g.rarely(6)
     if g.rarely(4):
         indices = indices - np.array([rows, *grid[1:]])
-    data = g.pick((g.input, g.weights))((rows, *updates.shape[1:]), updates.dtype)
+    data = constant_or_input(g, (rows, *updates.shape[1:]), updates.dtype)
     reductions = ["add", "mul"] + ["max", "min"] * (g.opset >= 18)
     reduction = None
     if g.has("ScatterND", "reduction") and updates.dtype != np.float16:

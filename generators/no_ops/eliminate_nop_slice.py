@@ -37,7 +37,12 @@ CASES = [
     Case("default_axes", inside(BY_DEFAULT, "float[2,3]", starts=[0, 0], ends=[2, 3]), GONE),
     Case(
         "int32_bounds",
-        inside(BY_DEFAULT, "float[N,3]", starts=np.int32([0]), ends=np.int32([2**31 - 1])),
+        inside(
+            BY_DEFAULT,
+            "float[N,3]",
+            starts=np.array([0], np.int32),
+            ends=np.array([2**31 - 1], np.int32),
+        ),
         GONE,
     ),
     Case(
