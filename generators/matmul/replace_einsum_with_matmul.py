@@ -78,7 +78,8 @@ def draw(g: Sketch) -> None:
     if batch and all(term.startswith("".join(batch)) for term in terms) and g.flag():
         terms = ["..." + term[len(batch) :] for term in terms]
     shape = [sizes[label] for label in right]
-    factors = [(terms[0], x), (terms[1], g.pick((g.input, g.weights))(shape, x.dtype))]
+    other = g.weights(shape, x.dtype) if g.flag() else g.input(shape, x.dtype)
+    factors = [(terms[0], x), (terms[1], other)]
     (first, a), (second, b) = g.permutation(factors)
     ending = "" if g.rarely(6) else f"->{terms[2]}"
     g.op("Einsum", a, b, equation=f"{first},{second}{ending}")

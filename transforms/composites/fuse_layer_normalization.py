@@ -8,7 +8,7 @@ from ._normalization import first_reduced_axis, read_division, take_operand, tak
 @transform(root=("Div", "Mul"), presets=["simplify"], priority=3, undoes_lowering=True)
 def fuse_layer_normalization(graph: Graph, quotient: Node) -> Outcome:
     division = read_division(graph, quotient)
-    centering = division and graph.producer(division.x, "Sub")
+    centering = graph.producer(division.x, "Sub") if division else None
     mean = centering and graph.producer(centering.inputs[1], "ReduceMean")
     if division is None or centering is None or mean is None:
         return NO_MATCH
