@@ -35,7 +35,17 @@ def evaluate(graph: Graph, nodes: Sequence[Node], wanted: Sequence[Tensor]) -> l
         raise Refused(f"onnxruntime cannot compute it: {error}".splitlines()[0]) from None
     if [it.dtype for it in results] != [it.dtype for it in wanted]:
         raise Refused("onnxruntime cannot hand over a result of this type")
+    if not all(map(_has_inferred_shape, results, wanted)):
+        raise Refused("onnxruntime and onnx disagree on the result's shape")
     return results
+
+
+def _has_inferred_shape(values: Array, tensor: Tensor) -> bool:
+    if tensor.shape is None:
+        return True
+    dims = zip(tensor.shape, values.shape, strict=False)
+    sizes_agree = all(isinstance(dim, str) or dim == size for dim, size in dims)
+    return len(tensor.shape) == values.ndim and sizes_agree
 
 
 def _refuse_what_traps(node: Node, constants: Mapping[Tensor, Array]) -> None:
