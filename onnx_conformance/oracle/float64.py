@@ -12,8 +12,8 @@ import numpy as np
 
 from onnx_conformance.oracle.arrays import distance, holds_floats, magnitude, rounding_unit
 from onnx_conformance.oracle.kernels import Operation, Values
-from onnx_conformance.oracle.nudging import rounds
 from onnx_conformance.oracle.randomness import is_random
+from onnx_conformance.oracle.rounding import rounds
 
 _VECTORIZED_IN_REFERENCE = frozenset({"Conv", "GlobalAveragePool", "Einsum", "Mean", "Sum"})
 _MOST_LOOPED_RESULTS = 4096

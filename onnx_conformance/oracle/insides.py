@@ -17,7 +17,8 @@ import numpy as np
 from onnx_conformance.oracle.arrays import distance, identical, magnitude, rounding_unit
 from onnx_conformance.oracle.interpreter import Step, Tensor, Trace
 from onnx_conformance.oracle.kernels import Values
-from onnx_conformance.oracle.nudging import Nudger, rounds
+from onnx_conformance.oracle.nudging import Nudger
+from onnx_conformance.oracle.rounding import rounds
 
 _SMALL_TENSOR = 64
 _SAME_NODE_UNITS = 32

@@ -19,48 +19,23 @@ from onnx_conformance.oracle.arrays import (
     all_finite,
     holds_floats,
     limits_of,
-    magnitude,
     rounding_unit,
     smallest_normal,
 )
 from onnx_conformance.oracle.kernels import Operation, Values
+from onnx_conformance.oracle.rounding import (
+    denominator_position,
+    error_floor,
+    has_decimal_default,
+    inverts_mask,
+    rounds,
+    takes_nudge,
+)
 
 _UNITS = 4
 _FLOAT64_UNITS = 1024  # No wider type can give a second look at long float64 sums.
+_FLOAT32_UNIT = rounding_unit(np.dtype(np.float32))
 _TABLE_SIZE = 2**20
-
-# These only move, select or compare values, or round them in a way that the model spells out.
-_EXACT = frozenset(
-    """
-    Abs ArgMax ArgMin BitCast Cast CastLike Ceil CenterCropPad Clip Compress Concat
-    ConcatFromSequence Constant ConstantOfShape DepthToSpace Dropout Equal Expand EyeLike Flatten
-    Floor Gather GatherElements GatherND GlobalMaxPool Greater GreaterOrEqual Hardmax IsInf IsNaN
-    Less LessOrEqual Max MaxPool MaxUnpool Min Mod Neg NonMaxSuppression NonZero OneHot Pad
-    ReduceMax ReduceMin Relu Reshape ReverseSequence Round SequenceAt SequenceConstruct Shape Sign
-    Size Slice SpaceToDepth Split SplitToSequence Squeeze ThresholdedRelu Tile TopK Transpose Trilu
-    Unique Unsqueeze Where RandomNormal RandomNormalLike RandomUniform RandomUniformLike
-    """.split()  # noqa: SIM905
-)
-# Their later operands are settings, which a nudge would turn into other settings.
-_DATA_OPERANDS = {"Pow": 1, "Resize": 1, "Upsample": 1, "Range": 0}
-# Approximations whose error is absolute: relative to 1, or to the operand, but not to the result.
-_ERROR_RELATIVE_TO_ONE = frozenset(
-    {"Sigmoid", "HardSigmoid", "Softplus", "LogSoftmax"}
-    | {"BlackmanWindow", "HammingWindow", "HannWindow"}
-)
-_ERROR_RELATIVE_TO_ONE_BELOW_ZERO = frozenset({"Elu", "Celu", "Selu"})
-_ERROR_RELATIVE_TO_OPERAND = frozenset({"Gelu", "HardSwish", "Mish", "Swish"})
-# These mix values by weights that they compute, so a large one spills into its neighbours.
-_ERROR_RELATIVE_TO_LARGEST = frozenset({"DFT", "STFT", "AffineGrid", "GridSample", "RoiAlign"})
-_UNDERFLOWING = frozenset({"Exp", "Softmax"})
-_PRODUCTS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul"})
-_LARGE_WEIGHT = 2**16
-_SMALLEST_MASK = 8
-_DENOMINATOR = {"Div": 1, "Reciprocal": 0, "Pow": 0}
-
-
-def rounds(operation: Operation) -> bool:
-    return operation.function is None and operation.op_type not in _EXACT
 
 
 def nudgers(pair: int) -> Iterator["Nudger"]:
@@ -76,7 +51,7 @@ def _noise_table() -> Array:
 
 @cache
 def _float32_factors(sign: int) -> Array:
-    return 1 + _noise_table() * (sign * _UNITS * rounding_unit(np.dtype(np.float32)))
+    return 1 + _noise_table() * (sign * _UNITS * _FLOAT32_UNIT)
 
 
 class Nudger:
@@ -89,18 +64,21 @@ class Nudger:
         """Run the operation with errors. `plain` holds its operands in a run without any."""
         if not rounds(operation):
             return _cross_equality(operation, operands, plain)
-        if _inverts_mask(operation, operands):
+        if inverts_mask(operation, operands):
             return operation(operands)
+        is_coarse = has_decimal_default(operation)
         nudged = [
-            self._nudge(value) if _takes_nudge(operation, position, value) else value
+            self._nudge(value, None, is_coarse)
+            if takes_nudge(operation, position, value)
+            else value
             for position, value in enumerate(operands)
         ]
-        pole = _denominator(operation, operands)
+        pole = denominator_position(operation, operands)
         if pole is not None:  # The sign of a zero is no fault, nor is what follows from it.
             zeros = np.copysign(0, self._noise(nudged[pole].shape)).astype(nudged[pole].dtype)
             nudged[pole] = np.where(nudged[pole] == 0, zeros, nudged[pole])
-        floor = _error_floor(operation, operands)
-        results = [self._nudge(value, floor) for value in operation(nudged)]
+        floor = error_floor(operation, operands)
+        results = [self._nudge(value, floor, is_coarse) for value in operation(nudged)]
         if operation.is_steady:
             if floor is not None or not all(_is_round(value).all() for value in operands):
                 return results
@@ -120,13 +98,13 @@ class Nudger:
     def _noise(self, shape: tuple[int, ...]) -> Array:
         return self._window(_noise_table(), shape)
 
-    def _nudge(self, value: Any, floor: Any = None) -> Any:
+    def _nudge(self, value: Any, floor: Any, is_coarse: bool) -> Any:
         if not holds_floats(value) or value.dtype.itemsize < 2:
             return value
         if value.dtype == np.float32 and floor is None:  # The usual case, in one pass.
             nudged = np.asarray(value * self._window(_float32_factors(self._sign), value.shape))
         else:
-            nudged = self._add_error(value, floor)
+            nudged = self._add_error(value, floor, is_coarse)
         if nudged.dtype.kind == "f" and nudged.min(initial=0) > -np.inf:
             return nudged
         # Infinities stay, and so do the lowest floats, which masks use in their place. float16 is
@@ -136,9 +114,11 @@ class Nudger:
             kept &= ~(value > np.finfo(np.float16).min)
         return np.where(kept, value, nudged)
 
-    def _add_error(self, value: Array, floor: Any) -> Array:
-        units = _FLOAT64_UNITS if value.dtype == np.float64 else _UNITS
-        error = self._noise(value.shape) * (self._sign * units * rounding_unit(value.dtype))
+    def _add_error(self, value: Array, floor: Any, is_coarse: bool) -> Array:
+        size = _UNITS * rounding_unit(value.dtype)
+        if value.dtype == np.float64:
+            size = _FLOAT32_UNIT if is_coarse else _FLOAT64_UNITS * rounding_unit(value.dtype)
+        error = self._noise(value.shape) * (self._sign * size)
         wide = value if value.dtype.itemsize >= 4 else value.astype(np.float32)
         scale = np.abs(wide)
         if value.dtype == np.float16:  # Its subnormal range is near enough to matter.
@@ -161,51 +141,6 @@ class Nudger:
         return replaced.astype(value.dtype)
 
 
-def _inverts_mask(operation: Operation, operands: Values) -> bool:
-    """`1 - mask` is exact, and the huge factor that follows would blow any nudge up."""
-    if operation.op_type != "Sub":
-        return False
-    one, mask = sorted(operands, key=np.size)
-    if one.size != 1 or mask.size < _SMALLEST_MASK or one.item() != 1:
-        return False
-    return bool(((mask == 0) | (mask == 1)).all())
-
-
-def _takes_nudge(operation: Operation, position: int, value: Any) -> bool:
-    if operation.op_type in _PRODUCTS and position == 1:
-        # Nudging the other factor moves the products as far, and copies no weight.
-        return bool(value.size < _LARGE_WEIGHT)
-    return position < _DATA_OPERANDS.get(operation.op_type, position + 1)
-
-
-def _interpolates(operation: Operation) -> bool:
-    modes = (attribute.s for attribute in operation.node.attribute if attribute.name == "mode")
-    return operation.op_type in ("Resize", "Upsample") and next(modes, b"nearest") != b"nearest"
-
-
-def _error_floor(operation: Operation, operands: Values) -> Any:
-    """The least magnitude that a result's error is taken from."""
-    if operation.op_type in _ERROR_RELATIVE_TO_LARGEST or _interpolates(operation):
-        return float(magnitude(operands[0]).max(initial=0))
-    if operation.op_type in _UNDERFLOWING:  # A zero from these may be any tiny number.
-        dtype = operands[0].dtype
-        return smallest_normal(dtype) / (1 if dtype == np.float16 else rounding_unit(dtype))
-    if operation.op_type in _ERROR_RELATIVE_TO_ONE:
-        return 1.0
-    if operation.op_type in _ERROR_RELATIVE_TO_ONE_BELOW_ZERO:
-        return (operands[0] < 0).astype(np.float32)
-    if operation.op_type in _ERROR_RELATIVE_TO_OPERAND:
-        return np.abs(operands[0])
-    return None
-
-
-def _denominator(operation: Operation, operands: Values) -> int | None:
-    position = _DENOMINATOR.get(operation.op_type)
-    if position is None or not holds_floats(operands[position]):
-        return None
-    return None if operation.op_type == "Pow" and (operands[1] >= 0).all() else position
-
-
 def _void_near_pole(result: Array, denominator: Array, plain: Array) -> Array:
     """A denominator that is mostly rounding error may as well be zero."""
     if denominator.shape != plain.shape:
@@ -222,7 +157,8 @@ def _is_round(value: Any) -> Array:
         return np.array(False)
     # Large floats are all round, so among them it is no sign of exactness.
     size = np.abs(value)
-    return np.where(size < 1024, value * 1024 % 1 == 0, (value % 1 == 0) & (size < 2**20))
+    is_whole = (value % 1 == 0) & (size < 2**20)
+    return np.asarray(np.where(size < 1024, value * 1024 % 1 == 0, is_whole))
 
 
 def _keep_round_numbers(exact: Any, nudged: Any) -> Any:

@@ -161,7 +161,7 @@ def _is_within_own_error(difference: Difference, precise: Array) -> Array:
     own = distance(difference.expected, precise)
     believable = np.where(own <= _MOST_OWN_ERROR * difference.scale, own, 0)
     difference.tolerance = difference.tolerance + _OWN_ERROR_FACTOR * believable
-    return np.less_equal(difference.gap, difference.tolerance)
+    return np.asarray(np.less_equal(difference.gap, difference.tolerance))
 
 
 def _agrees_in_float64(difference: Difference, precise: Array, other: Array) -> Array:

@@ -140,6 +140,14 @@ REWRITES = {
         "e = Exp(x) y = ArgMax<axis = 1>(e)",
         "y = ArgMax<axis = 1>(x)",
     ),
+    "default_epsilon_as_a_double": lambda: pair(
+        "(double[50,1] x) => (double[50,1] y)",
+        "y = BatchNormalization(x, one, zero, zero, zero)",
+        "y = Mul(x, k)",
+        one=[1.0],
+        zero=[0.0],
+        k=1e-5**-0.5,
+    ),
     "sign_of_zero": lambda: pair(
         VECTOR,
         "n = Neg(x) t = Add(n, c) r = Reciprocal(t) y = Tanh(r)",
