@@ -47,6 +47,19 @@ CASES = [
     Case("bias_has_an_empty_name", normalized_gemm('Gemm(x, w, "")'), FOLDED),
     Case("weight_is_also_the_bias", normalized_gemm("Gemm(x, w, w)"), FOLDED),
     Case("matmul_in_place_of_gemm", normalized_gemm("MatMul(x, w)")),
+    Case(
+        "relu_in_between",
+        model(
+            """(float[3,3] x) => (y) {
+                h = Gemm(x, w)  r = Relu(h)  y = BatchNormalization(r, gain, offset, mean, var)
+            }""",
+            w=weights(3, 3),
+            gain=weights(3),
+            offset=weights(3),
+            mean=weights(3),
+            var=variances(3),
+        ),
+    ),
     Case("training_mode", normalized_gemm(norm="y, m, v = BatchNormalization<training_mode=1>")),
     Case(
         "training_by_outputs", normalized_gemm(norm="y, m, v, sm, sv = BatchNormalization", opset=9)

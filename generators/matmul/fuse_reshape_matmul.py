@@ -47,6 +47,7 @@ CASES = [
     Case("vector_becomes_a_row", rows(inputs="float[4] x", back=[4]), FUSED),
     Case("batch_axes_are_merged", stacks(), FUSED),
     Case("leading_axes_come_back_swapped", rows(back=[3, 2, 4])),
+    Case("only_the_result_is_reshaped", rows(p="MatMul(x, w)", back=[6, 4])),
     Case("result_gains_an_axis", rows(back=[2, 3, 4, 1])),
     Case("zero_copies_the_flattened_rows", rows(back=[0, 1, 4])),
     Case("rows_are_cut_in_half", rows(flat=[12, 2], w=weights(2, 2))),

@@ -56,6 +56,15 @@ CASES = [
     Case("diagonal_of_the_first_factor", einsum("ii,ik->ik")),
     Case("factors_are_summed_apart", einsum("ij,lk->ik")),
     Case("summed_axis_broadcasts", einsum("ij,jk->ik", "3,1", "3,3")),
+    Case(
+        "bfloat16",
+        model(
+            """(float[3,3] x) => (y) {
+                h = Cast<to=16>(x)  p = Einsum<equation="ij,jk->ik">(h, h)  y = Cast<to=1>(p)
+            }""",
+            opset=28,
+        ),
+    ),
     Case("three_factors", einsum("ij,jk,kl->il")),
     Case("one_factor", einsum("ij->ji")),
 ]

@@ -8,6 +8,7 @@ from itertools import product
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, Tensor, transform
 
 _ELLIPSIS = "..."
+_MATMUL_TYPES = ("float16", "float32", "float64", "int32", "int64", "uint32", "uint64")
 _Factor = tuple[Tensor, str]
 
 
@@ -15,6 +16,8 @@ _Factor = tuple[Tensor, str]
 def replace_einsum_with_matmul(graph: Graph, einsum: Node) -> Outcome:
     if len(einsum.inputs) != 2:
         return NO_MATCH
+    if graph.dtype(einsum.inputs[0]).name not in _MATMUL_TYPES:
+        return Refused("onnxruntime has no MatMul of this type")
     factors, result = _read_equation(graph, einsum)
     if len(_contracted_sizes(graph, factors, result)) != 1:
         return Refused("MatMul sums over one axis, which it does not broadcast")
