@@ -24,8 +24,9 @@ _INTRODUCTION = """\
 
 Generated from the code by `python -m onnx_conformance.catalogue_page docs/catalogue.md`.
 
-`simplify` never adds nodes or arithmetic. `npu` simplifies, then runs the lowerings together with
-those `simplify` transforms that undo none of them. Any other transform runs by name.
+`simplify` never adds nodes or arithmetic. `npu` is for accelerators with few operators: it runs
+those `simplify` transforms that undo no lowering, and then the same together with the lowerings.
+Any other transform runs by name.
 
 Beside the guards listed here, a transform refuses where a value that it folds is not constant,
 where a type or rank that it needs is unknown, and where the model's opset lacks the new node.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -14,9 +15,9 @@ import onnx_conformance
 ROOT = Path(__file__).parents[2]
 
 
-def run(folder, *words, env=None):
+def run(folder, *words):
     command = [Path(sys.executable).with_name("onnx-conformance"), *words]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=env)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -53,5 +54,7 @@ def test_list_and_export_agree(tmp_path):
     assert len(os.listdir(tmp_path / "cases" / "test_cases")) == 33
 
 
-def test_a_hunt_runs(tmp_path):
-    assert "20 graphs" in run(tmp_path, "hunt", "--graphs=20")
+def test_each_command_in_the_readme_runs(tmp_path):
+    run_page = runpy.run_path(str(ROOT / "tests" / "docs" / "pages.py"))["run_page"]
+    run_page(ROOT / "README.md", tmp_path)
+    assert (tmp_path / "baseline.json").exists()

@@ -1,4 +1,6 @@
-from tests.suite.running import gemm_optimizer, run_gemm_tests
+from onnx_conformance.cases.catalogue import cases_of
+from onnx_conformance.goldens import GoldenStore
+from tests.suite.running import gemm_optimizer, run_gemm_tests, run_suite
 
 SELECTED = ("-k", "golden and fuse_gemm_gemm and (second_has_alpha or oblong_weights)")
 OPTIMIZER = gemm_optimizer("from_environment")
@@ -35,3 +37,26 @@ def test_another_optimizer_never_overwrites_the_references_goldens(tmp_path):
     run = run_gemm_tests(tmp_path, *SELECTED, OPTIMIZER, "--update-golden")
     assert run.code == 4
     assert "--golden-dir" in run.output
+
+
+def test_only_a_whole_run_removes_orphans(tmp_path):
+    """A plugin shortens the whole run to one case."""
+    (tmp_path / "one_case.py").write_text(
+        "def pytest_collection_modifyitems(items):\n"
+        "    items[:] = [it for it in items if 'fuse_gemm_gemm-oblong_weights' in it.name]\n"
+    )
+    store = GoldenStore(tmp_path / "golden")
+    model = cases_of("fuse_gemm_gemm")[0].model()
+    kept = ["fuse_gemm/fuse_gemm_gemm/square_weights", "user_models/mine"]
+    for key in (*kept, "fuse_gemm/fuse_gemm_gemm/renamed"):
+        store.update(key, model)
+
+    def update(*arguments):
+        words = ("-p", "one_case", "--golden-dir=golden", "--update-golden", *arguments)
+        return run_suite(
+            tmp_path, *words, command=("onnx_conformance", "test"), cwd=tmp_path
+        ).output
+
+    assert "0 removed" in update("-k", "oblong")
+    assert "removed: fuse_gemm/fuse_gemm_gemm/renamed" in update()
+    assert all(store.path(key).exists() for key in kept)

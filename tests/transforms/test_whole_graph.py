@@ -112,4 +112,4 @@ def test_function_whose_operator_has_changed_meaning_stays():
 def test_a_result_whose_shape_onnx_disputes_is_not_folded_into_an_invalid_model():
     pool = 'AveragePool<kernel_shape=[2], dilations=[2], strides=[2], auto_pad="SAME_UPPER">'
     before = model(f"() => (y) {{ y = {pool}(c) }}", c=[[[1.0, 2.0, 3.0, 4.0, 5.0]]], opset=19)()
-    onnx.checker.check_model(apply(before, ["fold_constants"]), full_check=True)
+    onnx.checker.check_model(rewrite.apply(before, ["fold_constants"]), full_check=True)
