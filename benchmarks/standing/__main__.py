@@ -15,6 +15,9 @@ from onnx_conformance.gate import Run, read_results
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
 
 
+_SECONDS_FOR_A_CASE = 20
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Run the known optimizers, and write their page.")
     parser.add_argument("page", type=Path)
@@ -49,6 +52,7 @@ def _run(optimizer: str, folder: Path) -> Run:
         command = [sys.executable, "-m", "onnx_conformance", "test", "-q", "-n", "auto"]
         command += [f"--optimizer={optimizer}", f"--results={results}"]
         command += [f"--artifacts={folder / optimizer}", "--update-baseline"]
+        command += [f"--optimizer-timeout={_SECONDS_FOR_A_CASE}"]
         subprocess.run([*command, f"--baseline={folder / optimizer}.baseline.json"], check=True)
     return read_results(results)
 
