@@ -14,6 +14,7 @@ from onnx_conformance.cases import (
     pattern,
 )
 
+from .._shared.lapses import lapsing_in
 from .._shared.layout import dropout, flatten, reshape, squeeze, unsqueeze
 
 GONE = none_of("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Dropout")
@@ -154,6 +155,14 @@ CASES = [
     from_test_case("test_case_13_distinct", THREE),
     from_test_case("test_case_13_pattern", THREE),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "two_flattens",
+    "zero_after_squeeze",
+    "unsqueeze_after_reshape",
+    "squeeze_after_reshape",
+)
 
 
 @pattern()

@@ -6,6 +6,7 @@ import numpy as np
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, at_most, model, pattern
 
+from .._shared.lapses import lapsing_in
 from .._shared.layout import slice_of
 from ._links import links
 
@@ -88,6 +89,15 @@ CASES = [
     Case("symbolic_axis_to_the_end", slices(cut(0, 9, 0, 1), cut(0, -1, 0, 1), x="float[N,2]")),
     Case("symbolic_axis_backward", slices(cut(9, 0, 0, -1), cut(0, 2, 0, 1), x="float[N,2]")),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "bounds_from_the_end",
+    "backward_then_forward",
+    "backward_to_index_zero",
+    "backward_twice",
+    "attributes_in_opset_9",
+)
 
 
 @pattern()

@@ -11,6 +11,7 @@ from onnx_conformance.cases import (
     pattern,
 )
 
+from .._shared.lapses import lapsing_in
 from .._shared.layout import squeeze, unsqueeze
 from ._links import links
 
@@ -81,6 +82,14 @@ CASES = [
         ),
     ),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "second_squeeze_takes_every_one",
+    "second_squeeze_has_no_attribute",
+    "first_squeeze_takes_every_one",
+    "squeeze_takes_more_than_was_added",
+)
 
 
 @pattern()

@@ -5,6 +5,7 @@ import numpy as np
 from onnx_conformance.cases import Case, Sketch, none_of, pattern, weights
 
 from .._shared.formulas import Formula
+from .._shared.lapses import lapsing_in
 from ._steps import NARROW_FLOATS, divided_by_rms, mean, normalized_axes, per_feature
 
 FUSED = none_of("ReduceMean")
@@ -88,6 +89,14 @@ CASES = [
     Case("epsilon_raises_the_rank", norm(epsilon=[[[[0.01]]]])),
     Case("epsilon_at_run_time", norm(inputs="float[3,3,3] x, float[1] e", epsilon="Abs(e)")),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "scale_spans_fewer_axes",
+    "all_axes_by_default",
+    "scalar_scale_and_bias",
+    "scale_widens_the_axis",
+)
 
 
 @pattern(since=16)

@@ -5,6 +5,7 @@ import numpy as np
 from onnx_conformance.cases import Case, Sketch, none_of, pattern, weights
 
 from .._shared.formulas import Formula
+from .._shared.lapses import lapsing_in
 from ._steps import NARROW_FLOATS, divided_by_rms, normalized_axes, per_feature
 
 FUSED = none_of("ReduceMean")
@@ -87,6 +88,15 @@ CASES = [
     Case("l2_norm_drops_its_axis", unit_length(root="ReduceL2<keepdims=0>(x, axes)")),
     Case("l2_norm_has_a_floor", unit_length(y="Div(x, floored)")),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "all_axes_by_default",
+    "no_scale",
+    "scalar_scale",
+    "scale_varies_along_the_rows",
+    "scale_widens_the_axis",
+)
 
 
 @pattern(since=22)

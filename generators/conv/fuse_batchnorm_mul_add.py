@@ -16,6 +16,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.draws import ARITHMETIC, batchnorm
+from .._shared.lapses import lapsing_in
 from ._layers import NORMALIZE, channel_arithmetic, layers
 
 ONE_NODE = at_most(Add_or_Sub_or_Mul_or_Div_or_BatchNormalization=1)
@@ -82,6 +83,7 @@ CASES = [
     from_test_case("test_case_10", none_of("Mul")),
     from_test_case("test_case_10_distinct", none_of("Mul")),
 ]
+CASES = lapsing_in("symbolic_dimensions", CASES, "scalars")
 
 
 @pattern()

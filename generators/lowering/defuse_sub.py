@@ -13,12 +13,12 @@ from onnx_conformance.cases import (
     weights,
 )
 
+from .._shared.lapses import needing_static_sizes
 from ._operands import binary, of_inputs, with_constant
-from ._sizes import needing_known_sizes
 
 DEFUSED = none_of("Sub")
 
-CASES = needing_known_sizes(
+CASES = needing_static_sizes(
     Case("two_inputs", of_inputs("Sub"), DEFUSED),
     Case("subtrahend_has_one_channel", of_inputs("Sub", b="float[3,1,3]"), DEFUSED),
     Case("minuend_has_one_channel", of_inputs("Sub", a="float[3,1,3]"), DEFUSED),

@@ -13,13 +13,13 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.draws import ARITHMETIC, arithmetic
+from .._shared.lapses import needing_static_sizes
 from ._operands import with_constant
-from ._sizes import needing_known_sizes
 
 REPLACED = none_of(*ARITHMETIC)
 PER_CHANNEL = weights(3, 1, 1)
 
-CASES = needing_known_sizes(
+CASES = needing_static_sizes(
     Case("scale_for_each_channel", with_constant("Mul(x, c)", PER_CHANNEL), REPLACED),
     Case("shift_comes_first", with_constant("Add(c, x)", weights(1, 3, 1, 1)), REPLACED),
     Case("constant_is_subtracted", with_constant("Sub(x, c)", PER_CHANNEL), REPLACED),

@@ -14,7 +14,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.convolutions import average_pool, image
-from ._sizes import needing_known_sizes
+from .._shared.lapses import needing_static_sizes
 
 REPLACED = none_of("AveragePool")
 
@@ -27,7 +27,7 @@ def whole(attributes: str, **settings: Any) -> ModelSource:
     return pooled(f"kernel_shape=[3,3], {attributes}", **settings)
 
 
-CASES = needing_known_sizes(
+CASES = needing_static_sizes(
     Case("kernel_covers_the_map", pooled("kernel_shape=[3,4]", "float[2,2,3,4]"), REPLACED),
     Case("one_spatial_axis", pooled("kernel_shape=[4]", "float[2,3,4]"), REPLACED),
     Case("three_spatial_axes", pooled("kernel_shape=[2,3,2]", "float[1,2,2,3,2]"), REPLACED),

@@ -18,7 +18,7 @@ from onnx_conformance.cases import (
     pattern,
 )
 
-from ._sizes import needing_known_sizes
+from .._shared.lapses import needing_static_sizes
 
 REPLACED = none_of("Gather")
 
@@ -29,7 +29,7 @@ def gathered(
     return model(f"({x} x) => (y) {{ y = Gather{axis}(x, i) }}", i=i, **settings)
 
 
-CASES = needing_known_sizes(
+CASES = needing_static_sizes(
     Case("scalar_index", gathered(1), REPLACED),
     Case("default_axis", gathered(2, axis=""), REPLACED),
     Case("negative_axis", gathered(0, "<axis=-1>"), REPLACED),

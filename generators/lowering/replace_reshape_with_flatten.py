@@ -14,8 +14,8 @@ from onnx_conformance.cases import (
     pattern,
 )
 
+from .._shared.lapses import needing_static_sizes
 from .._shared.layout import reshape
-from ._sizes import needing_known_sizes
 
 REPLACED = none_of("Reshape")
 
@@ -29,7 +29,7 @@ def flattened(x: str, axis: int) -> ModelSource:
     return model(f"({x} x) => (y) {{ y = Flatten<axis={axis}>(x) }}")
 
 
-CASES = needing_known_sizes(
+CASES = needing_static_sizes(
     Case("keeps_the_batch", reshaped("float[2,3,4]", [0, -1]), REPLACED),
     Case("sizes_are_written_out", reshaped("float[2,3,2,2]", [2, 12]), REPLACED),
     Case("keeps_the_last_axis", reshaped("float[3,3,3]", [-1, 3]), REPLACED),

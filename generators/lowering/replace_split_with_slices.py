@@ -13,8 +13,8 @@ from onnx_conformance.cases import (
     pattern,
 )
 
+from .._shared.lapses import needing_static_sizes
 from .._shared.layout import split
-from ._sizes import needing_known_sizes
 
 REPLACED = none_of("Split")
 
@@ -23,7 +23,7 @@ def parts(call: str, x: str = "float[6,6]", outputs: str = "a, b, c", **given: A
     return model(f"({x} x) => ({outputs}) {{ {outputs} = {call} }}", **given)
 
 
-CASES = needing_known_sizes(
+CASES = needing_static_sizes(
     Case("given_sizes", parts("Split<axis=1>(x, sizes)", sizes=[1, 3, 2]), REPLACED),
     Case("default_axis", parts("Split(x, sizes)", sizes=[2, 1, 3]), REPLACED),
     Case("negative_axis", parts("Split<axis=-2>(x, s)", "float[4,4,4]", s=[1, 2, 1]), REPLACED),

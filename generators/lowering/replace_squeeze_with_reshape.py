@@ -13,8 +13,8 @@ from onnx_conformance.cases import (
     pattern,
 )
 
+from .._shared.lapses import needing_static_sizes
 from .._shared.layout import squeeze, unsqueeze
-from ._sizes import needing_known_sizes
 
 REPLACED = none_of("Squeeze", "Unsqueeze")
 
@@ -31,7 +31,7 @@ def unsqueezed(x: str, axes: list[int]) -> ModelSource:
     return one("Unsqueeze(x, axes)", x, axes=axes)
 
 
-CASES = needing_known_sizes(
+CASES = needing_static_sizes(
     Case("squeezes_one_of_two_ones", squeezed("float[2,1,3,1]", [1]), REPLACED),
     Case("squeezes_every_one_by_default", one("Squeeze(x)", "float[1,3,1,2]"), REPLACED),
     Case("squeezes_a_negative_axis", squeezed("float[1,3,1,2]", [-2]), REPLACED),

@@ -4,6 +4,7 @@ from onnx_conformance.cases import NUMBERS, Case, Sketch, at_most, pattern, weig
 
 from .._shared.draws import arithmetic, matmul
 from .._shared.formulas import Formula
+from .._shared.lapses import lapsing_in
 
 ONE_PRODUCT = at_most(Gemm_or_MatMul=1)
 
@@ -52,7 +53,7 @@ vectors = dict.fromkeys(("wq", "wk", "wv"), weights(3))
 integers = dict.fromkeys(("wq", "wk", "wv"), weights(3, 3, dtype="int32"))
 
 CASES = [
-    Case("query_key_value", siblings(), ONE_PRODUCT, lapses_in=["shared_constants"]),
+    Case("query_key_value", siblings(), ONE_PRODUCT),
     Case("two_siblings", siblings(outputs="q, k"), ONE_PRODUCT),
     Case(
         "four_siblings",
@@ -104,6 +105,8 @@ CASES = [
     Case("attention_result_is_flattened", attention(merged=[4, 4])),
     Case("attention_bias_varies_by_token", attention(bv=weights(2, 1))),
 ]
+# Joining weights that something else reads would store them twice.
+CASES = lapsing_in("shared_constants", CASES)
 
 
 @pattern()

@@ -11,6 +11,8 @@ from onnx_conformance.cases import (
     pattern,
 )
 
+from .._shared.lapses import lapsing_in
+
 REPLACED = none_of("Einsum")
 _LABELS = "ijkbhqz"
 
@@ -68,6 +70,9 @@ CASES = [
     Case("three_factors", einsum("ij,jk,kl->il")),
     Case("one_factor", einsum("ij->ji")),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions", CASES, "ellipsis", "stack_times_matrix", "first_factor_is_transposed"
+)
 
 
 @pattern(since=12)

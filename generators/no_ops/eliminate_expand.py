@@ -16,6 +16,7 @@ from onnx_conformance.cases import (
     weights,
 )
 
+from .._shared.lapses import lapsing_in
 from ._places import constant_or_input, draw_inside, inside, places
 
 GONE = none_of("Expand")
@@ -120,6 +121,7 @@ CASES = [
         for variant in variants
     ),
 ]
+CASES = lapsing_in("symbolic_dimensions", CASES, "whole_branch")
 
 
 def _expand(g: Sketch, x: Value) -> Value:

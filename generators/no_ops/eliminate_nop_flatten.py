@@ -2,6 +2,7 @@
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, model, none_of, pattern
 
+from .._shared.lapses import lapsing_in
 from .._shared.layout import flatten
 from ._places import draw_inside, inside, places
 
@@ -47,6 +48,13 @@ CASES = [
     Case("no_rows_at_axis_zero", at(0, "float[0,3]")),
     Case("empty_stack", at(2, "float[2,0,3]")),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "one_row_at_axis_zero",
+    "one_row_from_the_back",
+    "one_column_at_axis_two",
+)
 
 
 @pattern()

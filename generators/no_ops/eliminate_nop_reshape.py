@@ -2,6 +2,7 @@
 
 from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, none_of, pattern
 
+from .._shared.lapses import lapsing_in
 from .._shared.layout import reshape
 from ._places import draw_inside, inside, places
 
@@ -59,6 +60,7 @@ CASES = [
         inside(CHOSEN, "float[2,3]", "bool flag", "float[?,?]", same=[2, 3], swapped=[3, 2]),
     ),
 ]
+CASES = lapsing_in("symbolic_dimensions", CASES, "one_size_is_inferred", "literal_zero")
 
 
 def _reshape(g: Sketch, x: Value) -> Value:

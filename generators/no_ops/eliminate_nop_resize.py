@@ -10,6 +10,7 @@ import numpy as np
 
 from onnx_conformance.cases import FLOAT32, Case, ModelSource, Sketch, Value, none_of, pattern
 
+from .._shared.lapses import lapsing_in
 from ._places import draw_inside, inside, places
 
 GONE = none_of("Resize", "Upsample")
@@ -78,6 +79,14 @@ CASES = [
         inside("u = Resize(t, roi, scales)", "float[3,4]", roi=ONES, scales=[1.0, 2.0]),
     ),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "same_sizes",
+    "sizes_of_reversed_axes",
+    "aspect_ratio_is_kept",
+    "sizes_beside_empty_scales",
+)
 
 
 def _sampling(g: Sketch) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, Value, none_of, pattern
 
+from .._shared.lapses import lapsing_in
 from ._places import constant_or_input, draw_inside, inside
 
 GONE = none_of("ScatterND")
@@ -60,6 +61,15 @@ CASES = [
     Case("range_of_another_axis", over_a_range("none", "float[2,2]", "float[3,2]", axis=1)),
     Case("range_of_another_unnamed_axis", over_a_range("none", "float[?,?]", "float[?,?]", axis=1)),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "every_cell",
+    "rows_from_the_back",
+    "explicitly_no_reduction",
+    "opset_11",
+    "symbolic_columns",
+)
 
 
 def _scatter(g: Sketch, updates: Value) -> Value:

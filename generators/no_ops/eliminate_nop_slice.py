@@ -6,6 +6,7 @@ import numpy as np
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, Value, none_of, pattern
 
+from .._shared.lapses import lapsing_in
 from .._shared.layout import slice_of
 from ._places import draw_inside, inside, places
 
@@ -97,6 +98,17 @@ CASES = [
     Case("axis_at_run_time", chosen("axes", 0)),
     Case("step_at_run_time", chosen("steps", 2, ends=[END])),
 ]
+CASES = lapsing_in(
+    "symbolic_dimensions",
+    CASES,
+    "to_the_size",
+    "past_both_ends",
+    "from_minus_the_size",
+    "reversed_axis_of_size_one",
+    "default_axes",
+    "axes_have_an_empty_name",
+    "bounds_as_attributes",
+)
 
 
 def _whole_slice(g: Sketch, x: Value) -> Value:

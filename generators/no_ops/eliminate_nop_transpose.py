@@ -2,6 +2,7 @@
 
 from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, none_of, pattern
 
+from .._shared.lapses import lapsing_in
 from .._shared.layout import transpose
 from ._places import draw_inside, inside, places
 
@@ -26,6 +27,7 @@ CASES = [
     Case("size_one_beside_a_symbol", inside(FIRST_TWO, "float[1,N,3]")),
     Case("empty_tensor", inside(REVERSED, "float[0,3]")),
 ]
+CASES = lapsing_in("symbolic_dimensions", CASES, "axes_of_size_one_swap")
 
 
 def _transpose(g: Sketch, x: Value) -> Value:

@@ -1,12 +1,11 @@
 """Models that read a tensor's shape, and tensors whose shape is easy to get wrong."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from onnx import ModelProto
 
-from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, Value, model
+from onnx_conformance.cases import NUMBERS, ModelSource, Sketch, Value, model
 
 
 def measured(inputs: str, body: str, read: str = "Shape(t)", **constants: Any) -> ModelSource:
@@ -33,11 +32,6 @@ def dimension(inputs: str, body: str, axis: int, **constants: Any) -> ModelSourc
     """The size of one axis of t, which `body` computes."""
     read = "Gather<axis=0>(dims, axis_read)"
     return measured(inputs, f"{body}  dims = Shape(t)", read, axis_read=[axis], **constants)
-
-
-def needing_static_sizes(*cases: Case) -> list[Case]:
-    """Cases whose expectation lapses once their dimensions are symbols."""
-    return [replace(case, lapses_in=["symbolic_dimensions"]) for case in cases]
 
 
 def partly_dynamic(g: Sketch) -> Value:

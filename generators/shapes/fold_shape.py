@@ -11,7 +11,8 @@ from onnx_conformance.cases import (
     pattern,
 )
 
-from ._measuring import measured, needing_static_sizes, partly_dynamic, shape_of
+from .._shared.lapses import needing_static_sizes
+from ._measuring import measured, partly_dynamic, shape_of
 
 FOLDED = none_of("Shape", "Size")
 RELU = "t = Relu(x)"

@@ -16,7 +16,8 @@ from onnx_conformance.cases import (
     weights,
 )
 
-from ._measuring import dimension, measured, needing_static_sizes, partly_dynamic, shape_of
+from .._shared.lapses import needing_static_sizes
+from ._measuring import dimension, measured, partly_dynamic, shape_of
 
 FOLDED = none_of("Gather")
 FAR = 2**63 - 1

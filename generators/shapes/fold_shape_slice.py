@@ -4,8 +4,9 @@ from typing import Any
 
 from onnx_conformance.cases import Case, ModelSource, Rejected, Sketch, model, none_of, pattern
 
+from .._shared.lapses import needing_static_sizes
 from .._shared.layout import slice_of
-from ._measuring import measured, needing_static_sizes, partly_dynamic, shape_of
+from ._measuring import measured, partly_dynamic, shape_of
 
 FOLDED = none_of("Slice")
 FAR = 2**63 - 1

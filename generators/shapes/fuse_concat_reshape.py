@@ -8,7 +8,8 @@ import numpy as np
 
 from onnx_conformance.cases import Case, ModelSource, Sketch, model, none_of, pattern
 
-from ._measuring import needing_static_sizes, partly_dynamic
+from .._shared.lapses import needing_static_sizes
+from ._measuring import partly_dynamic
 
 FUSED = none_of("Concat")
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, model, none_of, pattern
 
+from .._shared.lapses import needing_static_sizes
 from .._shared.layout import slice_of
-from ._measuring import needing_static_sizes
 
 FUSED = none_of("Slice")
 FAR = 2**63 - 1

@@ -7,7 +7,7 @@ from onnx import helper
 
 from onnx_conformance.cases import Case, ModelSource, Sketch, model, none_of, pattern
 
-from ._measuring import needing_static_sizes
+from .._shared.lapses import needing_static_sizes
 
 REPLACED = none_of("SplitToSequence", "SequenceAt")
 
