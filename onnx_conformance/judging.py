@@ -50,7 +50,11 @@ Subject = Optimizer | Reference
 
 
 def open_subject(spec: str, python: str | None = None, timeout: float | None = None) -> Subject:
-    return Reference() if spec == REFERENCE else open_optimizer(spec, python, timeout)
+    if spec != REFERENCE:
+        return open_optimizer(spec, python, timeout)
+    if python is not None:
+        raise UsageError("--optimizer-python needs --optimizer: the reference runs in this process")
+    return Reference()
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,9 @@ def judge(
         # Our own cases are made to show a fault in their outputs. A real model may hide one.
         locate=transform == USER_MODELS,
     )
+    # An optimizer owes nothing to a generated model that is itself broken.
+    if verdict.is_fault and transform != USER_MODELS and (reason := why_unrunnable(before)):
+        verdict = Verdict("undecided", f"the original is unfit: {reason}")
     return Judgement(transform, case, before, after, verdict, call)
 
 

@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from onnx_conformance.cases.text import with_inferred_outputs
-from onnx_conformance.walk import all_graphs, subgraphs
+from onnx_conformance.walk import all_graphs, all_nodes, subgraphs
 
 Item = TypeVar("Item")
 
 PLACES = ("first", "middle", "last")
 FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
+# Their float inputs set an output's shape or must lie in a narrow range.
+_STEERED_BY_FLOATS = ("Resize", "Upsample", "Range", "Dropout", "OneHot")
 
 
 def at(place: str, items: Sequence[Item]) -> Item | None:
@@ -35,6 +37,22 @@ def defined_names(graph: GraphProto) -> list[str]:
 def fed_inputs(graph: GraphProto) -> list[ValueInfoProto]:
     initializers = {it.name for it in graph.initializer}
     return [it for it in graph.input if it.name not in initializers]
+
+
+def free_float_constants(model: ModelProto) -> list[TensorProto]:
+    """The float initializers that any other value could replace."""
+    nodes = [node for body in (model.graph, *model.functions) for node in all_nodes(body)]
+    steering = {
+        name
+        for node in nodes
+        if node.op_type in _STEERED_BY_FLOATS
+        for name in node.input[node.op_type != "Range" :]
+    }
+    for node in reversed(nodes):
+        if steering.intersection(node.output):
+            steering.update(node.input)
+    floats = [it for it in model.graph.initializer if it.data_type in FLOAT_TYPES]
+    return [it for it in floats if it.name not in steering]
 
 
 def intermediates(model: ModelProto) -> list[ValueInfoProto]:

@@ -6,7 +6,7 @@ from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, helper, num
 
 from onnx_conformance.walk import opset_of
 
-from ._editing import FLOAT_TYPES, at, drop_named, set_items
+from ._editing import at, drop_named, free_float_constants, set_items
 
 _FIRST_OPSET_WITH_LITERALS = 12
 _LITERALS: dict[tuple[int, int], tuple[str, Any]] = {
@@ -15,8 +15,6 @@ _LITERALS: dict[tuple[int, int], tuple[str, Any]] = {
     (TensorProto.INT64, 0): ("value_int", AttributeProto.INT),
     (TensorProto.INT64, 1): ("value_ints", AttributeProto.INTS),
 }
-# Their float inputs set an output's shape or must lie in a narrow range, so no random value does.
-_STEERED_BY_FLOATS = ("Resize", "Upsample", "Range", "Dropout", "OneHot")
 
 
 def as_nodes(model: ModelProto) -> bool:
@@ -61,11 +59,7 @@ def in_typed_fields(model: ModelProto) -> bool:
 
 def feed_at_run_time(model: ModelProto, place: str) -> bool:
     graph = model.graph
-    steering = {
-        name for it in graph.node if it.op_type in _STEERED_BY_FLOATS for name in it.input[1:]
-    }
-    floats = [it for it in graph.initializer if it.data_type in FLOAT_TYPES]
-    constant = at(place, [it for it in floats if it.name not in steering])
+    constant = at(place, free_float_constants(model))
     if constant is None:
         return False
     drop_named(graph.input, [constant.name])

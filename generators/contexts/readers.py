@@ -11,6 +11,7 @@ from ._editing import (
     defined_names,
     drop_named,
     fed_inputs,
+    free_float_constants,
     fresh,
     intermediates,
     outputs_are_computed,
@@ -83,7 +84,7 @@ def repeat_with_other_constants(model: ModelProto) -> bool:
     Its first float constant differs, and it shares the others.
     """
     graph = model.graph
-    floats = [it for it in graph.initializer if it.data_type in FLOAT_TYPES]
+    floats = free_float_constants(model)
     if not outputs_are_computed(graph) or not fed_inputs(graph):
         return False
     common = {it.name for it in (*graph.input, *graph.initializer)} - {it.name for it in floats[:1]}

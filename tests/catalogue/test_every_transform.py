@@ -1,12 +1,13 @@
 """What every transform must bring, so that the suite's passing means something."""
 
+import onnx
 import pytest
-from onnx_conformance.oracle import why_unrunnable
 
 from onnx_conformance import registry, rewrite
 from onnx_conformance.cases.catalogue import all_cases_of, cases_of, pattern_of
 from onnx_conformance.cases.coverage import undrawn_features
 from onnx_conformance.cases.draws import Draws
+from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.walk import operators
 
 pytestmark = pytest.mark.parametrize("transform", registry.transform_names())
@@ -20,8 +21,11 @@ def test_has_positive_and_guard_cases(transform):
     assert len({case.name for case in cases}) == len(cases)
 
 
-def test_positive_cases_hold_their_pattern(transform):
-    positives = [case for case in all_cases_of(transform) if case.expect]
+def test_cases_are_valid_and_positive_ones_hold_their_pattern(transform):
+    cases = list(all_cases_of(transform))
+    for case in cases:
+        onnx.checker.check_model(case.model(), full_check=True)
+    positives = [case for case in cases if case.expect]
     assert [case.name for case in positives if case.expect.is_met(case.model())] == []
 
 
