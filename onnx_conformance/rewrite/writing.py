@@ -3,7 +3,15 @@
 from collections.abc import Collection
 from typing import Any
 
-from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
+from onnx import (
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorShapeProto,
+    ValueInfoProto,
+    helper,
+    numpy_helper,
+)
 
 from onnx_conformance.rewrite.graph import Graph
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
@@ -59,10 +67,12 @@ def _write_scope(scope: Scope, proto: GraphProto, names: Names, outer: frozenset
         is_own = tensor.scope is scope and not tensor.is_input and tensor.declared is not None
         proto.output.append(tensor.declared if is_own and tensor.declared else declared)
         proto.output[-1].name = tensor.name
+        _correct_stale_sizes(proto.output[-1], tensor)
     described = {declared.name for declared in scope.proto.value_info}
     for tensor in local.values():
         if tensor.declared is not None and tensor.declared.name in described:
             _declare(tensor, proto.value_info)
+            _correct_stale_sizes(proto.value_info[-1], tensor)
     annotations = scope.proto.quantization_annotation
     proto.quantization_annotation.extend(it for it in annotations if it.tensor_name in local)
 
@@ -92,6 +102,19 @@ def _write_node(node: Node, proto: NodeProto, names: Names, visible: frozenset[s
 def _declare(tensor: Tensor, declarations: Any) -> None:
     declarations.append(tensor.declared)
     declarations[-1].name = tensor.name
+
+
+def _correct_stale_sizes(declared: ValueInfoProto, tensor: Tensor) -> None:
+    """A wrong declaration passes the checker only until a rewrite lets it see the real shape."""
+    if tensor.shape is None or not declared.type.tensor_type.HasField("shape"):
+        return
+    dims = declared.type.tensor_type.shape.dim
+    if len(dims) != len(tensor.shape):
+        del dims[:]
+        dims.extend(TensorShapeProto.Dimension() for _ in tensor.shape)
+    for dim, size in zip(dims, tensor.shape, strict=True):
+        if isinstance(size, int) and dim.HasField("dim_value") and dim.dim_value != size:
+            dim.dim_value = size
 
 
 def _copy_fields(source: Any, target: Any, but: Collection[str]) -> None:

@@ -133,6 +133,13 @@ def test_stale_value_info_is_not_believed():
     assert apply(before, ["fuse_gemm_matmul_add"]) == before
 
 
+@pytest.mark.parametrize("stale", ["float[1,2,3]", "float[12]"])
+def test_a_stale_declaration_that_folding_would_expose_is_corrected(stale):
+    text = f"(float[12] x) => ({stale} y) {{ s = Abs(c)  y = Reshape(x, s) }}"
+    before = model(text, c=[2, 2, 3])()
+    onnx.checker.check_model(apply(before, ["fold_constants"]), full_check=True)
+
+
 def test_a_new_name_never_collides_with_one_in_a_subgraph():
     branch = "b () => (float[2,3] {0}) {{ {0} = Neg(x) }}"
     nodes = f"z = If<then_branch={branch.format('y_B')}, else_branch={branch.format('y_C')}>(go)"
