@@ -8,7 +8,7 @@ import pytest
 from onnx_conformance.errors import UsageError
 from onnx_conformance.judging import Subject
 from onnx_conformance.suite.conformance import Conformance
-from onnx_conformance.suite.flags import add_flags
+from onnx_conformance.suite.flags import add_flags, check_profile
 from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, NOTES_KEY, Notes
 from onnx_conformance.suite.parameters import drop_contexts_that_wrap_nothing
 from onnx_conformance.suite.recorder import Recorder
@@ -21,6 +21,11 @@ _SESSION = pytest.StashKey[Session]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_flags(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    check_profile(config)
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:

@@ -18,6 +18,7 @@ from onnx_conformance.hunting import lane
 from onnx_conformance.hunting.search import Plan
 from onnx_conformance.hunting.tally import Tally
 from onnx_conformance.judging import REFERENCE, open_subject
+from onnx_conformance.outputs import check_outputs
 
 _DEFAULT_SECONDS = 60
 
@@ -33,8 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same graphs")
     add("-n", "--numprocesses", metavar="WORKERS", help="a number, or auto")
     add("--tx", action="append", default=[], metavar="SPEC", help="an xdist worker; repeatable")
-    add("--results", type=Path, metavar="FILE", help="write the findings as JSON")
-    add("--artifacts", type=Path, metavar="DIR", help="write a reproducer for each finding")
+    add("--results", type=_path, metavar="FILE", help="write the findings as JSON")
+    add("--artifacts", type=_path, metavar="DIR", help="write a reproducer for each finding")
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -64,8 +69,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
             raise UsageError(f"{flag} must be more than 0, not {amount:g}")
     if workers not in (None, "auto", "logical") and not workers.isdigit():
         raise UsageError(f"-n takes a number or auto, not {workers!r}")
-    if arguments.artifacts is not None and arguments.artifacts.is_file():
-        raise UsageError(f"{arguments.artifacts}: --artifacts needs a folder, and this is a file")
+    check_outputs(arguments.artifacts, arguments.results)
     return Plan(
         arguments.optimizer,
         arguments.optimizer_python,

@@ -35,17 +35,15 @@ class Baseline:
         # Through a link, so that the file that others read is the one updated.
         write_document(Path(path).resolve(), {}, "baseline", records)
 
-    def updated(
-        self, results: Iterable[Result], complete: bool, replace_draws_of: Collection[str] = ()
-    ) -> Self:
+    def updated(self, results: Iterable[Result], replace_draws_of: Collection[str] = ()) -> Self:
         """A new baseline with `results` recorded.
 
-        A complete run replaces everything. A partial one keeps the entries that it did not run,
-        except the old draws of the transforms in `replace_draws_of`, whose strategies ran again.
+        It keeps the entries that did not run, except the old draws of the transforms in
+        `replace_draws_of`, whose strategies ran again.
         """
         kept = {
             entry.key: entry
-            for entry in (() if complete else self)
+            for entry in self
             if not (entry.transform in replace_draws_of and entry.case.startswith(DRAW_PREFIX))
         }
         fresh = {result.key: result for result in one_per_case(results)}

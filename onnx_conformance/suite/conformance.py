@@ -16,7 +16,7 @@ from onnx_conformance.judging import Judgement, judge, reference_call
 from onnx_conformance.optimizers import OptimizerFailed
 from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.reproducer import reproducer_files
-from onnx_conformance.suite.flags import draw_count
+from onnx_conformance.suite.flags import draw_count, seed_of
 from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.parameters import CaseParameter
 from onnx_conformance.suite.session import Session
@@ -63,14 +63,13 @@ class Conformance:
         call = reference_call(session.subject, transform, case, session.options.strict_initializers)
         try:
             mismatch = session.goldens.check(key, session.subject(case.model(), **call))
-        except OptimizerFailed as failure:
+        except (OptimizerFailed, UsageError) as failure:
             mismatch = f"{key}: {failure}"
         if mismatch is None:
             return
-        if not session.goldens.path(key).exists():
-            judgement = self._judge(transform, case)
-            if judgement.verdict != "equal":
-                self._without_golden(judgement, f"{key} has no golden")
+        judgement = self._judge(transform, case)
+        if judgement.verdict != "equal":
+            self._without_golden(judgement, f"{key} cannot match a golden")
         pytest.fail(mismatch, pytrace=False)
 
     def hold_against(self, store: GoldenStore, key: str, model: ModelProto) -> None:
@@ -102,7 +101,7 @@ class Conformance:
     def _record_draws(
         self, transform: str, strategy: Strategy, count: int, selector: str, prefix: str = ""
     ) -> list[_Ruling]:
-        seed = self._session.config.getoption("hypothesis_seed", None)
+        seed = seed_of(self._session.config)
         draws = Draws(strategy, count, strategy_seed(prefix + transform, seed))
         rulings: list[_Ruling] = []
         for case in draws:
@@ -144,7 +143,7 @@ class Conformance:
             can_shrink = result.is_fault and result.verdict != "timeout"
             if shrink and can_shrink and is_failure and (wants_reproducer or is_shown):
                 judgement = shrink()
-            command = session.command_for(result.transform, selector)
+            command = session.command_for(result.transform, selector, result.verdict == "equal")
             result = replace(judgement.result_with_evidence(), command=command)
         if wants_reproducer:
             self._notes.reproducers[result.case] = reproducer_files(

@@ -62,3 +62,18 @@ def profile_of(config: pytest.Config) -> str:
 
 def draw_count(config: pytest.Config) -> int:
     return hypothesis.settings.get_profile(profile_of(config)).max_examples
+
+
+def seed_of(config: pytest.Config) -> str | None:
+    seed: str | None = config.getoption("hypothesis_seed", None)
+    return seed
+
+
+def check_profile(config: pytest.Config) -> None:
+    try:
+        draw_count(config)
+    except hypothesis.errors.InvalidArgument:
+        choices = " or ".join(DRAWS)
+        raise pytest.UsageError(
+            f"no hypothesis profile {profile_of(config)!r}: use {choices}"
+        ) from None

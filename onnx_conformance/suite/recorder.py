@@ -3,15 +3,19 @@
 from collections import Counter
 from dataclasses import replace
 from fnmatch import filter as matching
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from onnx_conformance import registry
+from onnx_conformance.cases.catalogue import TEST_CASE_PREFIX
 from onnx_conformance.errors import UsageError
 from onnx_conformance.gate import Baseline, Result, summary_table, write_results
+from onnx_conformance.gate.baseline import DRAW_PREFIX
+from onnx_conformance.outputs import check_outputs
 from onnx_conformance.reproducer import store_reproducer
-from onnx_conformance.suite.flags import path_option
+from onnx_conformance.suite.flags import path_option, profile_of, seed_of
 from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, Notes
 from onnx_conformance.suite.orphans import remove_orphans
 from onnx_conformance.suite.session import Session
@@ -88,10 +92,10 @@ class Recorder:
         results = path_option(self._config, "results")
         if results is not None and results == path_option(self._config, "baseline"):
             raise UsageError(f"{results}: --results would overwrite the baseline")
-        if results is not None and results.is_dir():
-            raise UsageError(f"{results}: --results needs a file, and this is a folder")
-        if self._artifacts is not None and self._artifacts.is_file():
-            raise UsageError(f"{self._artifacts}: --artifacts needs a folder, and this is a file")
+        baseline = path_option(self._config, "baseline")
+        check_outputs(
+            self._artifacts, results, baseline if self._config.option.update_baseline else None
+        )
         _ = self._session.subject
 
     def _check_required(self) -> None:
@@ -121,12 +125,19 @@ class Recorder:
     def _write_baseline(self, is_whole: bool) -> None:
         path, old = path_option(self._config, "baseline"), self._session.baseline
         assert path is not None and old is not None
+        # Draws of another seed or profile, and the user's own strategies, replace nothing.
+        is_default = profile_of(self._config) == "quick" and seed_of(self._config) is None
+        ours = set(registry.transform_names()) if is_default else set()
         if is_whole:
-            # The user's own models and transforms stay where this run did not include them.
-            ran = {result.transform for result in self._results}
-            old = Baseline(entry for entry in old if entry.transform not in ran)
-        old.updated(self._results, complete=False, replace_draws_of=self._drawn).write(path)
+            old = Baseline(it for it in old if not self._is_gone(it, ours))
+        old.updated(self._results, replace_draws_of=self._drawn & ours).write(path)
         self._lines.append(f"baseline: recorded {len(self._results)} cases in {path}")
+
+    @staticmethod
+    def _is_gone(entry: Result, swept: set[str]) -> bool:
+        """Whether a whole run would have recorded the entry anew, had its case still existed."""
+        needs_torch = entry.case.startswith(TEST_CASE_PREFIX) and DRAW_PREFIX in entry.case
+        return entry.transform in swept and not (needs_torch and find_spec("torch") is None)
 
     def _selects_all(self) -> bool:
         config = self._config

@@ -54,7 +54,7 @@ class Session:
         baseline = Baseline([result]) if self.options.update_baseline else self.baseline
         return decide(result, baseline, self._is_required(result.transform))
 
-    def command_for(self, transform: str, case: str) -> str:
+    def command_for(self, transform: str, case: str, is_a_miss: bool) -> str:
         """The shell line that runs one case again."""
         is_shipped_suite = (
             self.config.inipath is not None and self.config.inipath.parent.name == "suite"
@@ -68,6 +68,8 @@ class Session:
                 words.append(f"--{name.replace('_', '-')}={value}")
         if self.options.strict_initializers:
             words.append("--strict-initializers")
+        if is_a_miss and not self.is_reference:
+            words.append(f"--require={transform}")
         return shlex.join(words)
 
     def for_worker(self) -> dict[str, Any]:
@@ -75,7 +77,7 @@ class Session:
         return {_BASELINE_FOR_WORKERS: entries}
 
     def _is_required(self, transform: str) -> bool:
-        if self.is_reference and transform in registry.transform_names():
+        if _is_the_plain_reference(self.config) and transform in registry.transform_names():
             return True
         return any(fnmatchcase(transform, glob) for glob in self.options.require)
 
@@ -94,9 +96,14 @@ class Session:
 
 def golden_store(config: pytest.Config) -> GoldenStore | None:
     folder = path_option(config, "golden_dir")
-    if folder is None and config.option.optimizer == REFERENCE:
+    if folder is None and _is_the_plain_reference(config):
         folder = registry.folder("golden")
     return None if folder is None else GoldenStore(folder)
+
+
+def _is_the_plain_reference(config: pytest.Config) -> bool:
+    """With strict initializers it may not fold the TestCases' weights, and so misses rewrites."""
+    return config.option.optimizer == REFERENCE and not config.option.strict_initializers
 
 
 def keywords_in(text: str) -> list[str]:

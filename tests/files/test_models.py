@@ -9,10 +9,10 @@ import onnx
 import pytest
 from google.protobuf import json_format, text_format
 from onnx import helper, numpy_helper
-from onnx_conformance.generators import test_cases
 
 from onnx_conformance import UsageError, files, goldens
 from onnx_conformance.files import limits
+from onnx_conformance.generators import test_cases
 from tests.files.samples import TEXT, small_model, weights, weighty_model
 
 ENCODINGS = {

@@ -95,12 +95,8 @@ def updated(**options):
 
 
 def test_a_partial_update_keeps_the_other_entries():
-    assert updated(complete=False) == {"a/plain", "a/draw_old", "b/draw_old"}
+    assert updated() == {"a/plain", "a/draw_old", "b/draw_old"}
 
 
 def test_a_strategy_that_ran_again_replaces_only_its_own_draws():
-    assert updated(complete=False, replace_draws_of={"a"}) == {"a/plain", "b/draw_old"}
-
-
-def test_a_complete_update_drops_what_no_longer_exists():
-    assert updated(complete=True) == set()
+    assert updated(replace_draws_of={"a"}) == {"a/plain", "b/draw_old"}

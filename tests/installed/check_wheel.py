@@ -1,7 +1,6 @@
 """The installed package, from another folder and without torch. `tox -e wheel` runs this."""
 
 import json
-import os
 import runpy
 import subprocess
 import sys
@@ -51,7 +50,7 @@ def test_list_and_export_agree(tmp_path):
     for transform in listed:
         exported = {path.stem for path in (tmp_path / "cases" / transform["name"]).iterdir()}
         assert exported == set(transform["cases"])
-    assert len(os.listdir(tmp_path / "cases" / "test_cases")) == 33
+    assert len(list((tmp_path / "cases" / "test_cases").iterdir())) == 33
 
 
 def test_each_command_in_the_readme_runs(tmp_path):

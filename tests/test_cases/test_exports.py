@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import find, given, settings
 from onnx import numpy_helper
-from onnx_conformance.generators import test_cases
-from onnx_conformance.generators.test_cases import NAMES, export, load, varied
 
 from onnx_conformance.files.external import all_tensors
+from onnx_conformance.generators import test_cases
+from onnx_conformance.generators.test_cases import NAMES, export, load, varied
 from onnx_conformance.goldens import difference
 from onnx_conformance.walk import operators
 from tests.test_cases.running import is_valid_and_runs

@@ -9,11 +9,11 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
-from onnx_conformance.generators import test_cases
-from onnx_conformance.generators.test_cases import NAMES, NUMBERED, load
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.external import all_tensors
+from onnx_conformance.generators import test_cases
+from onnx_conformance.generators.test_cases import NAMES, NUMBERED, load
 from onnx_conformance.walk import operators
 from tests.test_cases.running import is_valid_and_runs
 
