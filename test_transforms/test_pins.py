@@ -1,11 +1,11 @@
 """The pinned TestCases are what torch exports today."""
 
 import pytest
-from onnx_conformance.generators import test_cases
-from onnx_conformance.oracle import why_unrunnable
 
 from onnx_conformance import registry
+from onnx_conformance.generators import test_cases
 from onnx_conformance.goldens import GoldenStore
+from onnx_conformance.oracle import why_unrunnable
 
 
 def test_pin_runs(test_case):

@@ -14,7 +14,6 @@ from onnx_conformance.files import write_atomically
 from onnx_conformance.gate import Run, read_results
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
 
-
 _SECONDS_FOR_A_CASE = 20
 
 
