@@ -10,6 +10,7 @@ from onnx_conformance.oracle.request import Feed, Settings
 from onnx_conformance.oracle.stages import StageFailed
 from onnx_conformance.oracle.subject import Subject
 from onnx_conformance.oracle.tolerance import Runs, Unsettled, rounding_changes_shape, unexplained
+from onnx_conformance.oracle.windows import has_oversized_window, has_pool
 from onnx_conformance.verdict import Verdict
 
 _SLOWDOWN = 20  # How much longer than the original a candidate may take before it has hung.
@@ -63,7 +64,10 @@ class Comparison:
 
     def fault_on(self, trial: Trial) -> Verdict | None:
         try:
-            return self._with_noise(trial) if self.original.is_random else self._fault_on(trial)
+            fault = self._with_noise(trial) if self.original.is_random else self._fault_on(trial)
+            if fault is not None and self._has_oversized_window(trial.feed):
+                raise Unsettled("a pool's window is larger than its padded input")
+            return fault
         except Unsettled as reason:
             self._left_out = f"{reason} on every input tried; pass others with --inputs"
             return None
@@ -102,6 +106,12 @@ class Comparison:
             return fault
         self.agreed.append(feed)
         return None
+
+    def _has_oversized_window(self, feed: Feed) -> bool:
+        if has_pool(self.original.model):
+            with suppress(StageFailed), self.original.analysis(feed):
+                return has_oversized_window(self.original.interpreter.run(feed))
+        return False
 
     def _shape_is_unstable(self, feed: Feed, output: int) -> bool:
         with suppress(StageFailed), self.original.analysis(feed):

@@ -75,7 +75,8 @@ class Nudger:
         ]
         pole = denominator_position(operation, operands)
         if pole is not None:  # The sign of a zero is no fault, nor is what follows from it.
-            zeros = np.copysign(0, self._noise(nudged[pole].shape)).astype(nudged[pole].dtype)
+            signs = self._sign * self._noise(nudged[pole].shape)
+            zeros = np.copysign(0, signs).astype(nudged[pole].dtype)
             nudged[pole] = np.where(nudged[pole] == 0, zeros, nudged[pole])
         floor = error_floor(operation, operands)
         results = [self._nudge(value, floor, is_coarse) for value in operation(nudged)]

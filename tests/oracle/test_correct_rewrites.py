@@ -190,3 +190,19 @@ def test_a_shape_that_rounding_decides_on_every_input_is_undecided():
     models = thirds("g = Less(p, x) y = NonZero(g)", "int64[1,?]")
     verdict = compare(*models, inputs={"x": np.arange(200, dtype=np.float32)})
     assert (verdict, "rounding decides" in verdict.detail) == ("undecided", True)
+
+
+def test_the_sign_of_a_zero_that_many_elements_are_divided_by():
+    head = "(float[40,40] x) => (float[40,40] y)"
+    before = model(f"{head} {{ z = Mul(x, zero)  y = Div(one, z) }}", zero=0.0, one=1.0)
+    after = model(f"{head} {{ z = Sub(x, x)  y = Div(one, z) }}", one=1.0)
+    assert compare(before, after) == "equal"
+
+
+@pytest.mark.parametrize(("counts_pads", "verdict"), [(1, "equal"), (0, "values")])
+def test_a_size_at_which_a_pools_window_does_not_fit_is_left_out(counts_pads, verdict):
+    head = "(float[1,1,H,W] x) => (float[1,1,?,?] y)"
+    pool = "AveragePool<kernel_shape=[3,3], strides=[2,2]"
+    before = model(f"{head} {{ t = Pad(x, p)  y = {pool}>(t) }}", p=[0, 0, 1, 1, 0, 0, 0, 0])
+    after = model(f"{head} {{ y = {pool}, pads=[1,1,0,0], count_include_pad={counts_pads}>(x) }}")
+    assert compare(before, after) == verdict
