@@ -6,7 +6,7 @@ from typing import ClassVar
 import pytest
 
 from onnx_conformance import registry
-from onnx_conformance.cases import Case
+from onnx_conformance.cases import Case, Options
 from onnx_conformance.cases.catalogue import cases_of, pattern_of
 from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.flags import profile_of
@@ -28,9 +28,11 @@ class FamilyTests:
         """The same for drawn opsets, types, shapes, attributes and constants."""
         conformance.check_strategy(transform, pattern_of(transform))
 
-    def test_varied(self, conformance: Conformance, transform: str, name: str) -> None:
+    def test_varied(self, conformance: Conformance, transform: str, case: Case) -> None:
         """The same for a TestCase's torch module at other shapes and constants."""
-        conformance.check_varied(transform, name, import_module(_TEST_CASES).varied(name))
+        exports = import_module(_TEST_CASES).varied(case.name)
+        draws = exports.map(lambda model: Case("draw", model, after=case.after))
+        conformance.check_varied(transform, case.name, draws)
 
     def test_golden(self, conformance: Conformance, transform: str, case: Case) -> None:
         """The result is the stored graph."""
@@ -38,7 +40,6 @@ class FamilyTests:
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         transforms = registry.transform_names(self.family)
-        cases = [(name, case) for name in transforms for case in cases_of(name)]
         match metafunc.function.__name__:
             case "test_rewrite":
                 every_case = profile_of(metafunc.config) == "thorough"
@@ -51,19 +52,24 @@ class FamilyTests:
             case "test_strategy":
                 metafunc.parametrize("transform", transforms)
             case "test_varied":
-                metafunc.parametrize(("transform", "name"), self.torch_modules())
+                _parametrize(metafunc, self.torch_modules())
             case "test_golden":
-                ids = [f"{name}-{case.name}" for name, case in cases]
-                metafunc.parametrize(("transform", "case"), cases, ids=ids)
+                _parametrize(metafunc, self._cases())
 
     @classmethod
-    def torch_modules(cls) -> list[tuple[str, str]]:
-        """Each transform with each TestCase that serves it."""
+    def torch_modules(cls) -> list[tuple[str, Case]]:
+        """The TestCases that can be varied. Options name sizes, and so fit one export alone."""
         numbered = import_module(_TEST_CASES).NUMBERED
-        transforms = registry.transform_names(cls.family)
-        return [
-            (it, case.name) for it in transforms for case in cases_of(it) if case.name in numbered
-        ]
+        return [it for it in cls._cases() if it[1].name in numbered and it[1].options == Options()]
+
+    @classmethod
+    def _cases(cls) -> list[tuple[str, Case]]:
+        return [(it, case) for it in registry.transform_names(cls.family) for case in cases_of(it)]
+
+
+def _parametrize(metafunc: pytest.Metafunc, cases: list[tuple[str, Case]]) -> None:
+    ids = [f"{transform}-{case.name}" for transform, case in cases]
+    metafunc.parametrize(("transform", "case"), cases, ids=ids)
 
 
 def golden_key(transform: str, case: Case) -> str:
