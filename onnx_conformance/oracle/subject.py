@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import onnx
-from onnx import ModelProto, inliner
+from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.oracle.dataflow import Dataflow
+from onnx_conformance.oracle.inlining import inline_functions
 from onnx_conformance.oracle.interpreter import Interpreter
 from onnx_conformance.oracle.randomness import is_random
 from onnx_conformance.oracle.request import Feed
@@ -54,7 +55,7 @@ class Subject:
         """The model without local functions, where they can be inlined."""
         if self.model.functions:
             with suppress(StageFailed), self.stages.enter(f"inline {self.role}", self.patience()):
-                return inliner.inline_local_functions(self.model)
+                return inline_functions(self.model)
         return self.model
 
     @cached_property

@@ -206,3 +206,12 @@ def test_a_size_at_which_a_pools_window_does_not_fit_is_left_out(counts_pads, ve
     before = model(f"{head} {{ t = Pad(x, p)  y = {pool}>(t) }}", p=[0, 0, 1, 1, 0, 0, 0, 0])
     after = model(f"{head} {{ y = {pool}, pads=[1,1,0,0], count_include_pad={counts_pads}>(x) }}")
     assert compare(before, after) == verdict
+
+
+@pytest.mark.parametrize(("alpha", "verdict"), [(0.25, "equal"), (1.0, "values")])
+def test_inlining_a_default_attribute_beside_a_random_operator(alpha, verdict):
+    head = "(float[8] x) => (float[8] y) { r = RandomUniformLike(x)  t = Add(x, r) "
+    function = """<domain: "local", opset_import: ["": 18]>
+        Bend <gain: float = 0.25> (p) => (q) { q = Elu<alpha: float = @gain>(p) }"""
+    before = model(f"{head} y = local.Bend(t) }}", functions=function)
+    assert compare(before, model(f"{head} y = Elu<alpha={alpha}>(t) }}")) == verdict
