@@ -14,7 +14,22 @@ _SELF_EXPLAINING = ("crash", "invalid", "interface")
 _PARTICULARS = re.compile(
     r"""'[^']*'|"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|[\w./-]*[\d_/][\w./-]*"""
 )
-_LONGEST_SYMPTOM = 160
+# What depends on the nodes around a fault, and not on the fault.
+_NOISE = (
+    (r" ==> Context: .*", ""),
+    (r"\[(ShapeInferenceError|ONNXRuntimeError)\]( : \d+ : \w+ :)? |Inference error\(s\): ", ""),
+    (r"\(op_type:(If|Loop|Scan|Pattern)\b[^)]*\): ", ""),
+    (r"(\(op_type:.*?) \(op_type:.*", r"\1"),
+    (
+        r"\(op_type:[^)]*\): .*(has inconsistent|has unsupported) type.*",
+        "an input has a wrong type",
+    ),
+    (r"\(op_type:(\w+)[^)]*\)", r"\1"),
+    (r"with schema\(::(\w+):\d+\)", r"\1"),
+    (r" of node: name: .*", " has no producer"),
+    (r"Non-zero status code returned while running .*Status Message: ", ""),
+)
+_LONGEST_SYMPTOM = 200
 
 
 def symptom(judgement: Judgement) -> str:
@@ -23,6 +38,8 @@ def symptom(judgement: Judgement) -> str:
     if verdict not in _SELF_EXPLAINING:
         return verdict.verdict
     text = verdict.detail.partition("\n")[0]
+    for noise, replacement in _NOISE:
+        text = re.sub(noise, replacement, text)
     for declared in (*judgement.before.graph.input, *judgement.before.graph.output):
         text = re.sub(rf"\b{re.escape(declared.name)}\b", "''", text)
     words = re.sub(r"…[…,\s]*", "… ", _PARTICULARS.sub("…", text)).split()

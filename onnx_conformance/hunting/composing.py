@@ -1,6 +1,8 @@
 """Chains the transforms' patterns and other operators into one valid graph."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from random import Random
 
@@ -11,7 +13,7 @@ from onnx import ModelProto
 from onnx_conformance import registry
 from onnx_conformance.cases import FLOATS, Case, Pattern, Rejected, Sketch, Value
 from onnx_conformance.cases.catalogue import pattern_of
-from onnx_conformance.cases.context import contexts
+from onnx_conformance.cases.context import Context, contexts
 
 _UNARY = ("Relu", "Neg", "Abs", "Tanh", "Sigmoid", "Identity", "Softmax", "Transpose")
 _BINARY = ("Add", "Mul", "Sub", "Max", "Min")
@@ -70,19 +72,24 @@ class _Composition(Sketch):
             self.op(self.pick(_BINARY), x, self.pick([it for it in floats if it.shape == x.shape]))
 
 
-def compose(seed: str) -> list[ModelProto]:
-    """A composed graph, followed by itself in each further context. The last is the one to try."""
+@dataclass(frozen=True)
+class Composed:
+    bare: ModelProto
+    contexts: Sequence[Context]
+
+    def model(self) -> ModelProto:
+        case = Case("composed", self.bare)
+        for context in self.contexts:
+            case = context.wrap(case) or case
+        return case.model()
+
+
+def compose(seed: str) -> Composed:
     random = Random(seed)
     while True:
-        try:
-            case = Case("composed", _draw(random))
-        except Rejected:
-            continue
-        stages = [case]
-        for _ in range(random.choice((0, 0, 1, 1, 2))):
-            wrapped = random.choice(contexts()).wrap(stages[-1])
-            stages += [wrapped] if wrapped else []
-        return [stage.model() for stage in stages]
+        with suppress(Rejected):
+            bare = _draw(random)
+            return Composed(bare, random.choices(contexts(), k=random.choice((0, 0, 1, 1, 2))))
 
 
 def _draw(random: Random) -> ModelProto:

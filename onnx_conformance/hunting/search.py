@@ -3,19 +3,22 @@
 import hashlib
 import shlex
 from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Any
 
 from onnx import ModelProto
 
 from onnx_conformance.cases import Case
 from onnx_conformance.hunting.causes import cause_of, guilty_pass, needs_its_model, symptom
-from onnx_conformance.hunting.composing import compose
+from onnx_conformance.hunting.composing import Composed, compose
 from onnx_conformance.hunting.shrinking import shrink
 from onnx_conformance.judging import Judgement, Subject, judge
 from onnx_conformance.reproducer import reproducer_files
 
 HUNT = "hunt"
 """The transform name under which findings are recorded."""
+# Only an optimizer that is very slow on a faulty model gets this far.
+_SECONDS_FOR_SHRINKING = 30
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class Search:
 
     def try_graph(self, number: int) -> tuple[str, dict[str, Any] | None]:
         """The graph's verdict, and a finding where its cause is new to this worker."""
-        stages = compose(f"{self._plan.seed}/{number}")
-        found = self._judge(stages[-1])
+        composed = compose(f"{self._plan.seed}/{number}")
+        found = self._judge(composed.model())
         verdict = found.verdict.verdict
         if not found.verdict.is_fault:
             return verdict, None
@@ -52,8 +55,9 @@ class Search:
             return verdict, None
 
         # Each step of shrinking a hang would wait for the time limit.
-        minimal = found if verdict == "timeout" else self._minimal(found, stages)
-        guilty = None if verdict == "timeout" else guilty_pass(self._subject, minimal.before)
+        deadline = monotonic() + (0 if verdict == "timeout" else _SECONDS_FOR_SHRINKING)
+        minimal = self._minimal(found, composed, deadline)
+        guilty = guilty_pass(self._subject, minimal.before) if monotonic() < deadline else None
         cause = cause_of(minimal, guilty)
         if cause in self._causes:
             return verdict, None
@@ -63,17 +67,28 @@ class Search:
     def _judge(self, model: ModelProto) -> Judgement:
         return judge(self._subject, HUNT, Case("composed", model))
 
-    def _minimal(self, found: Judgement, stages: list[ModelProto]) -> Judgement:
+    def _minimal(self, found: Judgement, composed: Composed, deadline: float) -> Judgement:
+        """Drop contexts, shrink the graph inside those that are left, and then the whole."""
         smallest = found
 
         def keeps_fault(model: ModelProto) -> bool:
             nonlocal smallest
+            if monotonic() >= deadline:
+                return False
             judgement = self._judge(model)
             if symptom(judgement) == symptom(found):
                 smallest = judgement
             return smallest is judgement
 
-        shrink(next((it for it in stages[:-1] if keeps_fault(it)), stages[-1]), keeps_fault)
+        for context in composed.contexts:
+            fewer = replace(
+                composed, contexts=[it for it in composed.contexts if it is not context]
+            )
+            if keeps_fault(fewer.model()):
+                composed = fewer
+        if composed.contexts:
+            shrink(composed.bare, lambda bare: keeps_fault(replace(composed, bare=bare).model()))
+        shrink(smallest.before, keeps_fault)
         return smallest
 
     def _finding(

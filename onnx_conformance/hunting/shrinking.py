@@ -1,9 +1,9 @@
 """Cuts a model down for as long as it keeps its fault."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from copy import deepcopy
 
-from onnx import GraphProto, ModelProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
 
 from onnx_conformance.cases.text import with_inferred_outputs
 from onnx_conformance.walk import all_nodes, subgraphs
@@ -51,18 +51,18 @@ def _smaller_models(model: ModelProto) -> Iterator[ModelProto]:
             yield _bypassed(model, index)
     for index, node in enumerate(graph.node):
         for position in range(len(node.attribute)):
-            plainer = _copy(model)
+            plainer = deepcopy(model)
             del plainer.graph.node[index].attribute[position]
             yield plainer
 
 
-def _same_type(known: dict[str, ValueInfoProto], node: Any) -> bool:
+def _same_type(known: dict[str, ValueInfoProto], node: NodeProto) -> bool:
     source, result = known.get(node.input[0]), known.get(node.output[0])
     return source is not None and result is not None and source.type == result.type
 
 
 def _bypassed(model: ModelProto, index: int) -> ModelProto:
-    copy = _copy(model)
+    copy = deepcopy(model)
     skipped = model.graph.node[index]
     for node in all_nodes(copy.graph):
         node.input[:] = [skipped.input[0] if it == skipped.output[0] else it for it in node.input]
@@ -84,7 +84,7 @@ def _cut(
             needed.update(name for it in (node, *inner_nodes) for name in it.input if name)
     made = {name for node in nodes for name in node.output}
     described = made - {it.name for it in outputs}
-    result = _copy(model)
+    result = deepcopy(model)
     result.graph.CopyFrom(
         GraphProto(
             name=graph.name,
@@ -96,7 +96,3 @@ def _cut(
         )
     )
     return result
-
-
-def _copy(model: ModelProto) -> ModelProto:
-    return ModelProto.FromString(model.SerializeToString())

@@ -11,9 +11,10 @@ import pytest
 
 from onnx_conformance.cases import Case, model
 from onnx_conformance.cli import main
-from onnx_conformance.hunting.causes import guilty_pass
+from onnx_conformance.hunting.causes import guilty_pass, symptom
 from onnx_conformance.hunting.composing import compose
-from onnx_conformance.judging import Reference, judge
+from onnx_conformance.judging import Judgement, Reference, judge
+from onnx_conformance.verdict import Verdict
 from onnx_conformance.walk import operators
 
 PLANTED = f"--optimizer={Path(__file__).with_name('planted.py')}:optimize"
@@ -69,12 +70,41 @@ def test_ctrl_c_keeps_the_findings(tmp_path):
 
 
 def test_composed_graphs_are_seeded_run_and_leave_the_reference_sound():
-    graphs = [compose(f"0/{number}")[-1] for number in range(150)]
-    assert graphs[7] == compose("0/7")[-1]
+    graphs = [compose(f"0/{number}").model() for number in range(150)]
+    assert graphs[7] == compose("0/7").model()
     verdicts = [judge(Reference(), "hunt", Case("composed", graph)).verdict for graph in graphs]
     assert [it.message for it in verdicts if it.is_fault] == []
     assert verdicts.count("equal") > 0.8 * len(graphs)
     assert sum(len(operators(graph)) for graph in graphs) > 5 * len(graphs)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "are_alike"),
+    [
+        (
+            "(op_type:Mul): B has inconsistent type tensor(double)",
+            "(op_type:Loop): [ShapeInferenceError] (op_type:Add): A has inconsistent type int",
+            True,
+        ),
+        (
+            "input 't7' of node: name: OpType: Sub is not output of any previous nodes.",
+            "input 'x' of node: name: n OpType: Abs is not output of any previous nodes.",
+            True,
+        ),
+        (
+            "(op_type:Pad): shapes differ in dimension 0: (2) vs (3) (op_type:Split): uneven",
+            "(op_type:Pad, node name: n): shapes differ in dimension 2: (1) vs (4)",
+            True,
+        ),
+        ("(op_type:Pad): shapes differ", "(op_type:Resize): shapes differ", False),
+    ],
+)
+def test_the_nodes_around_a_fault_do_not_change_its_symptom(one, other, are_alike):
+    def symptom_of(detail):
+        before = onnx.ModelProto()
+        return symptom(Judgement("hunt", None, before, None, Verdict("invalid", detail), {}))
+
+    assert (symptom_of(one) == symptom_of(other)) == are_alike
 
 
 @pytest.mark.parametrize("guilty", [["b"], ["a", "c"]])
