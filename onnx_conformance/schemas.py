@@ -42,8 +42,9 @@ def input_positions(op: str, opset: int) -> dict[str, int]:
 
 @cache
 def attribute_types(op: str, opset: int) -> dict[str, Any]:
-    schema = find_schema(op, opset)
-    return {name: it.type.value for name, it in schema.attributes.items()} if schema else {}
+    """Each attribute's `AttributeProto` type."""
+    schema: Any = find_schema(op, opset)
+    return {name: int(it.type) for name, it in schema.attributes.items()} if schema else {}
 
 
 @cache

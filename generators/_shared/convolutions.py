@@ -105,7 +105,8 @@ def conv_transpose(g: Sketch, x: Value) -> Value:
 def max_pool(g: Sketch, x: Value, kernel: Sequence[int] | None = None, **attributes: Any) -> Value:
     """Now and then with Indices, which become an output or stay unread."""
     settings = _pool_attributes(g, "MaxPool", x, kernel) | {"storage_order": g.maybe(0, 1)}
-    y, *indices = g.op_many("MaxPool", x, outputs=1 + g.rarely(4), **settings | attributes)
+    arguments: dict[str, Any] = settings | attributes
+    y, *indices = g.op_many("MaxPool", x, outputs=1 + g.rarely(4), **arguments)
     if indices and g.flag():
         g.discard(indices[0])
     return y

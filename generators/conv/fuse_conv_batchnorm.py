@@ -1,6 +1,6 @@
 """BatchNormalization after or before a Conv."""
 
-from onnx_conformance.cases import Case, Sketch, none_of, pattern
+from onnx_conformance.cases import Case, Sketch, model, none_of, pattern, weights
 
 from .._shared.convolutions import conv, image
 from .._shared.draws import batchnorm
@@ -19,6 +19,17 @@ CASES = [
     *convolution_forms(normalized, FOLDED),
     *normalizations(normalized, FOLDED),
     Case("relu_in_between", layers(f"t = Conv(x, w, b)  h = Relu(t)  y = {NORMALIZE}")),
+    Case(
+        "statistics_for_each_pixel",
+        model(
+            """(float[2,2,2,2] x) => (y) {
+                h = Conv(x, w)  y = BatchNormalization<spatial=0>(h, gain, gain, gain, gain)
+            }""",
+            w=weights(2, 2, 1, 1),
+            gain=weights(2, 2, 2, positive=True),
+            opset=8,
+        ),
+    ),
     Case("normalization_before", layers(prenormalized()), FOLDED),
     Case(
         "normalization_before_two_groups",

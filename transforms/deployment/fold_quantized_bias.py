@@ -29,5 +29,5 @@ def _spread(graph: Graph, dequantize: Node, parameter: Array, shape: tuple[int, 
         return wide.reshape(())
     axis = graph.argument(dequantize, "axis") % len(shape)
     if block_size := graph.argument(dequantize, "block_size"):
-        return np.take(wide, np.arange(shape[axis]) // block_size, axis)
+        return np.asarray(np.take(wide, np.arange(shape[axis]) // block_size, axis))
     return wide.reshape(-1, *[1] * (len(shape) - axis - 1))
