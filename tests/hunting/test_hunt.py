@@ -58,7 +58,7 @@ def test_a_findings_command_repeats_it(alone, tmp_path):
 
 
 def test_ctrl_c_keeps_the_findings(tmp_path):
-    words = [*COMMAND, "hunt", PLANTED, "--seconds=600", "--results=found.json"]
+    words = [*COMMAND, "hunt", PLANTED, "--seconds=120", "--results=found.json"]
     found = tmp_path / "found.json"
     with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not (found.exists() and "cause" in found.read_text()):
