@@ -9,7 +9,7 @@ run: $(VENV)/installed
 
 # Everything that CI checks. ARGS='-e lint' passes options to tox.
 test: $(VENV)/tox-installed chromium
-	$(VENV)/bin/tox run $(ARGS)
+	$(VENV)/bin/tox run-parallel --parallel=2 --parallel-no-spinner $(ARGS)
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

@@ -91,5 +91,5 @@ def _pytest_arguments(plan: Plan, arguments: argparse.Namespace) -> list[str]:
         *("-p", lane.__name__, "-p", "no:cacheprovider", "--capture=no", "--assert=plain"),
         f"--hunt-plan={json.dumps(asdict(plan))}",
         *([*workers, "--dist=each"] if workers else []),
-        str(test),
+        *(["--pyargs", lane.__name__] if arguments.tx else [str(test)]),
     ]

@@ -15,10 +15,16 @@ def run_pytest(arguments: Sequence[str]) -> int:
             *isolating_arguments(suite),
             f"--override-ini=cache_dir={Path.cwd() / '.pytest_cache'}",
             *("-p", "onnx_conformance.plugin"),
-            str(suite),
+            *_suite_for(arguments, suite),
             *arguments,
         ]
     )
+
+
+def _suite_for(arguments: Sequence[str], suite: Path) -> list[str]:
+    """xdist sends a remote worker no path that it has not copied there, but it sends a name."""
+    is_remote = any(argument.startswith("--tx") for argument in arguments)
+    return ["--pyargs", "onnx_conformance.test_transforms"] if is_remote else [str(suite)]
 
 
 def isolating_arguments(folder: Path) -> list[str]:

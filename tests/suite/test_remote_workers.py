@@ -1,4 +1,4 @@
-"""xdist workers behind sockets on this machine."""
+"""xdist workers behind sockets on this machine, each in a folder of its own."""
 
 import json
 import socket
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.suite.running import ROOT, gemm_optimizer, run_gemm_tests
+from tests.suite.running import ROOT, gemm_optimizer, run_suite
 
 FAULTY = gemm_optimizer("without_second_alpha")
 SERVER = """
@@ -23,13 +23,14 @@ socketserver.startserver(socket.socket(fileno=int(sys.argv[1])), loop=False)
 
 
 @pytest.fixture
-def workers():
+def workers(tmp_path_factory):
     with ExitStack() as stack:
         arguments = []
         for _ in range(2):
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             command = [sys.executable, "-c", SERVER, str(listener.fileno())]
-            server = subprocess.Popen(command, cwd=ROOT, pass_fds=[listener.fileno()])
+            folder = tmp_path_factory.mktemp("worker")
+            server = subprocess.Popen(command, cwd=folder, pass_fds=[listener.fileno()])
             stack.callback(server.wait)
             stack.callback(server.kill)
             arguments.append(f"--tx=socket=127.0.0.1:{listener.getsockname()[1]}")
@@ -40,10 +41,9 @@ def test_the_suite_gives_the_controller_what_one_process_gives(tmp_path, workers
     def run(*arguments):
         baseline, faults = tmp_path / "baseline.json", tmp_path / "faults"
         baseline.unlink(missing_ok=True)
-        recording = (f"--baseline={baseline}", "--update-baseline", f"--artifacts={faults}")
-        done = run_gemm_tests(
-            tmp_path, "-k", "gemm_gemm and not varied", FAULTY, *recording, *arguments
-        )
+        recording = ("--baseline=baseline.json", "--update-baseline", "--artifacts=faults")
+        words = ("-k", "fuse_gemm_gemm and not test_case_", FAULTY, *recording, *arguments)
+        done = run_suite(tmp_path, *words, command=("onnx_conformance", "test"), cwd=tmp_path)
         assert done.code == 0, done.output
         models = {path.parent.name: path.read_bytes() for path in faults.rglob("before.onnx")}
         return done.results, baseline.read_bytes(), models
