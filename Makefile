@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
+# tox needs the newest Python too, and pyenv's shims hide every version but the chosen one.
+export PATH := $(PATH)$(addprefix :,$(lastword $(wildcard $(HOME)/.pyenv/versions/3.13*/bin)))
 
 .PHONY: run test chromium
 

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,9 +40,12 @@ def model(text: str, /, **constants: Any) -> ModelSource:
     return build
 
 
+@cache
 def ir_version_for(opset: int) -> int:
-    oldest = helper.find_min_ir_version_for([helper.make_opsetid("", opset)])
-    return max(oldest, _FIRST_IR_WITH_UNLISTED_INITIALIZERS)
+    """The oldest that has the opset. onnx's table can lack the newest opset of its own release."""
+    table = helper.OP_SET_ID_VERSION_MAP.items()
+    needed = (ir for (domain, version), ir in table if domain == "ai.onnx" and version <= opset)
+    return max(_FIRST_IR_WITH_UNLISTED_INITIALIZERS, *needed)
 
 
 def with_inferred_outputs(model: ModelProto) -> ModelProto:
