@@ -91,6 +91,8 @@ class Worker:
         os.chdir(self._folder)
         random.seed(0)
         np.random.seed(0)
+        if "onnxruntime" in sys.modules:  # Some optimizers fold random operators with it.
+            sys.modules["onnxruntime"].set_seed(0)
 
 
 def _version(module: str) -> str:
