@@ -1,15 +1,20 @@
 """A command's time and peak memory, and a ratio held against its target."""
 
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 CLI = ("-m", "onnx_conformance")
+# A process's peak memory starts from its parent's, so the parent has to be a small one.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -48,10 +53,6 @@ def python_cost(arguments: Sequence[str | Path], repeats: int = 1) -> Cost:
 
 
 def _one_run(command: list[str]) -> Cost:
-    started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    report = subprocess.check_output([sys.executable, "-S", "-c", _LAUNCHER, *command], cwd=ROOT)
+    seconds, kilobytes = map(float, report.split())
+    return Cost(seconds, kilobytes / 1024)
