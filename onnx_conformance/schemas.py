@@ -13,6 +13,9 @@ from onnx.defs import OpSchema
 Array = NDArray[Any]
 Operand = TypeVar("Operand")
 
+FIRST_IR_WITH_UNLISTED_INITIALIZERS = 4
+FIRST_IR_WITH_FUNCTIONS = 8
+
 # Arguments go by their newest name. These had another one while they were attributes.
 _FORMER_NAMES = {("Pad", "constant_value"): "value", ("TopK", "K"): "k"}
 _FIXED_DTYPES: dict[str, type[np.generic]] = {
@@ -58,7 +61,9 @@ def attribute_name(op: str, argument: str) -> str:
     return _FORMER_NAMES.get((op, argument), argument)
 
 
-def has_argument(op: str, opset: int, argument: str) -> bool:
+def opset_has(op: str, opset: int, argument: str | None) -> bool:
+    if argument is None:
+        return find_schema(op, opset) is not None
     is_attribute = attribute_name(op, argument) in attribute_types(op, opset)
     return is_attribute or argument in input_positions(op, opset)
 

@@ -3,11 +3,11 @@
 import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper, numpy_helper
 
+from onnx_conformance.schemas import FIRST_IR_WITH_FUNCTIONS
 from onnx_conformance.walk import all_nodes, opset_of
 
 from ._editing import drop_named, fresh, outputs_are_computed, rename, renamed, set_items
 
-_FIRST_IR_WITH_FUNCTIONS = 8
 _FIRST_OPSET_WITHOUT_CARRIED_VALUE = 11
 _DOMAIN = "context"
 _TRIPS = 2
@@ -82,7 +82,7 @@ def in_function(model: ModelProto) -> bool:
     set_items(graph.node, [helper.make_node("Pattern", inputs, results, domain=_DOMAIN)])
     del graph.value_info[:]
     model.opset_import.append(helper.make_opsetid(_DOMAIN, 1))
-    model.ir_version = max(model.ir_version, _FIRST_IR_WITH_FUNCTIONS)
+    model.ir_version = max(model.ir_version, FIRST_IR_WITH_FUNCTIONS)
     return True
 
 

@@ -108,9 +108,7 @@ class Sketch(Choices):
 
     def has(self, op: str, argument: str | None = None) -> bool:
         """Whether the drawn opset has the operator, with that attribute or input."""
-        if argument is None:
-            return schemas.find_schema(op, self.opset) is not None
-        return schemas.has_argument(op, self.opset, argument)
+        return schemas.opset_has(op, self.opset, argument)
 
     def op(self, op: str, *inputs: Value | Array | None, **arguments: Any) -> Value:
         """A node's output. Each argument goes where the opset wants it; None leaves it out."""
@@ -176,7 +174,9 @@ class Sketch(Choices):
     def model(self) -> ModelProto:
         domains = dict.fromkeys((function.domain for function in self.functions), 1)
         imports = [helper.make_opsetid(*it) for it in {"": self.opset, **domains}.items()]
-        ir_version = max(ir_version_for(self.opset), 8 if domains else 0)
+        ir_version = max(
+            ir_version_for(self.opset), schemas.FIRST_IR_WITH_FUNCTIONS if domains else 0
+        )
         built = ModelProto(
             ir_version=ir_version, opset_import=imports, graph=self.graph, functions=self.functions
         )

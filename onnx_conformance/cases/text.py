@@ -11,10 +11,9 @@ from onnx import ModelProto, helper, numpy_helper
 
 from onnx_conformance.cases.case import ModelSource
 from onnx_conformance.cases.weights import Weights
-from onnx_conformance.schemas import Array
+from onnx_conformance.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS, Array
 
 DEFAULT_OPSET = 18
-_FIRST_IR_WITH_UNLISTED_INITIALIZERS = 4
 
 
 def model(text: str, /, **constants: Any) -> ModelSource:
@@ -45,7 +44,7 @@ def ir_version_for(opset: int) -> int:
     """The oldest that has the opset. onnx's table can lack the newest opset of its own release."""
     table = helper.OP_SET_ID_VERSION_MAP.items()
     needed = (ir for (domain, version), ir in table if domain == "ai.onnx" and version <= opset)
-    return max(_FIRST_IR_WITH_UNLISTED_INITIALIZERS, *needed)
+    return max(FIRST_IR_WITH_UNLISTED_INITIALIZERS, *needed)
 
 
 def with_inferred_outputs(model: ModelProto) -> ModelProto:

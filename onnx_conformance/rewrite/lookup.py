@@ -84,9 +84,7 @@ class Lookup:
 
     def has(self, op: str, argument: str | None = None) -> bool:
         """Whether the model's opset has the operator, with that attribute or input."""
-        if argument is None:
-            return schemas.find_schema(op, self.opset) is not None
-        return schemas.has_argument(op, self.opset, argument)
+        return schemas.opset_has(op, self.opset, argument)
 
     def dtype(self, tensor: Tensor) -> np.dtype[Any]:
         if tensor.dtype is None:

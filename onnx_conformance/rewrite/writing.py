@@ -16,10 +16,9 @@ from onnx import (
 from onnx_conformance.rewrite.graph import Graph
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
 from onnx_conformance.rewrite.names import Names
+from onnx_conformance.schemas import FIRST_IR_WITH_FUNCTIONS, FIRST_IR_WITH_UNLISTED_INITIALIZERS
 from onnx_conformance.walk import subgraphs
 
-_FIRST_IR_WITH_UNLISTED_INITIALIZERS = 4
-_FIRST_IR_WITH_FUNCTIONS = 8
 _REBUILT = ("node", "initializer", "input", "output", "value_info", "quantization_annotation")
 
 
@@ -35,9 +34,9 @@ def write_model(graph: Graph) -> ModelProto:
     _write_scope(graph.main, model.graph, graph.names, frozenset())
 
     if any(not it.is_input for scope in graph.main.with_nested() for it in scope.initializers):
-        model.ir_version = max(model.ir_version, _FIRST_IR_WITH_UNLISTED_INITIALIZERS)
+        model.ir_version = max(model.ir_version, FIRST_IR_WITH_UNLISTED_INITIALIZERS)
     if model.functions:
-        model.ir_version = max(model.ir_version, _FIRST_IR_WITH_FUNCTIONS)
+        model.ir_version = max(model.ir_version, FIRST_IR_WITH_FUNCTIONS)
     return model
 
 
