@@ -1,5 +1,6 @@
 """Leaves out the tests that have nothing to work on, so that a skip always means `undecided`."""
 
+import gc
 from importlib.util import find_spec
 
 import pytest
@@ -19,6 +20,11 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector, name):
     return None if _applies(collector, name) else []
+
+
+def pytest_sessionfinish():
+    """pytest collects garbage five times on exit, which takes seconds over thousands of tests."""
+    gc.freeze()
 
 
 def _applies(collector, name):

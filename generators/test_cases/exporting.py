@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -14,7 +16,7 @@ OPSET = 11
 
 def export_module(module: Module, dynamic_axes: dict[int, str]) -> ModelProto:
     file = io.BytesIO()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _one_thread():
         # The tracing exporter is deprecated, but it is the one that writes opset 11.
         warnings.simplefilter("ignore")
         torch.onnx.export(
@@ -30,6 +32,17 @@ def export_module(module: Module, dynamic_axes: dict[int, str]) -> ModelProto:
     model = load_model_from_string(file.getvalue())
     _note_seeds(model.graph, module)
     return model
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """torch's waiting threads spin, on cores that xdist's other workers need."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _note_seeds(graph: GraphProto, module: Module) -> None:
