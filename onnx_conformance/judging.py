@@ -24,6 +24,7 @@ class Reference:
 
     spec = name = REFERENCE
     version = __version__
+    label = f"{name} {version}"
 
     def __call__(
         self,
@@ -72,9 +73,9 @@ class Judgement:
         if self.case.expect is None:
             return None
         # An expectation may rely on a valid model.
-        is_valid = self.after is not None and self.verdict != "invalid"
-        is_met = is_valid and self.after is not None and self.case.expect.is_met(self.after)
-        return "applied" if is_met else "missed"
+        if self.after is None or self.verdict == "invalid":
+            return "missed"
+        return "applied" if self.case.expect.is_met(self.after) else "missed"
 
     def result(self) -> Result:
         """Without evidence."""

@@ -8,6 +8,9 @@ from types import ModuleType
 
 from onnx_conformance.errors import UsageError
 
+SUITE_PACKAGE = "onnx_conformance.test_transforms"
+SHIPPED_INI = Path(__file__).with_name("suite") / "pytest.ini"
+
 
 def folder(name: str) -> Path:
     """Where `generators`, `transforms`, `test_transforms` or `golden` lies in this installation."""
@@ -39,3 +42,7 @@ def transform_module(transform: str) -> ModuleType:
 
 def generator_module(transform: str) -> ModuleType:
     return import_module(f"onnx_conformance.generators.{family_of(transform)}.{transform}")
+
+
+def test_cases_module() -> ModuleType:
+    return import_module("onnx_conformance.generators.test_cases")

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from importlib import import_module
 from typing import Any
 
 from onnx import ModelProto
 
+from onnx_conformance import registry
 from onnx_conformance.cases.expectations import Expectation
 from onnx_conformance.options import Options
 
@@ -43,7 +43,7 @@ def from_test_case(name: str, expect: Expectation | None = None, **settings: Any
     """A pinned torch export, such as `test_case_07` or `test_case_07_distinct`, as a case."""
 
     def load() -> ModelProto:
-        pinned: ModelProto = import_module("onnx_conformance.generators.test_cases").load(name)
+        pinned: ModelProto = registry.test_cases_module().load(name)
         return pinned
 
     return Case(name, load, expect, **settings)

@@ -1,7 +1,6 @@
 """`onnx-conformance export`: every case as a file, for tools that are not in Python."""
 
 import argparse
-from importlib import import_module
 from pathlib import Path
 
 from onnx_conformance import registry
@@ -14,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    test_cases = import_module("onnx_conformance.generators.test_cases")
+    test_cases = registry.test_cases_module()
     for name in test_cases.NUMBERED:
         save_model(test_cases.load(name), arguments.folder / "test_cases" / f"{name}.onnx")
     count = len(test_cases.NUMBERED)

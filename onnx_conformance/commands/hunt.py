@@ -45,14 +45,13 @@ def _path(text: str) -> Path:
 def run(arguments: argparse.Namespace) -> int:
     plan = _plan(arguments)
     with closing(open_subject(plan.optimizer, plan.python, plan.timeout)) as subject:
-        label = f"{subject.name} {subject.version}".strip()
         tally = Tally(subject.spec, subject.version, arguments.results, arguments.artifacts)
     tally.write()
 
     with redirect_stdout(io.StringIO()) as pytest_output:
         status = pytest.main(_pytest_arguments(plan, arguments), plugins=[tally])
     for result in tally.findings:
-        print(failure_message(result, label), end="\n\n")
+        print(failure_message(result, subject.label), end="\n\n")
     print(tally.summary)
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.INTERRUPTED):
         print(pytest_output.getvalue(), file=sys.stderr)

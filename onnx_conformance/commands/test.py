@@ -24,13 +24,13 @@ def run_pytest(arguments: Sequence[str]) -> int:
 def _suite_for(arguments: Sequence[str], suite: Path) -> list[str]:
     """xdist sends a remote worker no path that it has not copied there, but it sends a name."""
     is_remote = any(argument.startswith("--tx") for argument in arguments)
-    return ["--pyargs", "onnx_conformance.test_transforms"] if is_remote else [str(suite)]
+    return ["--pyargs", registry.SUITE_PACKAGE] if is_remote else [str(suite)]
 
 
 def isolating_arguments(folder: Path) -> list[str]:
     """Run the tests in this folder without the settings of any project around it."""
     return [
-        f"--config-file={Path(__file__).parent.with_name('suite') / 'pytest.ini'}",
+        f"--config-file={registry.SHIPPED_INI}",
         f"--rootdir={folder}",
         f"--confcutdir={folder}",
         "--import-mode=importlib",

@@ -58,6 +58,10 @@ class Optimizer:
             self.close()
             raise UsageError(messages.cannot_load(spec, python, _cause(error))) from None
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
     def __call__(self, model: ModelProto, passes: Sequence[str] | None = None) -> ModelProto:
         """The optimized copy of a model: by the default settings, or by some of `passes()`."""
         if passes is not None and not self.adapter.source_for_passes:

@@ -31,9 +31,7 @@ class Named(Protocol):
     @property
     def spec(self) -> str: ...
     @property
-    def name(self) -> str: ...
-    @property
-    def version(self) -> str: ...
+    def label(self) -> str: ...
 
 
 def reproducer_files(
@@ -59,7 +57,7 @@ def reproducer_files(
     else:
         adapter, seconds, python = find_adapter(optimizer.spec), DEFAULT_TIMEOUT, ""
     files["repro.py"] = script(
-        f"{optimizer.name} {optimizer.version}".strip() + f" on {transform} / {case}",
+        f"{optimizer.label} on {transform} / {case}",
         verdict,
         optimizer_source(adapter, passes, options),
         seconds=min(seconds, _LONGEST_WAIT),
@@ -92,21 +90,6 @@ def store_reproducer(
                 old.rename(folder)
             shutil.rmtree(workshop, ignore_errors=True)
     return folder
-
-
-def write_reproducer(
-    artifacts: Path,
-    transform: str,
-    case: str,
-    before: ModelProto,
-    after: ModelProto | None,
-    verdict: Verdict,
-    optimizer: Named,
-    **settings: Any,
-) -> Path:
-    """Both steps at once. `settings` go to `reproducer_files`."""
-    files = reproducer_files(transform, case, before, after, verdict, optimizer, **settings)
-    return store_reproducer(artifacts, transform, case, files)
 
 
 def _only_if_strict(before: ModelProto, after: ModelProto | None) -> bool:

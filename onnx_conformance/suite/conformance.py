@@ -158,7 +158,7 @@ class Conformance:
         self._notes.notices += [decision.notice] if decision.notice else []
         if not is_failure:
             return decision, ""
-        message = failure_message(result, session.label)
+        message = failure_message(result, session.subject.label)
         return decision, message if session.baseline is None else f"{message}\n{decision.reason}"
 
 

@@ -1,6 +1,5 @@
 """The tests that every transform gets."""
 
-from importlib import import_module
 from typing import ClassVar
 
 import pytest
@@ -11,8 +10,6 @@ from onnx_conformance.cases.catalogue import cases_of, pattern_of
 from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.flags import profile_of
 from onnx_conformance.suite.parameters import CaseParameter, case_parameters
-
-_TEST_CASES = "onnx_conformance.generators.test_cases"
 
 
 class FamilyTests:
@@ -30,7 +27,7 @@ class FamilyTests:
 
     def test_varied(self, conformance: Conformance, transform: str, case: Case) -> None:
         """The same for a TestCase's torch module at other shapes and constants."""
-        exports = import_module(_TEST_CASES).varied(case.name)
+        exports = registry.test_cases_module().varied(case.name)
         draws = exports.map(lambda model: Case("draw", model, after=case.after))
         conformance.check_varied(transform, case.name, draws)
 
@@ -59,7 +56,7 @@ class FamilyTests:
     @classmethod
     def torch_modules(cls) -> list[tuple[str, Case]]:
         """The TestCases that can be varied. Options name sizes, and so fit one export alone."""
-        numbered = import_module(_TEST_CASES).NUMBERED
+        numbered = registry.test_cases_module().NUMBERED
         return [it for it in cls._cases() if it[1].name in numbered and it[1].options == Options()]
 
     @classmethod

@@ -1,11 +1,11 @@
 """The TestCases as fixtures: `test_case_00` to `test_case_32`, `relu6`, and `test_case` for all."""
 
-from importlib import import_module
-
 import pytest
 from onnx import ModelProto
 
-_test_cases = import_module("onnx_conformance.generators.test_cases")
+from onnx_conformance import registry
+
+_test_cases = registry.test_cases_module()
 
 
 @pytest.fixture(name="test_case", params=_test_cases.NUMBERED)

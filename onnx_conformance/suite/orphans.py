@@ -1,7 +1,5 @@
 """Goldens whose case is gone."""
 
-from importlib import import_module
-
 from onnx_conformance import registry
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.judging import USER_MODELS
@@ -15,7 +13,7 @@ def remove_orphans(session: Session) -> list[str]:
     """The goldens of the user's models stay, unless `--models` says which are left."""
     store = session.goldens
     assert store is not None
-    pins = import_module("onnx_conformance.generators.test_cases").NAMES
+    pins = registry.test_cases_module().NAMES
     keys = [
         golden_key(name, case) for name in registry.transform_names() for case in cases_of(name)
     ]

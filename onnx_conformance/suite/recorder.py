@@ -81,7 +81,7 @@ class Recorder:
         lines += self._golden_changes() if self._config.option.update_golden else []
         lines += [f"ERROR: {error}" for error in dict.fromkeys(self._errors)]
         if lines:
-            terminalreporter.section(f"onnx-conformance: {self._session.label}")
+            terminalreporter.section(f"onnx-conformance: {self._session.subject.label}")
             for line in lines:
                 terminalreporter.line(line)
 
@@ -145,7 +145,9 @@ class Recorder:
             return False
         suite = registry.folder("test_transforms").resolve()
         given = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
-        return any(path == suite or path in suite.parents for path in given) and bool(self._results)
+        is_named = config.option.pyargs and registry.SUITE_PACKAGE in config.args
+        is_inside = any(suite.is_relative_to(path) for path in given)
+        return (is_named or is_inside) and bool(self._results)
 
     def _golden_changes(self) -> list[str]:
         changed = sorted(item for item in self._goldens.items() if item[1] != "unchanged")

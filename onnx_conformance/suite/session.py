@@ -42,10 +42,6 @@ class Session:
         options = self.options
         return open_subject(options.optimizer, options.optimizer_python, options.optimizer_timeout)
 
-    @property
-    def label(self) -> str:
-        return f"{self.subject.name} {self.subject.version}".strip()
-
     def close(self) -> None:
         if "subject" in vars(self):
             self.subject.close()
@@ -56,10 +52,8 @@ class Session:
 
     def command_for(self, transform: str, case: str, is_a_miss: bool) -> str:
         """The shell line that runs one case again."""
-        is_shipped_suite = (
-            self.config.inipath is not None and self.config.inipath.parent.name == "suite"
-        )
-        words = ["onnx-conformance", "test"] if is_shipped_suite else ["pytest"]
+        is_shipped = self.config.inipath == registry.SHIPPED_INI
+        words = ["onnx-conformance", "test"] if is_shipped else ["pytest"]
         words += ["-k", " and ".join(keywords_in(f"{transform} {case}"))]
         if not self.is_reference:
             words.append(f"--optimizer={self.options.optimizer}")

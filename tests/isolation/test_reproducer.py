@@ -10,11 +10,16 @@ import pytest
 
 from onnx_conformance import UsageError, Verdict, compare
 from onnx_conformance.optimizers import OptimizerFailed, open_optimizer
-from onnx_conformance.reproducer import reproducer_files, store_reproducer, write_reproducer
+from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.reproducer.parts import interface, outputs, run
 from tests.isolation.support import FAULTY, asking_for, parse
 
 HOSTILE = '../..\n"""\rraise SystemExit(0)\0\\ \udc80 é'
+
+
+def write_reproducer(artifacts, transform, case, *evidence, **settings):
+    files = reproducer_files(transform, case, *evidence, **settings)
+    return store_reproducer(artifacts, transform, case, files)
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 HERE = Path(__file__).parent
+SHIPPED = ("onnx_conformance", "test")
 
 
 @dataclass

@@ -8,7 +8,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from tests.suite.running import ROOT, gemm_optimizer, run_gemm_tests
+from tests.suite.running import ROOT, SHIPPED, gemm_optimizer, run_gemm_tests, run_suite
 
 OPTIMIZER = gemm_optimizer("from_environment")
 SELECTED = "fuse_gemm_gemm and not test_case_"
@@ -114,3 +114,21 @@ def test_ctrl_c_leaves_the_baseline_as_it_was(recorded, tmp_path):
     assert process.returncode == pytest.ExitCode.INTERRUPTED
     assert list(tmp_path.iterdir()) == [baseline]
     assert baseline.read_bytes() == (recorded / "baseline.json").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_dropped"),
+    [((), True), (("--dist=load", "--tx=popen"), True), (("-k", "fuse_casts"), False)],
+    ids=["one_process", "remote_worker", "selected"],
+)
+def test_a_whole_run_drops_cases_that_are_gone(tmp_path, monkeypatch, arguments, is_dropped):
+    gone = {"transform": "fuse_casts", "case": "gone", "verdict": "equal", "structure": None}
+    (tmp_path / "baseline.json").write_text(json.dumps({"format": 1, "baseline": [gone]}))
+    (tmp_path / "tiny_suite.py").write_text(
+        "def pytest_collection_modifyitems(items):\n    del items[1:]\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    recording = ("-p", "tiny_suite", "--baseline=baseline.json", "--update-baseline")
+    run = run_suite(tmp_path, *recording, *arguments, command=SHIPPED, cwd=tmp_path)
+    assert run.code == 0, run.output
+    assert (("fuse_casts", "gone") not in entries(tmp_path)) == is_dropped

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.suite.running import ROOT, gemm_optimizer, run_suite
+from tests.suite.running import ROOT, SHIPPED, gemm_optimizer, run_suite
 
 FAULTY = gemm_optimizer("without_second_alpha")
 SERVER = """
@@ -43,7 +43,7 @@ def test_the_suite_gives_the_controller_what_one_process_gives(tmp_path, workers
         baseline.unlink(missing_ok=True)
         recording = ("--baseline=baseline.json", "--update-baseline", "--artifacts=faults")
         words = ("-k", "fuse_gemm_gemm and not test_case_", FAULTY, *recording, *arguments)
-        done = run_suite(tmp_path, *words, command=("onnx_conformance", "test"), cwd=tmp_path)
+        done = run_suite(tmp_path, *words, command=SHIPPED, cwd=tmp_path)
         assert done.code == 0, done.output
         models = {path.parent.name: path.read_bytes() for path in faults.rglob("before.onnx")}
         return done.results, baseline.read_bytes(), models
