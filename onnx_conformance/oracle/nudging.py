@@ -39,9 +39,12 @@ _TABLE_SIZE = 2**20
 
 
 def nudgers(pair: int) -> Iterator["Nudger"]:
-    """Every second pair is wild: in it, a value without any meaning may become anything."""
+    """Every second pair is wild: in it, a value without any meaning may become anything.
+
+    In every fourth, a denominator that is mostly rounding error is zero, as a rewrite may make it.
+    """
     for sign in (1, -1):
-        yield Nudger(pair, sign, is_wild=pair % 2 == 1)
+        yield Nudger(pair, sign, is_wild=pair % 2 == 1, hits_poles=pair % 4 == 2)
 
 
 @cache
@@ -55,8 +58,9 @@ def _float32_factors(sign: int) -> Array:
 
 
 class Nudger:
-    def __init__(self, seed: int, sign: int, is_wild: bool) -> None:
+    def __init__(self, seed: int, sign: int, is_wild: bool, hits_poles: bool = False) -> None:
         self.is_wild = is_wild
+        self._hits_poles = hits_poles
         self._sign = sign
         self._random = random.Random(seed)
 
@@ -77,7 +81,10 @@ class Nudger:
         if pole is not None:  # The sign of a zero is no fault, nor is what follows from it.
             signs = self._sign * self._noise(nudged[pole].shape)
             zeros = np.copysign(0, signs).astype(nudged[pole].dtype)
-            nudged[pole] = np.where(nudged[pole] == 0, zeros, nudged[pole])
+            is_zero = nudged[pole] == 0
+            if self._hits_poles and plain is not None:
+                is_zero |= _is_mostly_error(operands[pole], plain[pole])
+            nudged[pole] = np.where(is_zero, zeros, nudged[pole])
         floor = error_floor(operation, operands)
         results = [self._nudge(value, floor, is_coarse) for value in operation(nudged)]
         if operation.is_steady:
@@ -144,11 +151,14 @@ class Nudger:
 
 def _void_near_pole(result: Array, denominator: Array, plain: Array) -> Array:
     """A denominator that is mostly rounding error may as well be zero."""
-    if denominator.shape != plain.shape:
-        return result
-    drift = np.abs(denominator - plain)
-    is_void = (drift > 0) & (2 * drift >= np.abs(plain))
-    return np.asarray(np.where(is_void, np.nan, result), result.dtype)
+    return np.asarray(np.where(_is_mostly_error(denominator, plain), np.nan, result), result.dtype)
+
+
+def _is_mostly_error(value: Array, plain: Array) -> Array:
+    if value.shape != plain.shape:
+        return np.array(False)
+    drift = np.abs(value - plain)
+    return np.asarray((drift > 0) & (2 * drift >= np.abs(plain)))
 
 
 def _is_round(value: Any) -> Array:

@@ -199,6 +199,31 @@ def test_the_sign_of_a_zero_that_many_elements_are_divided_by():
     assert compare(before, after) == "equal"
 
 
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "y = Reciprocal(u)",
+        "y = Div(b, u)",
+        "n = Neg(c)  y = Pow(u, n)",
+        "r = Reciprocal(u)  y = Sin(r)",
+        "r = Reciprocal(u)  y = Softmax(r)",
+    ],
+)
+@pytest.mark.parametrize(("first", "verdict"), [(0.6, "equal"), (0.601, "values")])
+def test_a_denominator_of_pure_rounding_error_may_become_zero(tail, first, verdict):
+    head, shared = "(float[4] x) => (float[4] y)", {"b": 0.4, "c": 1.0}
+    before = model(f"{head} {{ t = Sub(a, x)  u = Add(t, b)  {tail} }}", a=first, **shared)
+    after = model(f"{head} {{ u = Sub(c, x)  {tail} }}", **shared)
+    assert compare(before, after, inputs={"x": np.ones(4, np.float32)}) == verdict
+
+
+def test_an_epsilon_that_keeps_a_true_zero_from_a_division_must_stay():
+    head = "(float[4] x) => (float[4] y)"
+    before = model(f"{head} {{ u = Add(x, e)  y = Reciprocal(u) }}", e=1e-12)
+    after = model(f"{head} {{ y = Reciprocal(x) }}")
+    assert compare(before, after, inputs={"x": np.arange(4, dtype=np.float32)}) == "values"
+
+
 @pytest.mark.parametrize(("counts_pads", "verdict"), [(1, "equal"), (0, "values")])
 def test_a_size_at_which_a_pools_window_does_not_fit_is_left_out(counts_pads, verdict):
     head = "(float[1,1,H,W] x) => (float[1,1,?,?] y)"
