@@ -58,8 +58,8 @@ def test_npu_merges_reshapes_once_and_for_all(name):
 
 @pytest.mark.parametrize(
     ("a", "b"),
-    [(12582912.0, -12582912.0), (weights(3), weights(3, 1))],
-    ids=["constants_that_round_x", "merged_constant_would_grow"],
+    [(12582912.0, -12582912.0), (-1.0, 1e-9), (weights(3), weights(3, 1))],
+    ids=["constants_that_round_x", "epsilon_would_be_lost", "merged_constant_would_grow"],
 )
 def test_sums_that_stay(a, b):
     before = model("(float[3,3] x) => (y) { t = Add(x, a)  y = Add(t, b) }", a=a, b=b)()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,8 @@ def fuse_constant_arithmetic(graph: Graph, second: Node) -> Outcome:
     merged = np.asarray(group.combine(group.invert(a) if second_inverts else a, b))
     if is_float and group is _SUMS and _cancels(a, merged):
         return Refused("the constants cancel, and round x on the way")
+    if is_float and group is _SUMS and _is_lost(b, a, graph.dtype(x)):
+        return Refused("the second constant, which may keep the sum from 0, would round away")
 
     constant = narrow(merged, graph.dtype(x)) if is_float else merged
     if first_inverts != second_inverts:
@@ -65,3 +68,9 @@ def _read(graph: Graph, node: Node, group: _Group) -> tuple[Array, bool]:
 
 def _cancels(addend: Array, total: Array) -> bool:
     return bool((np.abs(addend) > _LARGEST_CANCELLATION * np.maximum(np.abs(total), 1)).any())
+
+
+def _is_lost(epsilon: Array, addend: Array, dtype: np.dtype[Any]) -> bool:
+    """As the 1e-9 in log(1 − x + 1e-9) would be."""
+    size = np.abs(epsilon).max(initial=0)
+    return bool(0 < size < np.finfo(dtype).eps * np.abs(addend).max(initial=0))
