@@ -128,3 +128,10 @@ def test_an_input_past_the_limit_is_refused():
 @pytest.mark.parametrize("path", KNOWN_TRAPS, ids=lambda path: path.stem)
 def test_each_model_that_breaks_an_optimizer_equals_itself(path):
     assert compare(path, path) == "equal"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_dropout_ratio_stays_in_its_range(seed):
+    head = "(float[9] x, float ratio) => (float[9] y)"
+    dropout = model(f"{head} {{ y = Dropout(x, ratio) }}")
+    assert compare(dropout, model(f"{head} {{ y = Identity(x) }}"), seed=seed) == "equal"

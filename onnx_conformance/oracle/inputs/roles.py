@@ -19,6 +19,7 @@ class Kind(Enum):
     AXES = auto()
     PARTS = auto()  # Sizes that add up to an axis.
     SHAPE = auto()
+    RATIO = auto()  # From 0 up to, but not, 1.
     DIVISOR = auto()
     DATA = auto()
 
@@ -60,6 +61,7 @@ _OPERANDS = {
         *(("Resize", position) for position in (1, 2, 3)),
         *(("HannWindow", 0), ("MaxUnpool", 2)),
     },
+    Kind.RATIO: {("Dropout", 1)},
     Kind.DIVISOR: {("Div", 1), ("Mod", 1), ("Slice", 4)},
 }
 _BOUNDED = (Kind.INDEX, Kind.PARTS)

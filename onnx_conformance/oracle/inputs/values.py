@@ -85,6 +85,8 @@ def _elements(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
             return _within(dtype, np.full(count, branch))
     if is_float(dtype) and role.kind in (Kind.DATA, Kind.DIVISOR):
         return _within(dtype, _floats(dtype, count, role, draw))
+    if is_float(dtype) and role.kind is Kind.RATIO:
+        return np.zeros(count) if draw.style is Style.TIES else draw.rng.uniform(0.1, 0.9, count)
     if is_float(dtype) and role.kind is Kind.COUNT and not draw.caution:
         return draw.rng.uniform(0.5, 1.25, count)
     return _within(dtype, _integers(dtype, count, role, draw))
