@@ -22,7 +22,7 @@ from onnx_conformance.cases.context import contexts
 from onnx_conformance.gate.baseline import DRAW_PREFIX
 
 Strategy = st.SearchStrategy[Case | ModelProto]
-DRAWS = {"quick": 40, "thorough": 400}
+DRAWS = {"quick": 160, "thorough": 1200}
 """For each strategy, by hypothesis profile."""
 _SHRINKING_CALLS = 80
 # hypothesis follows a fresh example with near copies of it. Short runs keep those few.
