@@ -106,9 +106,25 @@ def _version(module: str) -> str:
 
 
 def _summary(error: BaseException) -> str:
+    """The root cause comes first, since a pass manager wraps every error in the same words."""
+    chain = [error]
+    while (cause := chain[-1].__cause__) and cause.__traceback__ and cause not in chain:
+        chain.append(cause)
+    if len(chain) == 1 or _is_ours(error):
+        return _describe(error)
+    return f"{_describe(chain[-1])}; and so it {_describe(error)}"
+
+
+def _is_ours(error: BaseException) -> bool:
+    source = traceback.extract_tb(error.__traceback__)[-1].filename
+    is_command = (source, type(error).__name__) == (_ADAPTER_FILE, "CommandFailed")
+    return is_command or isinstance(error, WrongType)
+
+
+def _describe(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     kind = type(error).__name__
-    if isinstance(error, WrongType) or (frame.filename, kind) == (_ADAPTER_FILE, "CommandFailed"):
+    if _is_ours(error):
         return str(error)
     # Where the stack runs out is a matter of chance, and the adapter is not the optimizer.
     is_telling = not isinstance(error, RecursionError) and not frame.filename.startswith("<")

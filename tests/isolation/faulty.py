@@ -21,6 +21,13 @@ def raises(model):
     raise ValueError(f"{object()} in {tempfile.mkdtemp()}/a.onnx,\npid {os.getpid()}")
 
 
+def wraps_its_error(model):
+    try:
+        return {}["perm"]
+    except KeyError as error:
+        raise RuntimeError("a pass failed") from error
+
+
 def exits(model):
     sys.exit(0)
 

@@ -45,6 +45,11 @@ def failure_of(optimizer, model):
             "raised ValueError in raises (faulty.py): "
             "<object object at <address>> in <temp>/a.onnx, pid <id>",
         ),
+        (
+            "wraps_its_error",
+            "raised KeyError in wraps_its_error (faulty.py): 'perm'; "
+            "and so it raised RuntimeError in wraps_its_error (faulty.py): a pass failed",
+        ),
         ("exits", "raised SystemExit in exits (faulty.py): 0"),
         ("segfaults", "was killed by SIGSEGV"),
         ("returns_none", "returned None, not a ModelProto"),
