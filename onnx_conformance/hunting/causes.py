@@ -30,13 +30,27 @@ _NOISE = (
     (r"Non-zero status code returned while running .*Status Message: ", ""),
 )
 _LONGEST_SYMPTOM = 200
+# A wrong shape gets its message from whichever later node trips over it.
+_ABOUT_SHAPES = re.compile(r"ShapeInferenceError|does not run the result")
+_ABOUT_TYPES = re.compile(r"elem type|has (inconsistent|unsupported) type|[Tt]ype mismatch")
+# Optimizers remove these on their way, whatever the fault.
+_BYSTANDERS = {"Identity"}
+_MOST_GUILTY_PASSES = 4
+
+
+def kind_of(judgement: Judgement) -> str:
+    """The verdict, except that a result which is invalid through a wrong shape is a `shape`."""
+    verdict = judgement.verdict
+    first_line = verdict.detail.partition("\n")[0]
+    is_about_shapes = _ABOUT_SHAPES.search(first_line) and not _ABOUT_TYPES.search(first_line)
+    return "shape" if verdict == "invalid" and is_about_shapes else verdict.verdict
 
 
 def symptom(judgement: Judgement) -> str:
-    """The verdict, and its message without names and numbers where that points to the cause."""
+    """The kind, and the message without names and numbers where that points to the cause."""
     verdict = judgement.verdict
-    if verdict not in _SELF_EXPLAINING:
-        return verdict.verdict
+    if (kind := kind_of(judgement)) not in _SELF_EXPLAINING:
+        return kind
     text = verdict.detail.partition("\n")[0]
     for noise, replacement in _NOISE:
         text = re.sub(noise, replacement, text)
@@ -47,19 +61,19 @@ def symptom(judgement: Judgement) -> str:
 
 
 def needs_its_model(judgement: Judgement) -> bool:
-    """Whether the symptom alone says too little: wrong values, or a death without a message."""
-    return judgement.verdict not in _SELF_EXPLAINING or "killed by" in judgement.verdict.detail
+    """Whether the symptom alone says too little: wrong outputs, or a death without a message."""
+    return kind_of(judgement) not in _SELF_EXPLAINING or "killed by" in judgement.verdict.detail
 
 
 def cause_of(minimal: Judgement, guilty: str | None) -> str:
     """Faults with equal causes are reported once."""
     if not needs_its_model(minimal):
         return symptom(minimal)
-    if guilty is not None:
-        return f"{symptom(minimal)} from {guilty}"
     before = operator_counts(minimal.before)
     gone = before - operator_counts(minimal.after) if minimal.after is not None else before
-    return f"{symptom(minimal)} after rewriting {', '.join(sorted(gone or before))}"
+    rewritten = sorted(gone.keys() - _BYSTANDERS or gone or before)
+    culprit = "" if guilty is None else f" in {guilty}"
+    return f"{symptom(minimal)} after rewriting {', '.join(rewritten)}{culprit}"
 
 
 def guilty_pass(subject: Subject, model: ModelProto) -> str | None:
@@ -74,7 +88,8 @@ def guilty_pass(subject: Subject, model: ModelProto) -> str | None:
         others = [it for it in passes if it != name]
         if others and _breaks(subject, model, others):
             passes = others
-    return " + ".join(passes)
+    # A fault that comes and goes, as a read past an array does, leaves a random many.
+    return " + ".join(passes) if len(passes) <= _MOST_GUILTY_PASSES else None
 
 
 def _breaks(subject: Subject, model: ModelProto, passes: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from onnx import ModelProto
 
 from onnx_conformance.cases import Case
-from onnx_conformance.hunting.causes import cause_of, guilty_pass, needs_its_model, symptom
+from onnx_conformance.hunting.causes import cause_of, guilty_pass, kind_of, needs_its_model, symptom
 from onnx_conformance.hunting.composing import Composed, compose
 from onnx_conformance.hunting.shrinking import shrink
 from onnx_conformance.judging import Judgement, Subject, judge
@@ -94,7 +94,7 @@ class Search:
     def _finding(
         self, number: int, minimal: Judgement, cause: str, guilty: str | None
     ) -> dict[str, Any]:
-        name = f"{minimal.verdict}_{hashlib.sha256(cause.encode()).hexdigest()[:8]}"
+        name = f"{kind_of(minimal)}_{hashlib.sha256(cause.encode()).hexdigest()[:8]}"
         result = replace(
             minimal.result_with_evidence(),
             case=name,

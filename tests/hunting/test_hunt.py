@@ -107,18 +107,25 @@ def test_the_nodes_around_a_fault_do_not_change_its_symptom(one, other, are_alik
     assert (symptom_of(one) == symptom_of(other)) == are_alike
 
 
-@pytest.mark.parametrize("guilty", [["b"], ["a", "c"]])
-def test_the_guilty_passes_are_named(guilty):
+def test_a_wrong_shape_is_one_finding_whatever_trips_over_it(tmp_path):
+    _, findings = hunt(tmp_path, "--graphs=120", f"{PLANTED}_shapes")
+    assert [it["cause"] for it in findings if it["verdict"] != "values"] == [
+        "shape after rewriting Flatten"
+    ]
+
+
+@pytest.mark.parametrize(("guilty", "named"), [("b", "b"), ("ac", "a + c"), ("abcdf", None)])
+def test_the_guilty_passes_are_named(guilty, named):
     class InPasses:
         def passes(self):
-            return ["a", "b", "c", "d"]
+            return list("abcdef")
 
         def __call__(self, before, passes):
             is_wrong = set(guilty) <= set(passes)
             return model("(float[3] x) => (y) { y = Abs(x) }")() if is_wrong else before
 
     before = model("(float[3] x) => (y) { y = Relu(x) }")()
-    assert guilty_pass(InPasses(), before) == " + ".join(guilty)
+    assert guilty_pass(InPasses(), before) == named
 
 
 @pytest.mark.parametrize("flag", ["--seconds=0", "--graphs=-1", "-nmany", "--optimizer=nothing"])
