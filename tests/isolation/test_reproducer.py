@@ -9,6 +9,7 @@ import onnx
 import pytest
 
 from onnx_conformance import UsageError, Verdict, compare
+from onnx_conformance.cases import model
 from onnx_conformance.optimizers import OptimizerFailed, open_optimizer
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.reproducer.parts import interface, outputs, run
@@ -77,9 +78,9 @@ def test_the_script_fails_until_the_fault_is_fixed(
 
 def test_the_script_shows_where_the_optimizer_hangs(faulty, tmp_path, run_script, monkeypatch):
     monkeypatch.setattr(faulty, "timeout", 0.2)
-    model = asking_for("hangs")
+    before = asking_for("hangs")
     shown = run_script(
-        write_reproducer(tmp_path, "t", "c", model, None, Verdict("timeout"), faulty)
+        write_reproducer(tmp_path, "t", "c", before, None, Verdict("timeout"), faulty)
     )
     assert shown.returncode == 1
     assert "in hangs" in shown.stderr
@@ -113,14 +114,29 @@ def test_each_way_in_which_outputs_differ(expected, got, tolerance, evidence):
     assert evidence in str(fault.value)
 
 
-def test_random_operators_draw_the_same_unless_they_are_merged(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "RandomUniform<shape=[32]>()",
+        "Dropout(ones, half, yes)",
+        "local.Noise(ones)",
+        """If(yes) <then_branch = one () => (float[32] t) { t = RandomNormalLike(ones) },
+            else_branch = other () => (float[32] e) { e = Neg(ones) }>""",
+    ],
+    ids=["generator", "dropout", "function", "branch"],
+)
+def test_random_operators_draw_the_same_unless_they_are_merged(tmp_path, monkeypatch, draw):
     def sum_of(first, second):
-        nodes = f"{first} a = RandomUniform<shape=[4]>() b = {second} y = Add(a, b)"
-        return parse(f"() => (float[4] y) {{ {nodes} }}")
+        text = f"""() => (float[32] y) {{ {first} a = {draw} b = {second} y = Add(a, b) }}
+            <domain: "local", opset_import: ["": 18]>
+            Noise (p) => (q) {{ q = RandomUniformLike(p) }}"""
+        constants = {"ones": [1.0] * 32, "half": 0.5, "yes": True}
+        return model(
+            text, domains={"local": 1}, **{k: v for k, v in constants.items() if k in text}
+        )()
 
     np.savez(tmp_path / "inputs.npz")
     monkeypatch.setattr(run, "__file__", str(tmp_path / "repro.py"))
-    draw = "RandomUniform<shape=[4]>()"
     before = sum_of("c = Constant<value_int=1>() dead = Neg(c)", draw)
     outputs.check(before, sum_of("", draw), {})
     with pytest.raises(SystemExit, match="FAULT"):
