@@ -1,33 +1,54 @@
 """docs/findings.md."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
 from benchmarks.standing.causes import Label
-from onnx_conformance.gate import Result, Run
+from benchmarks.standing.runs import Standing
+from benchmarks.standing.second_runtime import Opinion
+from onnx_conformance.gate import Result
+from onnx_conformance.hunting.search import HUNT
 
 _INTRODUCTION = """\
 # Findings
 
-Made by `python -m benchmarks.standing docs/findings.md`, which runs the default suite on each
-optimizer with its [default settings](optimizers.md), under onnx {onnx} and onnxruntime {runtime}.
+Made by `python -m benchmarks.standing docs/findings.md`, under onnx {onnx} and onnxruntime
+{runtime}. For each optimizer, with its [default settings](optimizers.md), it runs the default
+suite and a ten-minute [hunt](commands.md#hunt) on one core.
 
 The suite's cases lean towards corners, and one cause can fail hundreds of them, so the count of
 faulty cases is no failure rate on real models. An optimizer that rewrites more has more to get
 wrong, and the expected rewrites include lowerings that none of them sets out to do.
 """
-_METHOD = """\
-A cause is one mistake in an optimizer. Causes are model-labelled, in `benchmarks/causes/`, and each
-names a case that shows it; the other faulty cases are not labelled. A cause is listed only if that
-case failed in this run and its standalone reproducer failed too.
+_COLUMNS = (
+    *("optimizer", "cases", "rewrites applied", "faulty cases", "undecided"),
+    *("hunted graphs", "hunt's findings", "causes"),
+)
+_CONFIRMING = """\
+## How the faults are confirmed
 
-To rule out onnxruntime's kernels, each `values` and `shape` fault was also run in
-`onnx.reference`. It tells the two models apart in {agreed} of {checked}, cannot run {unrun}, and
-sees no difference in {disagreed}.
+Of the {faults} faulty cases and findings, {confirmed} also fail in their standalone `repro.py`,
+within five tries.
+
+To rule out onnxruntime's kernels, each of the {compared} `values` and `shape` faults is also run in
+`onnx.reference`. Its grouped ConvTranspose and its old Softmax, LogSoftmax, Hardmax and
+BatchNormalization are wrong, so those come from the specification. It sees the same difference
+where its own is at least half of onnxruntime's.
+
+| `onnx.reference` | faults |
+|---|---|
+{opinions}
+"""
+_CAUSES = """\
+## {count} distinct causes
+
+A cause is one mistake in an optimizer; {hunted} of them are shown here by a hunt. Causes are
+model-labelled, in `benchmarks/causes/`, and each names a case that shows it; the other faults are
+not labelled. A cause is listed only if that case and its reproducer failed in this run.
 """
 
 
@@ -39,33 +60,41 @@ class Finding:
 
 
 def render(
-    runs: Mapping[str, Run], findings: Sequence[Finding], second_opinions: Sequence[bool | None]
+    standings: Sequence[Standing],
+    findings: Sequence[Finding],
+    unconfirmed: Sequence[Result],
+    opinions: Counter[Opinion],
 ) -> str:
     by_cause: dict[str, list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda it: (it.label.transform, it.label.cause)):
         by_cause[finding.label.cause].append(finding)
-    versions = {"onnx": onnx.__version__, "runtime": runs["onnxruntime"].version}
-    method = _METHOD.format(
-        checked=len(second_opinions),
-        agreed=second_opinions.count(True),
-        unrun=second_opinions.count(None),
-        disagreed=second_opinions.count(False),
-    )
+    hunted = sum(all(it.label.transform == HUNT for it in shown) for shown in by_cause.values())
+    runtime = next(it.suite.version for it in standings if it.suite.spec == "onnxruntime")
+    faults = sum(len(it.faults) for it in standings)
     lines = [
-        _INTRODUCTION.format(**versions),
-        "| optimizer | cases | rewrites applied | faulty cases | undecided | causes |",
-        "|---|---|---|---|---|---|",
-        *(_totals(run, findings) for run in runs.values()),
+        _INTRODUCTION.format(onnx=onnx.__version__, runtime=runtime),
+        _row(_COLUMNS),
+        _row(["---"] * len(_COLUMNS)),
+        *(_totals(standing, findings) for standing in standings),
         "",
-        f"## {len(by_cause)} distinct causes",
-        "",
-        method,
+        _CONFIRMING.format(
+            faults=faults,
+            confirmed=faults - len(unconfirmed),
+            compared=opinions.total(),
+            opinions="\n".join(_row([it, opinions[it]]) for it in Opinion),
+        ),
+        _CAUSES.format(count=len(by_cause), hunted=hunted),
         *(_section(cause, shown) for cause, shown in by_cause.items()),
     ]
     return "\n".join(lines)
 
 
-def _totals(run: Run, findings: Sequence[Finding]) -> str:
+def _row(cells: Sequence[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def _totals(standing: Standing, findings: Sequence[Finding]) -> str:
+    run = standing.suite
     structures = [result.structure for result in run.results if result.structure]
     applied = sum(it.structure == "applied" and it.verdict == "equal" for it in run.results)
     cells = (
@@ -74,9 +103,11 @@ def _totals(run: Run, findings: Sequence[Finding]) -> str:
         f"{applied} of {len(structures)}",
         sum(result.is_fault for result in run.results),
         sum(result.verdict == "undecided" for result in run.results),
+        standing.hunted_graphs,
+        len(standing.hunt.results),
         sum(finding.label.optimizer == run.spec for finding in findings),
     )
-    return f"| {' | '.join(map(str, cells))} |"
+    return _row(cells)
 
 
 def _section(cause: str, findings: Sequence[Finding]) -> str:

@@ -1,0 +1,74 @@
+"""Operators that onnx.reference gets wrong, written from the specification."""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+import numpy as np
+from onnx.reference.op_run import OpRun
+from onnx.reference.ops import op_conv_transpose
+
+from onnx_conformance.oracle.arrays import Array
+
+
+def corrections(opset: int) -> list[type[OpRun]]:
+    operators: list[type[OpRun]] = [ConvTranspose]
+    if opset < 14:
+        operators.append(BatchNormalization)
+    if opset < 13:
+        operators += [Softmax, LogSoftmax, Hardmax]
+    return operators
+
+
+class _OnFlattenedRows(OpRun):
+    """Before opset 13, these work on all axes from `axis` on."""
+
+    def _run(self, *inputs: Array, **_: Any) -> tuple[Array]:
+        x = inputs[0]
+        axis = next((it.i for it in self.onnx_node.attribute if it.name == "axis"), 1)
+        rows = x.reshape(prod(x.shape[:axis]), -1)
+        return (self.on_rows(rows).reshape(x.shape).astype(x.dtype),)
+
+    def on_rows(self, rows: Array) -> Array:
+        raise NotImplementedError
+
+
+class LogSoftmax(_OnFlattenedRows):
+    def on_rows(self, rows: Array) -> Array:
+        return np.asarray(rows - np.logaddexp.reduce(rows, axis=1, keepdims=True))
+
+
+class Softmax(LogSoftmax):
+    def on_rows(self, rows: Array) -> Array:
+        return np.asarray(np.exp(super().on_rows(rows)))
+
+
+class Hardmax(_OnFlattenedRows):
+    def on_rows(self, rows: Array) -> Array:
+        return np.asarray(np.eye(rows.shape[1])[rows.argmax(axis=1)])
+
+
+class BatchNormalization(OpRun):
+    """Before opset 14, a node trains only if it has several outputs. Only the first is computed."""
+
+    def _run(self, *inputs: Array, **attributes: Any) -> tuple[Array, ...]:
+        x, *channels = inputs
+        scale, bias, mean, variance = (it.reshape(-1, *[1] * (x.ndim - 2)) for it in channels)
+        statistics = len(self.onnx_node.output) - 1
+        if statistics:
+            others = (0, *range(2, x.ndim))
+            mean, variance = x.mean(others, keepdims=True), x.var(others, keepdims=True)
+        y = scale * (x - mean) / np.sqrt(variance + attributes["epsilon"]) + bias
+        return (y.astype(x.dtype), *[channels[2]] * statistics)
+
+
+class ConvTranspose(op_conv_transpose.ConvTranspose):
+    """Each group is a ConvTranspose of its own."""
+
+    def _run(self, *inputs: Any, **attributes: Any) -> tuple[Array]:
+        x, *weights = (it for it in inputs if it is not None)
+        groups = attributes["group"]
+        one_group: Callable[..., tuple[Array]] = super()._run
+        parts = zip(np.split(x, groups, 1), *(np.split(it, groups) for it in weights), strict=True)
+        results = [one_group(*part, **attributes | {"group": 1})[0] for part in parts]
+        return (np.concatenate(results, 1),)
