@@ -10,7 +10,7 @@ from onnx import ModelProto
 from onnx_conformance.cases import Case, Pattern
 from onnx_conformance.cases.draws import Draws, Strategy, in_some_contexts, strategy_seed
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Decision, failure_message
+from onnx_conformance.gate import Decision, Result, failure_message
 from onnx_conformance.goldens import GoldenStore
 from onnx_conformance.judging import Judgement, judge, reference_call
 from onnx_conformance.optimizers import OptimizerFailed
@@ -124,6 +124,15 @@ class Conformance:
         smallest = again(draws.shrink(drawn, has_the_same_fault))
         return smallest if smallest.verdict == judgement.verdict else judgement
 
+    def _decide(self, result: Result, case: Case) -> Decision:
+        def repeat() -> str:
+            return self._judge(result.transform, case).verdict.verdict
+
+        decision = self._session.decide(result)
+        if decision.outcome != "fail" or self._session.is_missing_required(result):
+            return decision
+        return self._session.unsteadiness.excuse(result, repeat) or decision
+
     def _record(
         self,
         judgement: Judgement,
@@ -134,7 +143,7 @@ class Conformance:
         session, result = self._session, judgement.result()
         if result.verdict == "undecided":
             result = replace(result, detail=judgement.verdict.detail)
-        decision = session.decide(result)
+        decision = self._decide(result, judgement.case)
         wants_reproducer = result.is_fault and session.options.artifacts is not None
         is_failure = decision.outcome == "fail"
 

@@ -13,6 +13,7 @@ from onnx_conformance.gate import Baseline, Decision, Result, decide
 from onnx_conformance.goldens import GoldenStore
 from onnx_conformance.judging import REFERENCE, Subject, open_subject
 from onnx_conformance.suite.flags import path_option
+from onnx_conformance.suite.unsteady import Unsteadiness
 
 # The options that a result depends on, and that a command must therefore repeat.
 _REPEATED = (
@@ -31,6 +32,7 @@ class Session:
         self.options = config.option
         self.is_reference = self.options.optimizer == REFERENCE
         self.baseline = self._read_baseline()
+        self.unsteadiness = Unsteadiness(self.baseline)
         self.goldens = golden_store(config)
         if self.options.update_golden and self.goldens is None:
             raise UsageError(
@@ -49,6 +51,9 @@ class Session:
     def decide(self, result: Result) -> Decision:
         baseline = Baseline([result]) if self.options.update_baseline else self.baseline
         return decide(result, baseline, self._is_required(result.transform))
+
+    def is_missing_required(self, result: Result) -> bool:
+        return result.structure == "missed" and self._is_required(result.transform)
 
     def command_for(self, transform: str, case: str, is_a_miss: bool) -> str:
         """The shell line that runs one case again."""

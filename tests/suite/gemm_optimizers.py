@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from itertools import count
 
 import numpy as np
 import onnx
@@ -153,9 +154,14 @@ def optimize(model, flaw=None):
     return Fuser(model, flaw).run()
 
 
+_CALLS = count()
+
+
 def from_environment(model):
     """One spec whose behaviour a test can change between runs, as a commit would."""
     flaw = os.environ.get("GEMM_FLAW")
+    if flaw == "first_call_crashes" and next(_CALLS) == 0:
+        raise MemoryError
     return model if flaw == "does_nothing" else optimize(model, flaw)
 
 
