@@ -54,7 +54,9 @@ def symptom(judgement: Judgement) -> str:
     text = verdict.detail.partition("\n")[0]
     for noise, replacement in _NOISE:
         text = re.sub(noise, replacement, text)
-    for declared in (*judgement.before.graph.input, *judgement.before.graph.output):
+    graph = judgement.before.graph
+    # Other messages quote their names, and an input may be named like one of their words.
+    for declared in (*graph.input, *graph.output) if kind == "interface" else ():
         text = re.sub(rf"\b{re.escape(declared.name)}\b", "''", text)
     words = re.sub(r"…[…,\s]*", "… ", _PARTICULARS.sub("…", text)).split()
     return f"{verdict}: {' '.join(words)}"[:_LONGEST_SYMPTOM]

@@ -2,13 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from math import prod
 
-from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
+import numpy as np
+from onnx import (
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    ValueInfoProto,
+    helper,
+    numpy_helper,
+)
 
 from onnx_conformance.cases.text import with_inferred_outputs
 from onnx_conformance.walk import all_nodes, subgraphs
 
 _TRIES = 200
+_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 
 
 def shrink(model: ModelProto, keeps_fault: Callable[[ModelProto], bool]) -> ModelProto:
@@ -43,6 +54,12 @@ def _smaller_models(model: ModelProto) -> Iterator[ModelProto]:
         yield _cut(model, [it for it in outputs if it is not dropped])
     for fed in reversed(inner):
         yield _cut(model, outputs, new_input=fed)
+    for fed in filter(_is_static_float, reversed(inner)):
+        yield _with_constant(_cut(model, outputs, new_input=fed), fed)
+    if model.functions:
+        without_functions = deepcopy(model)
+        del without_functions.functions[:]
+        yield without_functions
     for index, node in enumerate(graph.node):
         if len(outputs) > 1 and node.output[0] in names:
             earlier = [known[it] for it in node.input[:1] if it in computed and it not in names]
@@ -54,6 +71,24 @@ def _smaller_models(model: ModelProto) -> Iterator[ModelProto]:
             plainer = deepcopy(model)
             del plainer.graph.node[index].attribute[position]
             yield plainer
+
+
+def _is_static_float(value: ValueInfoProto) -> bool:
+    tensor = value.type.tensor_type
+    is_static = tensor.HasField("shape") and all(it.dim_value > 0 for it in tensor.shape.dim)
+    return is_static and tensor.elem_type in _FLOATS
+
+
+def _with_constant(model: ModelProto, fed: ValueInfoProto) -> ModelProto:
+    """For a fault in folding, which needs a constant there but seldom its values."""
+    graph, tensor = model.graph, fed.type.tensor_type
+    if fed in graph.input:
+        shape = [it.dim_value for it in tensor.shape.dim]
+        values = np.linspace(0.5, 2, prod(shape)).reshape(shape)
+        dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        graph.input.remove(fed)
+        graph.initializer.append(numpy_helper.from_array(values.astype(dtype), fed.name))
+    return model
 
 
 def _same_type(known: dict[str, ValueInfoProto], node: NodeProto) -> bool:

@@ -13,6 +13,7 @@ from onnx_conformance.cases import Case, model
 from onnx_conformance.cli import main
 from onnx_conformance.hunting.causes import guilty_pass, symptom
 from onnx_conformance.hunting.composing import compose
+from onnx_conformance.hunting.shrinking import shrink
 from onnx_conformance.judging import Judgement, Reference, judge
 from onnx_conformance.verdict import Verdict
 from onnx_conformance.walk import operators
@@ -112,6 +113,16 @@ def test_a_wrong_shape_is_one_finding_whatever_trips_over_it(tmp_path):
     assert [it["cause"] for it in findings if it["verdict"] != "values"] == [
         "shape after rewriting Flatten"
     ]
+
+
+def test_a_fault_that_needs_a_constant_loses_what_computes_it():
+    def folds_a_softmax(smaller):
+        return "Softmax" in operators(smaller) and not smaller.graph.input
+
+    text = """() => (y) { a = Neg(c)  b = Transpose(a)  y = Softmax(b) }
+        <domain: "local", opset_import: ["": 18]> Unused (p) => (q) { q = Abs(p) }"""
+    smallest = shrink(model(text, domains={"local": 1}, c=[[1.0, 2.0]])(), folds_a_softmax)
+    assert (operators(smallest), list(smallest.functions)) == (["Softmax"], [])
 
 
 @pytest.mark.parametrize(("guilty", "named"), [("b", "b"), ("ac", "a + c"), ("abcdf", None)])
