@@ -128,10 +128,11 @@ class Conformance:
         def repeat() -> str:
             return self._judge(result.transform, case).verdict.verdict
 
-        decision = self._session.decide(result)
-        if decision.outcome != "fail" or self._session.is_missing_required(result):
+        session = self._session
+        decision = session.decide(result)
+        if decision.outcome != "fail" or session.is_missing_required(result):
             return decision
-        return self._session.unsteadiness.excuse(result, repeat) or decision
+        return session.unsteadiness.excuse(result, repeat, session.subject.close) or decision
 
     def _record(
         self,

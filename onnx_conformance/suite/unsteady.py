@@ -1,10 +1,11 @@
 """Tells a new fault from an old one that comes and goes, as a read past an array does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from onnx_conformance.gate import Baseline, Decision, Result
 
-_REPEATS = 30
+_WORKERS = 3
+_REPEATS_IN_A_WORKER = 12
 
 
 class Unsteadiness:
@@ -14,22 +15,26 @@ class Unsteadiness:
         self._baseline = baseline or Baseline()
         self._doubted = {entry.transform for entry in self._baseline if entry.is_fault}
 
-    def excuse(self, result: Result, repeat: Callable[[], str]) -> Decision | None:
+    def excuse(
+        self, result: Result, repeat: Callable[[], str], restart: Callable[[], None]
+    ) -> Decision | None:
         """An expected failure, where a repeat of the case gives the baseline's verdict."""
         known = self._baseline.get(*result.key)
-        if (
-            known is None
-            or known.verdict == result.verdict
-            or result.transform not in self._doubted
-        ):
+        if known is None or result.transform not in self._doubted:
             return None
         # Each repeat of a hang would wait for the time limit.
-        if not result.is_fault or result.verdict == "timeout":
+        if not result.is_fault or result.verdict in ("timeout", known.verdict):
             return None
-        if any(repeat() == known.verdict for _ in range(_REPEATS)):
-            reason = (
-                f"unsteady fault: {result.verdict}, and then {known.verdict} as in the baseline"
-            )
-            return Decision("xfail", reason)
+        if known.verdict in _repeats(repeat, restart):
+            reason = f"unsteady fault: {result.verdict}, and then {known.verdict}"
+            return Decision("xfail", f"{reason} as in the baseline")
         self._doubted.clear()  # The run fails anyway, so more repeats would only slow it.
         return None
+
+
+def _repeats(repeat: Callable[[], str], restart: Callable[[], None]) -> Iterator[str]:
+    """What such a read finds depends on all that the process has done, so some start afresh."""
+    for worker in range(_WORKERS):
+        if worker:
+            restart()
+        yield from (repeat() for _ in range(_REPEATS_IN_A_WORKER))
