@@ -1,6 +1,7 @@
 """Leaves out the tests that have nothing to work on, so that a skip always means `undecided`."""
 
 import gc
+import os
 from importlib.util import find_spec
 
 import pytest
@@ -20,6 +21,16 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector, name):
     return None if _applies(collector, name) else []
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """A strategy takes as long as a hundred cases, so by default an idle worker steals tests."""
+    from xdist.scheduler import WorkStealingScheduling
+
+    words = [*config.invocation_params.args, os.environ.get("PYTEST_ADDOPTS", "")]
+    is_default = config.option.dist == "load" and not any("--dist" in str(it) for it in words)
+    return WorkStealingScheduling(config, log) if is_default else None
 
 
 def pytest_sessionfinish():
