@@ -11,8 +11,8 @@ from onnx_conformance.gate.results import Result
 class Decision:
     outcome: Literal["pass", "fail", "xfail", "skip"]
     reason: str
-    notice: Literal["improved", "unrecorded"] | None = None
-    """Why `--update-baseline` is worth running, where it is."""
+    notice: Literal["improved", "unrecorded", "unsteady"] | None = None
+    """What the run's summary should mention."""
 
 
 def decide(result: Result, baseline: Baseline | None, required: bool) -> Decision:

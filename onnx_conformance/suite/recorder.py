@@ -25,6 +25,7 @@ _NARROWING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob"
 _NOTICES = {
     "improved": "{} better than in the baseline: run with --update-baseline to keep it so",
     "unrecorded": "warning: {} not in the baseline, and cannot fail: --update-baseline adds them",
+    "unsteady": "warning: {} faulty in some calls and as in the baseline in others: -rx names them",
 }
 
 

@@ -9,26 +9,26 @@ _REPEATS_IN_A_WORKER = 12
 
 
 class Unsteadiness:
-    """Only a transform with a known fault gets this doubt, so a sound one is never excused."""
+    """Only an optimizer with known faults gets this doubt, so a sound one is never excused."""
 
     def __init__(self, baseline: Baseline | None) -> None:
         self._baseline = baseline or Baseline()
-        self._doubted = {entry.transform for entry in self._baseline if entry.is_fault}
+        self._is_doubted = any(entry.is_fault for entry in self._baseline)
 
     def excuse(
         self, result: Result, repeat: Callable[[], str], restart: Callable[[], None]
     ) -> Decision | None:
         """An expected failure, where a repeat of the case gives the baseline's verdict."""
         known = self._baseline.get(*result.key)
-        if known is None or result.transform not in self._doubted:
+        if known is None or not self._is_doubted:
             return None
         # Each repeat of a hang would wait for the time limit.
         if not result.is_fault or result.verdict in ("timeout", known.verdict):
             return None
         if known.verdict in _repeats(repeat, restart):
             reason = f"unsteady fault: {result.verdict}, and then {known.verdict}"
-            return Decision("xfail", f"{reason} as in the baseline")
-        self._doubted.clear()  # The run fails anyway, so more repeats would only slow it.
+            return Decision("xfail", f"{reason} as in the baseline", "unsteady")
+        self._is_doubted = False  # The run fails anyway, so more repeats would only slow it.
         return None
 
 

@@ -59,16 +59,18 @@ def test_a_known_fault_in_a_strategy_hides_no_new_one(gate, recorded):
     assert "new fault: values; the baseline has equal" in run.output
 
 
-@pytest.mark.parametrize(
-    ("case", "code"), [("fuse_gemm_gemm and oblong", 0), ("fuse_gemm_matmul_add and integers", 1)]
-)
-def test_a_fault_that_comes_and_goes_is_known_only_beside_known_faults(gate, case, code):
-    selected = f"{case} and rewrite"
-    if code:
-        gate("", "--update-baseline", selected=selected)
+def test_a_fault_that_comes_and_goes_is_known_only_beside_known_faults(gate, tmp_path):
+    selected = "fuse_gemm_gemm and oblong and rewrite"
     run = gate("first_call_crashes", "-rx", selected=selected)
-    assert run.code == code, run.output
-    assert ("new fault: crash" if code else "unsteady fault: crash, and then equal") in run.output
+    assert run.code == 0, run.output
+    assert "unsteady fault: crash, and then equal" in run.output
+    assert "warning: 1 case is faulty in some calls" in run.output
+
+    (tmp_path / "baseline.json").unlink()
+    gate("", "--update-baseline", selected=selected)
+    run = gate("first_call_crashes", selected=selected)
+    assert run.code == 1
+    assert "new fault: crash" in run.output
 
 
 def test_a_lost_rewrite_fails(gate):
