@@ -37,7 +37,8 @@ within five tries.
 To rule out onnxruntime's kernels, each of the {compared} `values` and `shape` faults is also run in
 `onnx.reference`. Its grouped ConvTranspose and its old Softmax, LogSoftmax, Hardmax and
 BatchNormalization are wrong, so those come from the specification. It sees the same difference
-where its own is at least half of onnxruntime's.
+where its own is at least half of onnxruntime's. Its MaxPool, which misplaces pads, is left as it
+is; the command prints each fault on which it does not agree.
 
 | `onnx.reference` | faults |
 |---|---|
