@@ -11,8 +11,9 @@ from benchmarks.performance.measuring import Ratio
 from onnx_conformance import assert_equivalent, rewrite
 from onnx_conformance.cases.catalogue import cases_of
 
-_ROUNDS = 5
-_CALLS_A_ROUND = 40
+# Many short rounds, so that each side meets a moment when the machine is quiet.
+_ROUNDS = 60
+_CALLS_A_ROUND = 20
 
 
 def ratios() -> Iterator[Ratio]:

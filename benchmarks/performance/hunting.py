@@ -17,12 +17,14 @@ _SAMPLES_A_MINUTE = 12
 
 def memory() -> Iterator[Ratio]:
     samples = []
-    with subprocess.Popen(
-        [sys.executable, *CLI, "hunt", f"--seconds={_SECONDS}"], cwd=ROOT
-    ) as hunt:
+    command = [sys.executable, *CLI, "hunt", f"--seconds={_SECONDS}"]
+    # Standard output is for the table alone.
+    with subprocess.Popen(command, cwd=ROOT, stdout=sys.stderr) as hunt:
         while hunt.poll() is None:
             samples.append(_megabytes(hunt.pid))
             time.sleep(60 / _SAMPLES_A_MINUTE)
+    if hunt.returncode:
+        raise subprocess.CalledProcessError(hunt.returncode, command)
     second, last = samples[_SAMPLES_A_MINUTE:][:_SAMPLES_A_MINUTE], samples[-_SAMPLES_A_MINUTE:]
     yield Ratio("a hunt's last / second minute", median(last), median(second), "MB", 1.1)
 

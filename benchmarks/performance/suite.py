@@ -6,12 +6,14 @@ from benchmarks.performance.measuring import Ratio, python_cost
 
 _PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
 _DEPENDENCIES = "import hypothesis, numpy, onnx, onnx_graphsurgeon, onnxruntime, pytest, torch"
+_ROUNDS = 4
 
 
 def one_family() -> Iterator[Ratio]:
-    imports = python_cost(["-c", _DEPENDENCIES], repeats=3)
-    tests = python_cost([*_PYTEST, "-k", "fuse_gemm"], repeats=2)
-    yield Ratio("`pytest -k fuse_gemm` / its imports", tests.seconds, imports.seconds, "s", 5)
+    commands = ([*_PYTEST, "-k", "fuse_gemm"], ["-c", _DEPENDENCIES])
+    rounds = [[python_cost(command).seconds for command in commands] for _ in range(_ROUNDS)]
+    tests, imports = map(min, zip(*rounds, strict=True))
+    yield Ratio("`pytest -k fuse_gemm` / its imports", tests, imports, "s", 5)
 
 
 def two_cores() -> Iterator[Ratio]:
