@@ -162,6 +162,8 @@ def from_environment(model):
     flaw = os.environ.get("GEMM_FLAW")
     if flaw == "first_call_crashes" and next(_CALLS) == 0:
         raise MemoryError
+    if os.environ.get("GEMM_CRASHES_OFTEN") and next(_CALLS) % 3 == 0:
+        raise MemoryError
     return model if flaw == "does_nothing" else optimize(model, flaw)
 
 

@@ -73,6 +73,13 @@ def test_a_fault_that_comes_and_goes_is_known_only_beside_known_faults(gate, tmp
     assert "new fault: crash" in run.output
 
 
+def test_a_fault_that_comes_and_goes_in_many_cases_is_new(gate, monkeypatch):
+    monkeypatch.setenv("GEMM_CRASHES_OFTEN", "1")
+    run = gate("second_alpha", selected="fuse_gemm_gemm and strategy")
+    assert run.code == 1
+    assert "new fault: crash" in run.output
+
+
 def test_a_lost_rewrite_fails(gate):
     run = gate("does_nothing", selected="oblong_weights")
     assert run.code == 1
