@@ -15,7 +15,7 @@ from onnx import ModelProto, TensorProto, numpy_helper
 from benchmarks.real_models import CACHE, MODELS, fetch
 from onnx_conformance import compare, files
 from onnx_conformance.optimizers import open_optimizer
-from onnx_conformance.walk import all_graphs, all_nodes
+from onnx_conformance.protos.walk import all_graphs, all_nodes
 
 OPTIMIZERS = ("onnxsim", "onnxslim")
 FAULT = 1.01

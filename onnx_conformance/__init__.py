@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from onnx_conformance.errors import UsageError
     from onnx_conformance.optimizing import optimize
     from onnx_conformance.oracle import assert_equivalent, compare
-    from onnx_conformance.verdict import Verdict
+    from onnx_conformance.oracle.verdict import Verdict
 
 __version__ = "0.1.0"
 __all__ = ["UsageError", "Verdict", "assert_equivalent", "compare", "optimize"]
@@ -24,7 +24,7 @@ if not Path(__file__).with_name("transforms").is_dir():
 
 _HOMES = {
     "UsageError": "errors",
-    "Verdict": "verdict",
+    "Verdict": "oracle.verdict",
     "assert_equivalent": "oracle",
     "compare": "oracle",
     "optimize": "optimizing",

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from onnx_conformance import __version__
-from onnx_conformance.errors import UsageError
+from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
 
 COMMANDS = {
     "test": "run the suite on an optimizer; takes all of pytest's options",
@@ -20,7 +20,6 @@ COMMANDS = {
     "export": "write every case as an .onnx file",
 }
 USAGE_EXIT = 2
-INTERRUPTED_EXIT = 130
 BROKEN_PIPE_EXIT = 141
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.judging import Subject
+from onnx_conformance.optimizers.reference import Subject
 from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.flags import add_flags, check_profile
 from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, NOTES_KEY, Notes

@@ -1,6 +1,6 @@
 """The models under `--models`."""
 
-from onnx_conformance.judging import USER_MODELS
+from onnx_conformance.results.judgement import USER_MODELS
 from onnx_conformance.suite.flags import path_option
 from onnx_conformance.suite.user_models import cases_in
 

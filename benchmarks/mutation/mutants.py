@@ -12,7 +12,8 @@ from importlib import import_module
 from types import CodeType, FunctionType
 from typing import Any
 
-from onnx_conformance import registry, schemas
+from onnx_conformance import registry
+from onnx_conformance.protos import schemas
 from onnx_conformance.rewrite import Graph, Node, Transform
 
 _PACKAGE = "onnx_conformance.transforms."

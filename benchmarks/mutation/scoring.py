@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.mutation.mutants import Mutant, modules_of, mutants_of
 from onnx_conformance import registry
-from onnx_conformance.child import Child, ChildDied, ChildTimedOut
+from onnx_conformance.process.child import Child, ChildDied, ChildTimedOut
 
 _HERE = Path(__file__).parent
 _SECONDS_A_TRANSFORM = 120

@@ -9,9 +9,10 @@ from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import all_cases_of, pattern_of
 from onnx_conformance.cases.draws import DRAWS, Draws, in_some_contexts, strategy_seed
 from onnx_conformance.errors import UsageError
-from onnx_conformance.judging import Reference, judge, reference_call
 from onnx_conformance.optimizers import OptimizerFailed
-from onnx_conformance.serving import serve
+from onnx_conformance.optimizers.reference import Reference
+from onnx_conformance.process.serving import serve
+from onnx_conformance.results.judgement import judge, reference_call
 
 _REFERENCE = Reference()
 

@@ -14,8 +14,8 @@ from benchmarks.standing.runs import Standing, standing_of
 from benchmarks.standing.scripts import showing_their_faults, shows_its_fault
 from benchmarks.standing.second_runtime import Opinion, second_opinion
 from onnx_conformance.files import write_atomically
-from onnx_conformance.gate import Result
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
+from onnx_conformance.results import Result
 
 # A fault that reads memory out of bounds does not show on every run.
 _TRIES = 5

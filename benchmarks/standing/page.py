@@ -10,8 +10,8 @@ import onnx
 from benchmarks.standing.causes import Label
 from benchmarks.standing.runs import Standing
 from benchmarks.standing.second_runtime import Opinion
-from onnx_conformance.gate import Result
 from onnx_conformance.hunting.search import HUNT
+from onnx_conformance.results import Result
 
 _INTRODUCTION = """\
 # Findings

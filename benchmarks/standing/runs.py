@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from onnx_conformance.gate import Result, Run, read_results
+from onnx_conformance.results import Result, Run, read_results
 
 _SECONDS_FOR_A_CASE = 20
 _SECONDS_FOR_A_HUNT = 600

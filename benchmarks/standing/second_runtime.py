@@ -11,11 +11,11 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 
 from benchmarks.standing.specified import corrections
-from onnx_conformance.oracle.arrays import distance, layout, leaves
-from onnx_conformance.oracle.inlining import inline_functions
-from onnx_conformance.oracle.randomness import is_random
+from onnx_conformance.oracle.execution.arrays import distance, layout, leaves
+from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.protos.inlining import inline_functions
+from onnx_conformance.protos.walk import all_nodes, opset_of
 from onnx_conformance.reproducer.parts.run import start
-from onnx_conformance.walk import all_nodes, opset_of
 
 
 class Opinion(StrEnum):

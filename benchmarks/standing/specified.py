@@ -8,7 +8,7 @@ import numpy as np
 from onnx.reference.op_run import OpRun
 from onnx.reference.ops import op_conv_transpose
 
-from onnx_conformance.oracle.arrays import Array
+from onnx_conformance.oracle.execution.arrays import Array
 
 
 def corrections(opset: int) -> list[type[OpRun]]:

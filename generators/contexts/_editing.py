@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from onnx_conformance.cases.text import with_inferred_outputs
-from onnx_conformance.walk import all_graphs, all_nodes, subgraphs
+from onnx_conformance.protos.walk import all_graphs, all_nodes, subgraphs
 
 Item = TypeVar("Item")
 

@@ -5,7 +5,7 @@ from math import prod
 import onnx
 from onnx import ModelProto, ValueInfoProto
 
-from onnx_conformance.walk import all_graphs
+from onnx_conformance.protos.walk import all_graphs
 
 from ._editing import fed_inputs
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from onnx_conformance.walk import opset_of
+from onnx_conformance.protos.walk import opset_of
 
 from ._editing import at, drop_named, free_float_constants, set_items
 

@@ -3,7 +3,7 @@
 from onnx import ModelProto, TensorProto, helper
 
 from onnx_conformance.cases.text import with_inferred_outputs
-from onnx_conformance.walk import all_graphs, all_nodes
+from onnx_conformance.protos.walk import all_graphs, all_nodes
 
 from ._editing import (
     FLOAT_TYPES,

@@ -3,8 +3,8 @@
 import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper, numpy_helper
 
-from onnx_conformance.schemas import FIRST_IR_WITH_FUNCTIONS
-from onnx_conformance.walk import all_nodes, opset_of
+from onnx_conformance.protos.schemas import FIRST_IR_WITH_FUNCTIONS
+from onnx_conformance.protos.walk import all_nodes, opset_of
 
 from ._editing import drop_named, fresh, outputs_are_computed, rename, renamed, set_items
 

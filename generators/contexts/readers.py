@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from onnx_conformance.walk import all_graphs
+from onnx_conformance.protos.walk import all_graphs
 
 from ._editing import (
     FLOAT_TYPES,

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import ModelProto, TensorProto
 
 from onnx_conformance.cases import FLOAT32, Case, ModelSource, Sketch, holds, model, pattern
-from onnx_conformance.walk import all_graphs, all_nodes
+from onnx_conformance.protos.walk import all_graphs, all_nodes
 
 from ._quantized import NEWEST_QUANTIZED_OPSET, dequantize, scales
 

@@ -14,7 +14,7 @@ from onnx_conformance.cases import (
     pattern,
     weights,
 )
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.protos.walk import all_nodes
 
 from .._shared.convolutions import conv, image
 

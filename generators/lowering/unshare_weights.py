@@ -17,7 +17,7 @@ from onnx_conformance.cases import (
     pattern,
     weights,
 )
-from onnx_conformance.walk import all_graphs, all_nodes
+from onnx_conformance.protos.walk import all_graphs, all_nodes
 
 
 def _has_no_shared_constant(result: ModelProto) -> bool:

@@ -3,7 +3,7 @@
 from onnx import ModelProto
 
 from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, holds, none_of, pattern, weights
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.protos.walk import all_nodes
 
 from ._places import constant_or_input, draw_inside, inside, places
 

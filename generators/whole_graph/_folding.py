@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from onnx_conformance.cases import Case, ModelSource, at_most, model
-from onnx_conformance.schemas import Array
+from onnx_conformance.protos.schemas import Array
 
 FOLDED = at_most(nodes=1)
 _READERS = {"float": "Mul", "double": "Mul", "float16": "Mul", "bool": "Xor"}

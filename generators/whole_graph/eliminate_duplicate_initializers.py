@@ -6,7 +6,7 @@ import numpy as np
 from onnx import ModelProto
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, holds, model, pattern
-from onnx_conformance.walk import all_graphs
+from onnx_conformance.protos.walk import all_graphs
 
 from ._folding import typed
 

@@ -10,7 +10,7 @@ from onnx_conformance.cases import (
     pattern,
     weights,
 )
-from onnx_conformance.walk import all_graphs
+from onnx_conformance.protos.walk import all_graphs
 
 from ._bodies import if_node
 

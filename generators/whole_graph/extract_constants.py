@@ -6,7 +6,7 @@ import numpy as np
 from onnx import ModelProto, helper, numpy_helper
 
 from onnx_conformance.cases import NUMBERS, Case, ModelSource, Sketch, holds, model, pattern
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.protos.walk import all_nodes
 
 EXTRACTED = holds(
     "no Constant", lambda result: all(it.op_type != "Constant" for it in all_nodes(result.graph))

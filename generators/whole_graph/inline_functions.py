@@ -14,7 +14,7 @@ from onnx_conformance.cases import (
     pattern,
     weights,
 )
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.protos.walk import all_nodes
 
 INLINED = holds(
     "no call", lambda result: all(it.domain != "local" for it in all_nodes(result.graph))

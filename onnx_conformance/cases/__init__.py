@@ -21,7 +21,7 @@ from onnx_conformance.cases.sketch import (
 )
 from onnx_conformance.cases.text import model
 from onnx_conformance.cases.weights import Weights, variances, weights
-from onnx_conformance.options import Options
+from onnx_conformance.registry.options import Options
 
 __all__ = [
     "FLOAT32",

@@ -8,7 +8,7 @@ from onnx import ModelProto
 
 from onnx_conformance import registry
 from onnx_conformance.cases.expectations import Expectation
-from onnx_conformance.options import Options
+from onnx_conformance.registry.options import Options
 
 ModelSource = Callable[[], ModelProto]
 """Builds a model only when a test that needs it runs."""

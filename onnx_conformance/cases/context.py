@@ -8,7 +8,7 @@ from importlib import import_module
 from onnx import ModelProto
 
 from onnx_conformance.cases.case import Case
-from onnx_conformance.walk import operator_counts
+from onnx_conformance.protos.walk import operator_counts
 
 SEPARATOR = "+"
 

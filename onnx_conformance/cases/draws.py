@@ -19,7 +19,7 @@ from onnx import ModelProto
 from onnx_conformance.cases.case import Case
 from onnx_conformance.cases.choices import Choices, chooser
 from onnx_conformance.cases.context import contexts
-from onnx_conformance.gate.baseline import DRAW_PREFIX
+from onnx_conformance.registry import DRAW_PREFIX
 
 Strategy = st.SearchStrategy[Case | ModelProto]
 DRAWS = {"quick": 160, "thorough": 1200}

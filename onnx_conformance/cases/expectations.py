@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from onnx import ModelProto
 
-from onnx_conformance.walk import operator_counts
+from onnx_conformance.protos.walk import operator_counts
 
 _ALTERNATIVES = "_or_"
 _EVERY_OPERATOR = "nodes"

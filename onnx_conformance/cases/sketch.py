@@ -10,12 +10,12 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import ModelProto, NodeProto, TensorProto, TypeProto, helper, numpy_helper
 
-from onnx_conformance import schemas
 from onnx_conformance.cases.choices import Choices, Choose
 from onnx_conformance.cases.text import ir_version_for
 from onnx_conformance.cases.weights import Weights, variances, weights
-from onnx_conformance.options import Options
-from onnx_conformance.schemas import Array
+from onnx_conformance.protos import schemas
+from onnx_conformance.protos.schemas import Array
+from onnx_conformance.registry.options import Options
 
 FLOAT32 = ("float32",)
 FLOATS = ("float32", "float32", "float32", "float64", "float16")

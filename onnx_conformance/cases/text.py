@@ -11,7 +11,7 @@ from onnx import ModelProto, helper, numpy_helper
 
 from onnx_conformance.cases.case import ModelSource
 from onnx_conformance.cases.weights import Weights
-from onnx_conformance.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS, Array
+from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS, Array
 
 DEFAULT_OPSET = 18
 

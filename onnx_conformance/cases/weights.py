@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import DTypeLike
 
-from onnx_conformance.schemas import Array
+from onnx_conformance.protos.schemas import Array
 
 
 @dataclass(frozen=True)

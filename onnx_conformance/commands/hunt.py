@@ -10,15 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from onnx_conformance.cli import INTERRUPTED_EXIT
 from onnx_conformance.commands.test import isolating_arguments
-from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import failure_message
+from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
 from onnx_conformance.hunting import lane
-from onnx_conformance.hunting.search import Plan
-from onnx_conformance.hunting.tally import Tally
-from onnx_conformance.judging import REFERENCE, open_subject
-from onnx_conformance.outputs import check_outputs
+from onnx_conformance.hunting.collector import Collector
+from onnx_conformance.hunting.search import Hunt
+from onnx_conformance.optimizers.reference import REFERENCE, open_subject
+from onnx_conformance.reproducer import check_outputs
+from onnx_conformance.results import failure_message
 
 _DEFAULT_SECONDS = 60
 
@@ -45,23 +44,23 @@ def _path(text: str) -> Path:
 def run(arguments: argparse.Namespace) -> int:
     plan = _plan(arguments)
     with closing(open_subject(plan.optimizer, plan.python, plan.timeout)) as subject:
-        tally = Tally(subject.spec, subject.version, arguments.results, arguments.artifacts)
-    tally.write()
+        collector = Collector(subject.spec, subject.version, arguments.results, arguments.artifacts)
+    collector.write()
 
     with redirect_stdout(io.StringIO()) as pytest_output:
-        status = pytest.main(_pytest_arguments(plan, arguments), plugins=[tally])
-    for result in tally.findings:
+        status = pytest.main(_pytest_arguments(plan, arguments), plugins=[collector])
+    for result in collector.findings:
         print(failure_message(result, subject.label), end="\n\n")
-    print(tally.summary)
+    print(collector.summary)
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.INTERRUPTED):
         print(pytest_output.getvalue(), file=sys.stderr)
         raise UsageError("the hunt ended early, for the reason above; its findings are kept")
-    if tally.findings:
+    if collector.findings:
         return 1
     return INTERRUPTED_EXIT if status == pytest.ExitCode.INTERRUPTED else 0
 
 
-def _plan(arguments: argparse.Namespace) -> Plan:
+def _plan(arguments: argparse.Namespace) -> Hunt:
     seconds, graphs, workers = arguments.seconds, arguments.graphs, arguments.numprocesses
     for flag, amount in (("--seconds", seconds), ("--graphs", graphs)):
         if amount is not None and not amount > 0:
@@ -69,7 +68,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
     if workers not in (None, "auto", "logical") and not workers.isdigit():
         raise UsageError(f"-n takes a number or auto, not {workers!r}")
     check_outputs(arguments.artifacts, arguments.results)
-    return Plan(
+    return Hunt(
         arguments.optimizer,
         arguments.optimizer_python,
         arguments.optimizer_timeout,
@@ -80,7 +79,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
     )
 
 
-def _pytest_arguments(plan: Plan, arguments: argparse.Namespace) -> list[str]:
+def _pytest_arguments(plan: Hunt, arguments: argparse.Namespace) -> list[str]:
     workers = [f"--tx={spec}" for spec in arguments.tx]
     if arguments.numprocesses not in (None, "0", "1"):
         workers.append(f"--numprocesses={arguments.numprocesses}")

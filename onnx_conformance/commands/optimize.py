@@ -12,8 +12,8 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Census, Progress, before_and_after, printable
 from onnx_conformance.optimizing.function import split_names
-from onnx_conformance.optimizing.request import Outcome, Request
-from onnx_conformance.walk import operator_counts
+from onnx_conformance.optimizing.job import Job, Optimized
+from onnx_conformance.protos.walk import operator_counts
 
 LEFT_OUT_EXIT = 1
 UNVERIFIED_EXIT = 3
@@ -78,13 +78,13 @@ def run(arguments: argparse.Namespace) -> int:
     is_in_place = _real(output) == _real(arguments.input)
     explanation: list[str] = []
     with Progress() as progress:
-        request = _request(arguments, progress, explanation)
+        job = _job(arguments, progress, explanation)
         progress.show(f"reading {arguments.input}")
         source = files.read_model(arguments.input)
         data_files = source.data_files
         _check_output(output, data_files)
         before = Census(operator_counts(source.model), source.size)
-        outcome = pipeline.run(source.model, request)
+        outcome = pipeline.run(source.model, job)
         del source  # Writing takes the most memory.
 
         progress.show(f"writing {output}")
@@ -97,20 +97,20 @@ def run(arguments: argparse.Namespace) -> int:
     after = Census(operator_counts(outcome.model), sum(file.stat().st_size for file in written))
     _print_steps(outcome, explanation)
     print(before_and_after(before, after))
-    print(f"{verb} {' and '.join(map(str, written))}: {_what_was_written(outcome, request)}")
+    print(f"{verb} {' and '.join(map(str, written))}: {_what_was_written(outcome, job)}")
     if is_in_place:
         for file in sorted(data_files - set(map(_real, written))):
             print(f"{file} is no longer read by it; delete it unless another model needs it")
     return _exit_code(outcome)
 
 
-def _request(arguments: argparse.Namespace, progress: Progress, explanation: list[str]) -> Request:
+def _job(arguments: argparse.Namespace, progress: Progress, explanation: list[str]) -> Job:
     if arguments.passes == []:
         raise UsageError("--passes names no transform; `onnx-conformance list` shows them")
     dynamic: dict[str, list[int]] = {}
     for name, axes in arguments.dynamic:
         dynamic[name] = list(dict.fromkeys([*dynamic.get(name, ()), *axes]))
-    return Request(
+    return Job(
         passes=arguments.passes,
         preset=arguments.preset,
         dynamic=dynamic,
@@ -135,7 +135,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _print_steps(outcome: Outcome, explanation: list[str]) -> None:
+def _print_steps(outcome: Optimized, explanation: list[str]) -> None:
     for step in outcome.left_out:
         print(printable(f"onnx-conformance: {step}"), file=sys.stderr)
     for line in explanation:
@@ -144,9 +144,9 @@ def _print_steps(outcome: Outcome, explanation: list[str]) -> None:
         print(f"{spec} leaves {count} operators")
 
 
-def _what_was_written(outcome: Outcome, request: Request) -> str:
+def _what_was_written(outcome: Optimized, job: Job) -> str:
     if outcome.kept:
-        state = "verified equal" if request.verify else "not verified"
+        state = "verified equal" if job.verify else "not verified"
         text = f"the result of {', then '.join(outcome.kept)}, {state}"
     else:
         text = "the original model, unchanged"
@@ -158,7 +158,7 @@ def _what_was_written(outcome: Outcome, request: Request) -> str:
     )
 
 
-def _exit_code(outcome: Outcome) -> int:
+def _exit_code(outcome: Optimized) -> int:
     if any(step.verdict.is_fault for step in outcome.left_out):
         return LEFT_OUT_EXIT
     return UNVERIFIED_EXIT if outcome.left_out else 0

@@ -18,7 +18,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, TensorProto, helper, nu
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.disk import reading
-from onnx_conformance.walk import all_graphs, subgraphs
+from onnx_conformance.protos.walk import all_graphs, subgraphs
 
 _CHUNK_BYTES = 16 * limits.MIB
 

@@ -13,8 +13,9 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.disk import AnyPath, decode_text, encoding_of
 from onnx_conformance.files.external import all_tensors, entries_of, is_external
+from onnx_conformance.files.golden_text import document
 from onnx_conformance.files.impostors import impostor
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.protos.walk import all_nodes
 
 BINARY, ONNX_TEXT, PROTOBUF_TEXT, JSON = "binary ONNX", "ONNX text", "protobuf text", "JSON"
 TOO_DEEP = f"it is nested deeper than the limit of {limits.MAX_SUBGRAPH_DEPTH} subgraphs"
@@ -115,9 +116,7 @@ def _parse(text: str, form: str) -> ModelProto:
 
 
 def _parse_golden(text: str) -> ModelProto:
-    from onnx_conformance import goldens  # It imports this package.
-
-    model = goldens.parse(text)
+    model = document.parse(text)
     if absent := next(filter(is_external, all_tensors(model)), None):
         raise ValueError(f"this golden holds only a fingerprint of the tensor {absent.name!r}")
     return model

@@ -26,7 +26,7 @@ from onnx_conformance.files.disk import (
     writing,
 )
 from onnx_conformance.files.references import resolve_external_data
-from onnx_conformance.walk import subgraphs
+from onnx_conformance.protos.walk import subgraphs
 
 _FIRST_IR_WITH_OPSETS = 3
 _SMALLEST_EXTERNAL_TENSOR = limits.KIB

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate.results import Result, one_per_case
-from onnx_conformance.gate.stored import read_document, write_document
-
-DRAW_PREFIX = "draw_"
-"""A strategy's draw is the case `draw_<hash of its model>`."""
+from onnx_conformance.registry import DRAW_PREFIX
+from onnx_conformance.results.result import Result, one_per_case
+from onnx_conformance.results.stored import read_document, write_document
 
 _RECORDED = ("transform", "case", "verdict", "structure")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from onnx_conformance.gate.baseline import Baseline
-from onnx_conformance.gate.results import Result
+from onnx_conformance.results.result import Result
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import difflib
 
 from onnx import ModelProto
 
-from onnx_conformance.goldens.outline import Outline, is_summary, summary
-from onnx_conformance.goldens.text import (
+from onnx_conformance.files.golden_text.document import (
     UnreadableGolden,
     normalized,
     parse,
@@ -13,6 +12,7 @@ from onnx_conformance.goldens.text import (
     render,
     without_header,
 )
+from onnx_conformance.files.golden_text.outline import Outline, is_summary, summary
 
 _DIFF_LINES = 200
 

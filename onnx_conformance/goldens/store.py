@@ -9,8 +9,14 @@ from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import read_text, safe_name, write_atomically
+from onnx_conformance.files.golden_text.document import (
+    FORMAT,
+    NewerGolden,
+    format_of,
+    key_of,
+    render,
+)
 from onnx_conformance.goldens.matching import difference
-from onnx_conformance.goldens.text import FORMAT, NewerGolden, format_of, key_of, render
 
 SUFFIX = ".onnxtxt"
 

@@ -9,20 +9,20 @@ from typing import Any
 
 import pytest
 
-from onnx_conformance.hunting.search import Plan, Search
-from onnx_conformance.judging import open_subject
+from onnx_conformance.hunting.search import Hunt, Search
+from onnx_conformance.optimizers.reference import open_subject
 
 PROGRESS_ATTRIBUTE = "hunt_progress"
 _SECONDS_BETWEEN_REPORTS = 1
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--hunt-plan", help="a Plan, as JSON")
+    parser.addoption("--hunt-plan", help="a Hunt, as JSON")
 
 
 def test_lane(request: pytest.FixtureRequest) -> None:
     """With k workers, each tries every k-th graph."""
-    plan = Plan(**json.loads(request.config.option.hunt_plan))
+    plan = Hunt(**json.loads(request.config.option.hunt_plan))
     worker = getattr(request.config, "workerinput", {"workerid": "gw0", "workercount": 1})
     lanes = worker["workercount"]
     lane = int(worker["workerid"].removeprefix("gw")) % lanes

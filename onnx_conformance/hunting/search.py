@@ -9,11 +9,12 @@ from typing import Any
 from onnx import ModelProto
 
 from onnx_conformance.cases import Case
-from onnx_conformance.hunting.causes import cause_of, guilty_pass, kind_of, needs_its_model, symptom
 from onnx_conformance.hunting.composing import Composed, compose
-from onnx_conformance.hunting.shrinking import shrink
-from onnx_conformance.judging import Judgement, Subject, judge
+from onnx_conformance.optimizers.reference import Subject
 from onnx_conformance.reproducer import reproducer_files
+from onnx_conformance.results.judgement import Judgement, judge
+from onnx_conformance.triage.causes import cause_of, guilty_pass, kind_of, needs_its_model, symptom
+from onnx_conformance.triage.shrinking import shrink
 
 HUNT = "hunt"
 """The transform name under which findings are recorded."""
@@ -22,7 +23,7 @@ _SECONDS_FOR_SHRINKING = 30
 
 
 @dataclass(frozen=True)
-class Plan:
+class Hunt:
     optimizer: str
     python: str | None = None
     timeout: float | None = None
@@ -39,7 +40,7 @@ class Plan:
 
 
 class Search:
-    def __init__(self, plan: Plan, subject: Subject) -> None:
+    def __init__(self, plan: Hunt, subject: Subject) -> None:
         self._plan = plan
         self._subject = subject
         self._causes: set[str] = set()

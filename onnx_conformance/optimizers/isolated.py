@@ -13,11 +13,11 @@ from typing import Any, Self
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
-from onnx_conformance.child import START_TIMEOUT, Child, ChildDied, ChildTimedOut
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers import messages, worker
 from onnx_conformance.optimizers.spec import KNOWN_OPTIMIZERS, find_adapter
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.process.child import START_TIMEOUT, Child, ChildDied, ChildTimedOut
 
 DEFAULT_TIMEOUT = 60
 _BYTES_PER_EXTRA_SECOND = 1_000_000

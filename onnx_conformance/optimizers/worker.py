@@ -15,7 +15,7 @@ import onnx
 import onnx.parser
 from google.protobuf.message import EncodeError
 
-from onnx_conformance.serving import serve
+from onnx_conformance.process.serving import serve
 
 _ADAPTER_FILE = "<adapter>"
 _TRIVIAL = '<ir_version: 7, opset_import: ["": 13]> g (float[1] x) => (float[1] y) { y = Relu(x) }'

@@ -11,7 +11,7 @@ from onnx import ModelProto
 from onnx_conformance import files
 from onnx_conformance.files.external import embed_all
 from onnx_conformance.optimizing import pipeline
-from onnx_conformance.optimizing.request import Request
+from onnx_conformance.optimizing.job import Job
 
 
 class StepLeftOut(UserWarning):
@@ -42,7 +42,7 @@ def optimize(
     A step that raises, hangs, is unsound or cannot be verified is left out, with a `StepLeftOut`
     warning. The keywords from `input_shapes` on are those of `compare`.
     """
-    request = Request(
+    job = Job(
         passes=split_names(passes) if isinstance(passes, str) else passes,
         preset=preset,
         dynamic=dynamic or {},
@@ -62,7 +62,7 @@ def optimize(
         },
     )
     original = files.adopt(model) if isinstance(model, ModelProto) else files.load_model(model)
-    outcome = pipeline.run(original, request)
+    outcome = pipeline.run(original, job)
     for step in outcome.left_out:
         advice = "" if step.verdict.is_fault else " (verify=False keeps it unverified)"
         warnings.warn(f"{step}{advice}", StepLeftOut, stacklevel=2)

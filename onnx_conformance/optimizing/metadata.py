@@ -5,7 +5,7 @@ from typing import Any
 
 from onnx import GraphProto, ModelProto, NodeProto
 
-from onnx_conformance.walk import all_nodes
+from onnx_conformance.protos.walk import all_nodes
 
 
 def restore_metadata(result: ModelProto, source: ModelProto) -> None:

@@ -7,26 +7,24 @@ from onnx import ModelProto, TensorProto, helper
 from onnx_conformance import files
 from onnx_conformance.files import external, limits
 from onnx_conformance.optimizers import Optimizer, OptimizerFailed
-from onnx_conformance.optimizing.judge import Judge
+from onnx_conformance.optimizing.job import Job, LeftOut, Optimized
 from onnx_conformance.optimizing.metadata import restore_metadata
-from onnx_conformance.optimizing.request import LeftOut, Outcome, Request
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.optimizing.verifier import Verifier
+from onnx_conformance.oracle.verdict import Verdict
 
 
-def run_optimizer(
-    optimizer: Optimizer, model: ModelProto, request: Request, judge: Judge
-) -> Outcome:
-    request.progress(f"running {optimizer.name}")
+def run_optimizer(optimizer: Optimizer, model: ModelProto, job: Job, verify: Verifier) -> Optimized:
+    job.progress(f"running {optimizer.name}")
     try:
         with optimizer:
             result = _optimized(optimizer, model)
     except OptimizerFailed as error:
-        return Outcome(model, [], [LeftOut(optimizer.spec, error.verdict)])
+        return Optimized(model, [], [LeftOut(optimizer.spec, error.verdict)])
     restore_metadata(result, model)
-    request.progress(f"verifying the result of {optimizer.name}")
-    if verdict := judge(result):
-        return Outcome(result, [optimizer.spec])
-    return Outcome(model, [], [LeftOut(optimizer.spec, verdict)])
+    job.progress(f"verifying the result of {optimizer.name}")
+    if verdict := verify(result):
+        return Optimized(result, [optimizer.spec])
+    return Optimized(model, [], [LeftOut(optimizer.spec, verdict)])
 
 
 def _optimized(optimizer: Optimizer, source: ModelProto) -> ModelProto:

@@ -8,52 +8,52 @@ from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
-from onnx_conformance.optimizing.judge import Judge
+from onnx_conformance.optimizing.job import REFERENCE, Job, Optimized
 from onnx_conformance.optimizing.reference import Plan, Rewriting, plans_for
-from onnx_conformance.optimizing.request import REFERENCE, Outcome, Request
-from onnx_conformance.walk import operators
+from onnx_conformance.optimizing.verifier import Verifier
+from onnx_conformance.protos.walk import operators
 
-Contestant = Callable[[ModelProto], Outcome]
+Contestant = Callable[[ModelProto], Optimized]
 
 
-def run(original: ModelProto, request: Request) -> Outcome:
+def run(original: ModelProto, job: Job) -> Optimized:
     """The last sound model, and the steps left out on the way. `original` is not changed."""
-    if request.timeout is not None and not request.timeout > 0:
-        raise UsageError(f"the timeout must be more than 0 seconds, not {request.timeout:g}")
-    plans = plans_for(request)
-    judge = Judge(original, request, {name for plan in plans for name in plan.transforms})
-    outcome = Outcome(original)
+    if job.timeout is not None and not job.timeout > 0:
+        raise UsageError(f"the timeout must be more than 0 seconds, not {job.timeout:g}")
+    plans = plans_for(job)
+    verify = Verifier(original, job, {name for plan in plans for name in plan.transforms})
+    outcome = Optimized(original)
     with ExitStack() as workers:
         # All are opened first, so that a misspelt name costs no work.
-        specs = dict.fromkeys(request.optimizers or [REFERENCE])
-        contestants = {spec: _contestant(spec, request, judge, workers) for spec in specs}
+        specs = dict.fromkeys(job.optimizers or [REFERENCE])
+        contestants = {spec: _contestant(spec, job, verify, workers) for spec in specs}
         for plan in plans:
-            _advance(outcome, Rewriting(outcome.model, plan, request, judge).run())
+            _advance(outcome, Rewriting(outcome.model, plan, job, verify).run())
         _advance(outcome, _smallest(contestants, outcome.model))
     return outcome
 
 
-def _contestant(spec: str, request: Request, judge: Judge, workers: ExitStack) -> Contestant:
+def _contestant(spec: str, job: Job, verify: Verifier, workers: ExitStack) -> Contestant:
     if spec != REFERENCE:
         # Imported here, since the reference needs no worker.
         from onnx_conformance.optimizers import open_optimizer
         from onnx_conformance.optimizing.others import run_optimizer
 
-        request.progress(f"starting {spec}")
-        optimizer = open_optimizer(spec, request.python, request.timeout)
+        job.progress(f"starting {spec}")
+        optimizer = open_optimizer(spec, job.python, job.timeout)
         workers.callback(optimizer.close)
-        return partial(run_optimizer, optimizer, request=request, judge=judge)
-    if request.passes is None and request.preset is None:
-        return lambda model: Rewriting(model, Plan(), request, judge).run()
-    return Outcome  # The reference has run already, as it was told to.
+        return partial(run_optimizer, optimizer, job=job, verify=verify)
+    if job.passes is None and job.preset is None:
+        return lambda model: Rewriting(model, Plan(), job, verify).run()
+    return Optimized  # The reference has run already, as it was told to.
 
 
-def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> Outcome:
+def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> Optimized:
     """The sound result with the fewest operators, and among those with the fewest bytes."""
     if len(contestants) == 1:
         [contestant] = contestants.values()
         return contestant(model)
-    best, best_size = Outcome(model), None
+    best, best_size = Optimized(model), None
     for spec, contestant in contestants.items():
         entry = contestant(model)
         best.left_out += entry.left_out
@@ -66,7 +66,7 @@ def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> Outcome:
     return best
 
 
-def _advance(outcome: Outcome, step: Outcome) -> None:
+def _advance(outcome: Optimized, step: Optimized) -> None:
     outcome.model = step.model
     outcome.kept += step.kept
     outcome.left_out += step.left_out

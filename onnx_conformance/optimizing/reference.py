@@ -9,10 +9,10 @@ from onnx import ModelProto
 
 from onnx_conformance import rewrite
 from onnx_conformance.errors import UsageError
-from onnx_conformance.optimizing.deadline import OutOfTime, deadline
-from onnx_conformance.optimizing.judge import FREES_DIMS, Judge
-from onnx_conformance.optimizing.request import LeftOut, Outcome, Request
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.optimizing.job import Job, LeftOut, Optimized
+from onnx_conformance.optimizing.verifier import FREES_DIMS, Verifier
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.process.deadline import OutOfTime, deadline
 
 DEFAULT_PRESET = "simplify"
 DEFAULT_TIMEOUT = 600
@@ -36,32 +36,32 @@ class Plan:
         return f"the preset {self.preset}" if self.passes is None else ", ".join(self.passes)
 
 
-def plans_for(request: Request) -> list[Plan]:
+def plans_for(job: Job) -> list[Plan]:
     """What runs before any optimizer does."""
     plans = []
     # It goes first: afterwards the old sizes would have been folded into constants.
-    if request.dynamic and FREES_DIMS not in (request.passes or ()):
+    if job.dynamic and FREES_DIMS not in (job.passes or ()):
         plans.append(Plan([FREES_DIMS]))
-    if request.passes is not None:
-        plans.append(Plan(request.passes))
-    if request.preset is not None:
-        plans.append(Plan(preset=request.preset))
+    if job.passes is not None:
+        plans.append(Plan(job.passes))
+    if job.preset is not None:
+        plans.append(Plan(preset=job.preset))
     return plans
 
 
 class Rewriting:
     """One plan on one sound model."""
 
-    def __init__(self, model: ModelProto, plan: Plan, request: Request, judge: Judge) -> None:
+    def __init__(self, model: ModelProto, plan: Plan, job: Job, verify: Verifier) -> None:
         self._model = model
         self._plan = plan
-        self._request = request
-        self._judge = judge
+        self._job = job
+        self._verify = verify
         self._enabled = plan.transforms
         self._explanation: list[str] = []
 
-    def run(self) -> Outcome:
-        outcome = Outcome(self._model)
+    def run(self) -> Optimized:
+        outcome = Optimized(self._model)
         while sum(step.verdict == "timeout" for step in outcome.left_out) < _MOST_TIMEOUTS:
             result = self._attempt()
             if isinstance(result, ModelProto):
@@ -71,9 +71,9 @@ class Rewriting:
             if result.step not in self._enabled or len(self._enabled) == 1:
                 break
             self._enabled.remove(result.step)
-        if self._request.explain is not None:
+        if self._job.explain is not None:
             for line in self._explanation:
-                self._request.explain(line)
+                self._job.explain(line)
         return outcome
 
     def _name(self, left_out: list[LeftOut]) -> str:
@@ -83,17 +83,17 @@ class Rewriting:
         return f"{self._plan} without {names}" if names else str(self._plan)
 
     def _attempt(self) -> ModelProto | LeftOut:
-        self._request.progress(f"rewriting with {self._plan}")
+        self._job.progress(f"rewriting with {self._plan}")
         self._explanation.clear()  # Only the last attempt tells of the model that is written.
-        listens = self._request.explain is not None or FREES_DIMS in self._enabled
+        listens = self._job.explain is not None or FREES_DIMS in self._enabled
         explain = self._explanation.append if listens else None
         result = self._apply(self._model, self._enabled, explain)
         if isinstance(result, LeftOut):
             return result
         if reason := self._why_dims_stay_fixed():
             return LeftOut(FREES_DIMS, Verdict("invalid", reason))
-        self._request.progress("verifying")
-        if verdict := self._judge(result):
+        self._job.progress("verifying")
+        if verdict := self._verify(result):
             return result
         if verdict.is_fault or verdict.first_difference is not None:
             return LeftOut(self._guilty_transform(), verdict)
@@ -112,12 +112,12 @@ class Rewriting:
     ) -> ModelProto | LeftOut:
         plan = self._plan
         try:
-            with deadline(self._request.timeout or DEFAULT_TIMEOUT):
+            with deadline(self._job.timeout or DEFAULT_TIMEOUT):
                 return rewrite.apply(
                     model,
                     plan.passes,
                     preset=plan.preset,
-                    options=self._request.options,
+                    options=self._job.options,
                     explain=explain,
                     without=set(plan.transforms).difference(enabled),
                 )
@@ -156,13 +156,13 @@ class Rewriting:
 
     def _shortest_unsound_prefix(self, model: ModelProto, names: list[str]) -> list[str]:
         def is_unsound(count: int) -> bool:
-            self._request.progress(f"looking for the unsound transform: trying the first {count}")
+            self._job.progress(f"looking for the unsound transform: trying the first {count}")
             return not self._is_sound(self._apply(model, names[:count]))
 
         return names[: bisect_left(range(len(names)), True, lo=1, key=is_unsound)]
 
     def _is_sound(self, result: ModelProto | LeftOut) -> bool:
-        return isinstance(result, ModelProto) and bool(self._judge(result))
+        return isinstance(result, ModelProto) and bool(self._verify(result))
 
 
 def _verdict_on(error: BaseException) -> Verdict:

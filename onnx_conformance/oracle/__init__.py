@@ -9,9 +9,9 @@ from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.request import Feed, InterfaceChange, Request, Settings
+from onnx_conformance.oracle.settings import Feed, InterfaceChange, Request, Settings
 from onnx_conformance.oracle.supervisor import ask
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.oracle.verdict import Verdict
 
 __all__ = ["InterfaceChange", "assert_equivalent", "compare", "sample_inputs", "why_unrunnable"]
 

@@ -1,17 +1,22 @@
-"""Runs two models on a series of inputs, and weighs what differs."""
+"""Runs two models on one input at a time, and weighs what differs."""
 
 from contextlib import suppress
 
-from onnx_conformance.oracle.arrays import identical, is_all_nan, rounding_unit
-from onnx_conformance.oracle.differences import Difference, differences, mismatches
-from onnx_conformance.oracle.inputs.trials import Trial, Trials
-from onnx_conformance.oracle.insides import first_parting
-from onnx_conformance.oracle.request import Feed, Settings
-from onnx_conformance.oracle.stages import StageFailed
-from onnx_conformance.oracle.subject import Subject
-from onnx_conformance.oracle.tolerance import Runs, Unsettled, rounding_changes_shape, unexplained
-from onnx_conformance.oracle.windows import has_oversized_window, has_pool
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.oracle.execution.arrays import identical, rounding_unit
+from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.execution.runner import Runner
+from onnx_conformance.oracle.inputs.trials import Trial
+from onnx_conformance.oracle.settings import Feed, Settings
+from onnx_conformance.oracle.tolerance.differences import Difference, differences, mismatches
+from onnx_conformance.oracle.tolerance.excuses import (
+    Runs,
+    Unsettled,
+    rounding_changes_shape,
+    unexplained,
+)
+from onnx_conformance.oracle.tolerance.first_difference import first_divergence
+from onnx_conformance.oracle.tolerance.oversized_pools import has_oversized_window, has_pool
+from onnx_conformance.oracle.verdict import Verdict
 
 _SLOWDOWN = 20  # How much longer than the original a candidate may take before it has hung.
 _BLIND_UNITS = 32
@@ -19,48 +24,16 @@ _BLIND_FAULT = 0.01
 
 
 class Comparison:
-    def __init__(self, original: Subject, candidate: Subject, settings: Settings) -> None:
+    def __init__(self, original: Runner, candidate: Runner, settings: Settings) -> None:
         self.original = original
         self.candidate = candidate
         self.settings = settings
         self.agreed: list[Feed] = []
         """The inputs on which the outputs were found to agree."""
         self._names = [value.name for value in original.model.graph.output]
-        self._left_out = ""
-        self._doubt: Verdict | None = None
-
-    def verdict(self) -> Verdict:
-        """On the outputs alone."""
-        if (refusal := self._load()) is not None:
-            return refusal
-        trials = Trials(self.original, self.settings)
-        has_numbers = not self.settings.locate or self.original.same_as(self.candidate)
-        for trial in trials:
-            if (fault := self.fault_on(trial)) is not None:
-                return fault
-            has_numbers = has_numbers or not is_all_nan(trial.expected)
-        if not self.agreed:
-            return Verdict("undecided", self._left_out or trials.why_none())
-        if not has_numbers:
-            return Verdict("undecided", "the original gives only NaN; pass real data with --inputs")
-        if self._doubt is not None:
-            return self._doubt
-        count = len(self.agreed)
-        return Verdict("equal", f"on {count} input{'s' if count > 1 else ''}")
-
-    def _load(self) -> Verdict | None:
-        try:
-            self.original.load()
-        except StageFailed as failure:
-            detail = f"onnxruntime does not load the original: {failure}"
-            if "is not a registered function/op" in detail:
-                detail += "; pass its library with --custom-op-library"
-            return Verdict("undecided", detail)
-        try:
-            self.candidate.load()
-        except StageFailed as failure:
-            return Verdict("invalid", f"onnxruntime does not load the result: {failure}")
-        return None
+        self.left_out = ""
+        """Why the last input that settled nothing did not."""
+        self.doubt: Verdict | None = None
 
     def fault_on(self, trial: Trial) -> Verdict | None:
         try:
@@ -69,12 +42,12 @@ class Comparison:
                 raise Unsettled("a pool's window is larger than its padded input")
             return fault
         except Unsettled as reason:
-            self._left_out = f"{reason} on every input tried; pass others with --inputs"
+            self.left_out = f"{reason} on every input tried; pass others with --inputs"
             return None
 
     def _with_noise(self, trial: Trial) -> Verdict | None:
         """Loading is slow, so the generators are rewound only where the outputs differ."""
-        with suppress(StageFailed):
+        with suppress(RunFailed):
             actual = self.candidate.run(trial.feed, _SLOWDOWN * self.original.last_run_seconds)
             if all(map(identical, trial.expected, actual)):
                 self.agreed.append(trial.feed)
@@ -83,7 +56,7 @@ class Comparison:
         self.candidate.rewind()
         try:
             expected = self.original.run(trial.feed)
-        except StageFailed:
+        except RunFailed:
             raise Unsettled("the original fails by chance") from None
         return self._fault_on(Trial(trial.feed, expected))
 
@@ -91,7 +64,7 @@ class Comparison:
         feed = trial.feed
         try:
             actual = self.candidate.run(feed, _SLOWDOWN * self.original.last_run_seconds)
-        except StageFailed as failure:
+        except RunFailed as failure:
             return Verdict("invalid", f"onnxruntime does not run the result: {failure}", None, feed)
         if misfits := mismatches(self._names, trial.expected, actual):
             for misfit in misfits:
@@ -109,12 +82,12 @@ class Comparison:
 
     def _has_oversized_window(self, feed: Feed) -> bool:
         if has_pool(self.original.model):
-            with suppress(StageFailed), self.original.analysis(feed):
+            with suppress(RunFailed), self.original.analysis(feed):
                 return has_oversized_window(self.original.interpreter.run(feed))
         return False
 
     def _shape_is_unstable(self, feed: Feed, output: int) -> bool:
-        with suppress(StageFailed), self.original.analysis(feed):
+        with suppress(RunFailed), self.original.analysis(feed):
             return rounding_changes_shape(Runs(self.original.interpreter, feed), output)
         return False
 
@@ -124,7 +97,7 @@ class Comparison:
             with self.original.analysis(feed):
                 runs = (Runs(s.interpreter, feed) for s in (self.original, self.candidate))
                 return unexplained(found, *runs, use_float64=not self.original.is_external)
-        except StageFailed as failure:
+        except RunFailed as failure:
             if isinstance(failure.__cause__, Unsettled):
                 raise failure.__cause__ from None
             return self._weigh_blindly(found, feed, str(failure))
@@ -137,14 +110,14 @@ class Comparison:
         left = [difference for difference in found if difference.places.size]
         if left and all(d.gap.max() < _BLIND_FAULT * d.scale for d in left):
             detail = f"{left[0].describe()}, and the original's own error is unknown: {why}"
-            self._doubt = Verdict("undecided", detail, inputs=feed)
+            self.doubt = Verdict("undecided", detail, inputs=feed)
             return []
         return left
 
     def _require_repeatable(self, trial: Trial, left: list[Difference]) -> None:
         """A custom operator may be random, and a kernel may return memory that it never wrote."""
         self.original.rewind()
-        with suppress(StageFailed):
+        with suppress(RunFailed):
             again = self.original.run(trial.feed)
             if all(difference.moves_in(again) for difference in left):
                 raise Unsettled("the original does not repeat its own outputs")
@@ -153,8 +126,11 @@ class Comparison:
         if not self.settings.locate:
             return Verdict(word, detail, inputs=feed)
         name = self._names[outputs[0]]
-        with suppress(StageFailed), self.original.analysis(feed):
+        with suppress(RunFailed), self.original.analysis(feed):
             before, after = (s.interpreter.run(feed) for s in (self.original, self.candidate))
-            if parting := first_parting(before, after, outputs):
-                name, detail = parting.name, f"{detail}\nfirst difference: {parting.describe()}"
+            if divergence := first_divergence(before, after, outputs):
+                name, detail = (
+                    divergence.name,
+                    f"{detail}\nfirst difference: {divergence.describe()}",
+                )
         return Verdict(word, detail, name, feed)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from onnx_conformance.child import Child, ChildDied, ChildTimedOut
-from onnx_conformance.oracle.request import Request
-from onnx_conformance.oracle.stages import OUT_OF_TIME, last_announced
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.oracle.execution.crashes import OUT_OF_TIME, last_announced
+from onnx_conformance.oracle.settings import Request
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.process.child import Child, ChildDied, ChildTimedOut
 
-_MOST_FATAL_STAGES = 8
-_DEADLOCK_SECONDS = 3600  # A child that keeps computing is stopped far sooner, by its stages.
+_MOST_FATAL_STEPS = 8
+_DEADLOCK_SECONDS = 3600  # A child that keeps computing is stopped far sooner, by its guard.
 
 _child = Child(Path(__file__).with_name("worker.py"), env={"OPENBLAS_NUM_THREADS": "1"})
 
@@ -23,13 +23,13 @@ def ask(request: Request) -> Verdict:
         except ChildTimedOut as timeout:
             return Verdict("undecided", f"onnxruntime {timeout}")
         except ChildDied as death:
-            hung, stage = death.returncode == -OUT_OF_TIME, last_announced(death.output)
+            hung, step = death.returncode == -OUT_OF_TIME, last_announced(death.output)
             how = "it hangs" if hung else f"the process {death}"
-            if request.fatal_stages is not None or (hung and stage):
-                if stage is None or stage in fatal or len(fatal) == _MOST_FATAL_STAGES:
+            if request.fatal_steps is not None or (hung and step):
+                if step is None or step in fatal or len(fatal) == _MOST_FATAL_STEPS:
                     return Verdict("undecided", f"onnxruntime cannot run the models: {how}")
-                fatal[stage] = how
-            request = replace(request, fatal_stages=fatal)
+                fatal[step] = how
+            request = replace(request, fatal_steps=fatal)
         else:
             if isinstance(reply, Exception):
                 raise reply

@@ -7,11 +7,11 @@ import numpy as np
 import onnxruntime
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.judge import answer
-from onnx_conformance.oracle.request import Request
-from onnx_conformance.oracle.runtime import FATAL_ONLY
-from onnx_conformance.serving import serve
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.oracle.course import answer
+from onnx_conformance.oracle.execution.runtime import FATAL_ONLY
+from onnx_conformance.oracle.settings import Request
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.process.serving import serve
 
 
 def handle(request: Request) -> Verdict | Exception:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from onnx_conformance.gate import Result, read_results
-from onnx_conformance.gate.summary import Tally, by_transform
+from onnx_conformance.results import Result, read_results
+from onnx_conformance.results.wording import Tally, by_transform
 
 
 class Column:

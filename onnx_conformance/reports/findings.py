@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from onnx_conformance.gate import Result, Sketch
 from onnx_conformance.reports.boxes import Box, compared_boxes
 from onnx_conformance.reports.columns import counted
 from onnx_conformance.reports.markup import tag
 from onnx_conformance.reports.picture import picture
+from onnx_conformance.results import Diagram, Result
 
 
 def fault_entries(results: Sequence[Result], label: str) -> Iterator[Element]:
@@ -62,9 +62,9 @@ def _pictures(fault: Result) -> Element | None:
     return tag("div", *figures, class_="graphs")
 
 
-def _figure(side: str, sketch: Sketch | None, boxes: list[Box]) -> Element:
-    if sketch is None:
+def _figure(side: str, diagram: Diagram | None, boxes: list[Box]) -> Element:
+    if diagram is None:
         return tag("figure", tag("figcaption", f"{side}: no model"), class_=side)
-    omitted = sketch["omitted"]
+    omitted = diagram["omitted"]
     caption = f"{side} ({counted(omitted, 'more node')} not drawn)" if omitted else side
     return tag("figure", tag("figcaption", caption), picture(boxes), class_=side)

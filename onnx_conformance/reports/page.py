@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-from onnx_conformance.gate import Result
-from onnx_conformance.gate.summary import Tally
+from onnx_conformance.oracle.verdict import FAULTS
 from onnx_conformance.reports.columns import Column, applied_share, counted, transforms_of
 from onnx_conformance.reports.findings import fault_entries, open_entries
 from onnx_conformance.reports.markup import tag
-from onnx_conformance.verdict import FAULTS
+from onnx_conformance.results import Result
+from onnx_conformance.results.wording import Tally
 
 TITLE = "ONNX optimizer conformance"
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"

@@ -15,12 +15,12 @@ from onnx import ModelProto
 
 from onnx_conformance import oracle
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.disk import safe_name, writing
+from onnx_conformance.files.disk import check_writable, safe_name, writing
 from onnx_conformance.optimizers.isolated import DEFAULT_TIMEOUT, Optimizer
 from onnx_conformance.optimizers.spec import find_adapter
+from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.reproducer.parts import interface
 from onnx_conformance.reproducer.script import optimizer_source, script
-from onnx_conformance.verdict import Verdict
 
 _LONGEST_WAIT = 1e6  # Seconds; the script's timer takes no infinity.
 
@@ -65,6 +65,12 @@ def reproducer_files(
         strict_initializers=verdict == "interface" and _only_if_strict(before, after),
     ).encode()
     return files
+
+
+def check_outputs(artifacts: Path | None, *files: Path | None) -> None:
+    """Refuse, before a long run, the paths that would fail at its end."""
+    for path in filter(None, (artifacts and artifacts / "reproducer", *files)):
+        check_writable(path)
 
 
 def store_reproducer(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onnx_conformance.optimizers.spec import Adapter
-from onnx_conformance.verdict import Verdict
+from onnx_conformance.oracle.verdict import Verdict
 
 _HEAD = '''\
 """Shows a fault in an ONNX optimizer: `python repro.py` fails until the fault is fixed.

@@ -1,13 +1,13 @@
 """The rewrite driver, and all that a reference transform imports."""
 
-from onnx_conformance.options import Options
+from onnx_conformance.protos.schemas import Array
+from onnx_conformance.registry.options import Options
 from onnx_conformance.rewrite.driver import TransformFailed, apply, run_stages
 from onnx_conformance.rewrite.graph import Graph, Operand
 from onnx_conformance.rewrite.ir import Dim, Node, Scope, Shape, Tensor
 from onnx_conformance.rewrite.outcome import APPLIED, NO_MATCH, Outcome, Refused
 from onnx_conformance.rewrite.presets import PRESETS, load_transform, plan
 from onnx_conformance.rewrite.transform import ANY, Transform, graph_transform, transform
-from onnx_conformance.schemas import Array
 
 __all__ = [
     "ANY",

@@ -6,7 +6,7 @@ import numpy as np
 from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.options import Options
+from onnx_conformance.registry.options import Options
 from onnx_conformance.rewrite.graph import Graph
 from onnx_conformance.rewrite.ir import Node, Scope
 from onnx_conformance.rewrite.outcome import APPLIED, Outcome, Refused

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, helper
 
-from onnx_conformance import schemas
-from onnx_conformance.options import Options
+from onnx_conformance.protos import schemas
+from onnx_conformance.protos.schemas import Array
+from onnx_conformance.registry.options import Options
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
 from onnx_conformance.rewrite.lookup import Lookup
 from onnx_conformance.rewrite.names import Names
 from onnx_conformance.rewrite.outcome import APPLIED, Outcome, Refused
 from onnx_conformance.rewrite.reading import read_nodes
-from onnx_conformance.schemas import Array
 
 Operand = Tensor | Array | None
 """A node's input. An array becomes a new constant, and None leaves an optional input out."""

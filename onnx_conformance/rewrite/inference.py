@@ -12,10 +12,10 @@ import numpy as np
 import onnx
 from onnx import NodeProto, TypeProto, helper, numpy_helper
 
+from onnx_conformance.protos.schemas import Array, find_schema
 from onnx_conformance.rewrite.dimensions import shape_from_sizes, without_doubtful_sizes
 from onnx_conformance.rewrite.ir import Dim, Node, Scope, Shape, Tensor
 from onnx_conformance.rewrite.sizes import UNKNOWN, computed_sizes
-from onnx_conformance.schemas import Array, find_schema
 
 # Shapes, axes and pads steer inference. A constant with more elements is a weight.
 _LARGEST_STEERING_CONSTANT = 256

@@ -12,8 +12,8 @@ import onnx_graphsurgeon as gs
 from onnx import GraphProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
 
 from onnx_conformance.files import is_external, tensor_array
-from onnx_conformance.schemas import Array, decode
-from onnx_conformance.walk import STANDARD_DOMAINS
+from onnx_conformance.protos.schemas import Array, decode
+from onnx_conformance.protos.walk import STANDARD_DOMAINS
 
 Dim = int | str
 """A size, or a symbol. Equal symbols are equal sizes; each unknown size has its own symbol."""

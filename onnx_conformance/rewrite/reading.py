@@ -6,9 +6,9 @@ from collections.abc import Iterable, MutableMapping
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto
 
+from onnx_conformance.protos.schemas import Array
+from onnx_conformance.protos.walk import subgraphs
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
-from onnx_conformance.schemas import Array
-from onnx_conformance.walk import subgraphs
 
 Visible = MutableMapping[str, Tensor]
 _LITERAL_DTYPES = {

@@ -13,11 +13,14 @@ from onnx import (
     numpy_helper,
 )
 
+from onnx_conformance.protos.schemas import (
+    FIRST_IR_WITH_FUNCTIONS,
+    FIRST_IR_WITH_UNLISTED_INITIALIZERS,
+)
+from onnx_conformance.protos.walk import subgraphs
 from onnx_conformance.rewrite.graph import Graph
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
 from onnx_conformance.rewrite.names import Names
-from onnx_conformance.schemas import FIRST_IR_WITH_FUNCTIONS, FIRST_IR_WITH_UNLISTED_INITIALIZERS
-from onnx_conformance.walk import subgraphs
 
 _REBUILT = ("node", "initializer", "input", "output", "value_info", "quantization_annotation")
 

@@ -10,12 +10,13 @@ from onnx import ModelProto
 from onnx_conformance.cases import Case, Pattern
 from onnx_conformance.cases.draws import Draws, Strategy, in_some_contexts, strategy_seed
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Decision, Result, failure_message
+from onnx_conformance.gate import Decision
 from onnx_conformance.goldens import GoldenStore
-from onnx_conformance.judging import Judgement, judge, reference_call
 from onnx_conformance.optimizers import OptimizerFailed
 from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.reproducer import reproducer_files
+from onnx_conformance.results import Result, failure_message
+from onnx_conformance.results.judgement import Judgement, judge, reference_call
 from onnx_conformance.suite.flags import draw_count, seed_of
 from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.parameters import CaseParameter

@@ -6,8 +6,8 @@ import hypothesis
 import pytest
 
 from onnx_conformance.cases.draws import DRAWS
-from onnx_conformance.judging import REFERENCE
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
+from onnx_conformance.optimizers.reference import REFERENCE
 
 
 def add_flags(parser: pytest.Parser) -> None:

@@ -11,10 +11,10 @@ import pytest
 from onnx_conformance import registry
 from onnx_conformance.cases.catalogue import TEST_CASE_PREFIX
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Baseline, Result, summary_table, write_results
-from onnx_conformance.gate.baseline import DRAW_PREFIX
-from onnx_conformance.outputs import check_outputs
-from onnx_conformance.reproducer import store_reproducer
+from onnx_conformance.gate import Baseline
+from onnx_conformance.registry import DRAW_PREFIX
+from onnx_conformance.reproducer import check_outputs, store_reproducer
+from onnx_conformance.results import Result, summary_table, write_results
 from onnx_conformance.suite.flags import path_option, profile_of, seed_of
 from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, Notes
 from onnx_conformance.suite.orphans import remove_orphans

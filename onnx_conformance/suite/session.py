@@ -9,9 +9,10 @@ import pytest
 
 from onnx_conformance import registry
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Baseline, Decision, Result, decide
+from onnx_conformance.gate import Baseline, Decision, decide
 from onnx_conformance.goldens import GoldenStore
-from onnx_conformance.judging import REFERENCE, Subject, open_subject
+from onnx_conformance.optimizers.reference import REFERENCE, Subject, open_subject
+from onnx_conformance.results import Result
 from onnx_conformance.suite.flags import path_option
 from onnx_conformance.suite.unsteady import Unsteadiness
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from onnx_conformance.gate import Baseline, Decision, Result
+from onnx_conformance.gate import Baseline, Decision
+from onnx_conformance.results import Result
 
 _WORKERS = 3
 _REPEATS_IN_A_WORKER = 12

@@ -4,10 +4,10 @@ from onnx_conformance import assert_equivalent
 from onnx_conformance.cases import Case, at_most, from_test_case, model, weights
 from onnx_conformance.cases.catalogue import with_contexts
 from onnx_conformance.cases.context import contexts
-from onnx_conformance.cases.coverage import undrawn_features
 from onnx_conformance.cases.draws import Draws
 from onnx_conformance.cases.patterns import pattern
 from onnx_conformance.oracle import why_unrunnable
+from tests.catalogue.schema_coverage import undrawn_features
 
 CHAIN = Case(
     "chain",

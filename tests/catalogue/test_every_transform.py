@@ -5,10 +5,10 @@ import pytest
 
 from onnx_conformance import registry, rewrite
 from onnx_conformance.cases.catalogue import all_cases_of, cases_of, pattern_of
-from onnx_conformance.cases.coverage import undrawn_features
 from onnx_conformance.cases.draws import Draws
 from onnx_conformance.oracle import why_unrunnable
-from onnx_conformance.walk import operators
+from onnx_conformance.protos.walk import operators
+from tests.catalogue.schema_coverage import undrawn_features
 
 pytestmark = pytest.mark.parametrize("transform", registry.transform_names())
 DRAWS = 40

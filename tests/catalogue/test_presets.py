@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from onnx_conformance import assert_equivalent, catalogue_page, registry
+from onnx_conformance import assert_equivalent, registry
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.files import load_model
 from onnx_conformance.generators import test_cases
+from onnx_conformance.protos.walk import operators
 from onnx_conformance.rewrite import PRESETS, apply, load_transform
-from onnx_conformance.walk import operators
+from scripts import catalogue_page
 
 ROOT = Path(__file__).parents[2]
 FAULT_MODELS = sorted((ROOT / "tests" / "models_that_break_optimizers").glob("*.onnxtxt"))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import onnx.parser
 
-from onnx_conformance.gate import Result, sketch_graph
+from onnx_conformance.results import Result, diagram_of
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 """Files as the first release wrote them. Every later release must read them: never rewrite them."""
@@ -15,7 +15,7 @@ def model(graph):
 
 
 def sketch(graph):
-    return sketch_graph(model(graph))
+    return diagram_of(model(graph))
 
 
 GEMM_FAULT = Result(

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Baseline, Result
+from onnx_conformance.gate import Baseline
+from onnx_conformance.results import Result
 from tests.gate.samples import FORMAT_1, GEMM_FAULT
 
 STORED = (FORMAT_1 / "baseline.json").read_text(encoding="utf-8")

@@ -2,9 +2,10 @@ import itertools
 
 import pytest
 
-from onnx_conformance.gate import Baseline, Result, decide
-from onnx_conformance.gate.results import STRUCTURES
-from onnx_conformance.verdict import FAULTS, VERDICTS
+from onnx_conformance.gate import Baseline, decide
+from onnx_conformance.oracle.verdict import FAULTS, VERDICTS
+from onnx_conformance.results import Result
+from onnx_conformance.results.result import STRUCTURES
 
 
 def result(words):

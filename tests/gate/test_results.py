@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import (
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.results import (
     Result,
     Run,
     failure_message,
@@ -12,7 +13,6 @@ from onnx_conformance.gate import (
     summary_table,
     write_results,
 )
-from onnx_conformance.verdict import Verdict
 from tests.gate.samples import FORMAT_1, GEMM_FAULT, sketch
 
 MISS = Result("fuse_gemm_gemm", "test_case_01", "equal", "missed")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
-from onnx_conformance.gate import sketch_graph
-from onnx_conformance.gate.labels import tensor_label
-from onnx_conformance.gate.sketch import MOST_NODES, is_sketch
+from onnx_conformance.results import diagram_of
+from onnx_conformance.results.diagram import MOST_NODES, is_diagram
+from onnx_conformance.results.labels import tensor_label
 from tests.gate.samples import model, sketch
 
 
@@ -41,7 +41,7 @@ def test_a_large_graph_is_cut_around_the_first_difference():
     large = model(f"(float t0) => (float t2000) {{ {chain} }}")
     large.graph.node[1000].op_type = "Long" * 10_000
     large.graph.node[1000].input.extend(["t0"] * 10_000)
-    drawn = sketch_graph(large, around="t1000")
+    drawn = diagram_of(large, around="t1000")
     assert ["t1000"] in [node["outputs"] for node in drawn["nodes"]]
     assert drawn["omitted"] == 2000 - MOST_NODES
     assert len(json.dumps(drawn)) < 5000
@@ -68,8 +68,8 @@ def test_an_invalid_model_is_sketched():
     broken.graph.node.extend([node, helper.make_node("Constant", [], [])])
     broken.ParseFromString(broken.SerializeToString().replace(b"NOT_UTF8", b"NOT\xffUTF8"))
 
-    drawn = json.loads(json.dumps(sketch_graph(broken)))
-    assert is_sketch(drawn)
+    drawn = json.loads(json.dumps(diagram_of(broken)))
+    assert is_diagram(drawn)
     assert [node["op"] for node in drawn["nodes"]] == [r"NOT\xffUTF8", "Constant"]
     assert drawn["constants"] == {
         "cut": "float[9] unreadable",

@@ -11,12 +11,13 @@ import pytest
 
 from onnx_conformance.cases import Case, model
 from onnx_conformance.cli import main
-from onnx_conformance.hunting.causes import guilty_pass, symptom
 from onnx_conformance.hunting.composing import compose
-from onnx_conformance.hunting.shrinking import shrink
-from onnx_conformance.judging import Judgement, Reference, judge
-from onnx_conformance.verdict import Verdict
-from onnx_conformance.walk import operators
+from onnx_conformance.optimizers.reference import Reference
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.walk import operators
+from onnx_conformance.results.judgement import Judgement, judge
+from onnx_conformance.triage.causes import guilty_pass, symptom
+from onnx_conformance.triage.shrinking import shrink
 
 PLANTED = f"--optimizer={Path(__file__).with_name('planted.py')}:optimize"
 COMMAND = [sys.executable, "-m", "onnx_conformance"]

@@ -1,6 +1,6 @@
 """A child that evaluates text, and sends anything else back."""
 
-from onnx_conformance.serving import serve
+from onnx_conformance.process.serving import serve
 
 NAMES = {name: __import__(name) for name in ("os", "re", "subprocess", "sys", "time")}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onnx_conformance.child import TAIL_BYTES, Child, ChildDied, ChildTimedOut
+from onnx_conformance.process.child import TAIL_BYTES, Child, ChildDied, ChildTimedOut
 from tests.isolation.support import eventually, is_running
 
 ECHO = Path(__file__).with_name("echo.py")
@@ -100,7 +100,8 @@ def test_no_folder_shadows_a_module(tmp_path, monkeypatch):
 
 def start_parent(tmp_path, body):
     """A plain script with no `__main__` guard."""
-    head = f"import os\nfrom onnx_conformance.child import Child\nchild = Child({str(ECHO)!r})\n"
+    head = "import os\nfrom onnx_conformance.process.child import Child\n"
+    head += f"child = Child({str(ECHO)!r})\n"
     (tmp_path / "parent.py").write_text(head + body)
     command = [sys.executable, "-u", tmp_path / "parent.py"]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)

@@ -12,7 +12,7 @@ import pytest
 import onnx_conformance
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, OptimizerFailed, open_optimizer
-from onnx_conformance.walk import operators
+from onnx_conformance.protos.walk import operators
 from tests.isolation.support import FAULTY, asking_for, parse
 
 MODEL = asking_for("")

@@ -4,7 +4,7 @@ import onnx
 import pytest
 
 from onnx_conformance import cli, files, registry
-from onnx_conformance.walk import operators
+from onnx_conformance.protos.walk import operators
 from tests.optimizing import faulty
 
 

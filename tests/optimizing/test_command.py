@@ -8,7 +8,7 @@ import pytest
 from onnx_conformance import UsageError, compare, files, optimize
 from onnx_conformance.files import limits
 from onnx_conformance.optimizing import StepLeftOut
-from onnx_conformance.walk import operators
+from onnx_conformance.protos.walk import operators
 from tests.files.samples import save_external, weighty_model
 from tests.optimizing.samples import FUSE, FUSED, described_layer, description, layer
 

@@ -4,8 +4,8 @@ import pytest
 
 from onnx_conformance import optimize
 from onnx_conformance.optimizing import StepLeftOut
-from onnx_conformance.optimizing.deadline import OutOfTime, deadline
-from onnx_conformance.walk import operators
+from onnx_conformance.process.deadline import OutOfTime, deadline
+from onnx_conformance.protos.walk import operators
 from tests.optimizing.samples import FUSE, FUSED, layer
 
 

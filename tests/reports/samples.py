@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from onnx_conformance.cli import main
-from onnx_conformance.gate import Result, sketch_graph, write_results
+from onnx_conformance.results import Result, diagram_of, write_results
 from tests.gate.samples import GEMM_FAULT, model
 
 MARKUP = (
@@ -38,7 +38,7 @@ def markup_everywhere():
     named = model("(float x) => (float y) { y = Neg(x) }")
     named.graph.node[0].op_type = named.graph.input[0].name = MARKUP[:-1]
     texts = ["transform", "case", "reproducer", "detail", "command", "cause", "guilty_pass"]
-    fault = replace(GEMM_FAULT, **dict.fromkeys(texts, MARKUP), after=sketch_graph(named))
+    fault = replace(GEMM_FAULT, **dict.fromkeys(texts, MARKUP), after=diagram_of(named))
     return [(MARKUP, MARKUP, [fault, Result(MARKUP, f"{MARKUP}2", "undecided", "missed")])]
 
 

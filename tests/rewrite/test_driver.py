@@ -5,6 +5,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from onnx_conformance import UsageError, assert_equivalent
 from onnx_conformance.cases import model, weights
+from onnx_conformance.protos.walk import operators
 from onnx_conformance.rewrite import (
     NO_MATCH,
     Options,
@@ -15,7 +16,6 @@ from onnx_conformance.rewrite import (
     run_stages,
     transform,
 )
-from onnx_conformance.walk import operators
 
 TWO_GEMMS = "h = Gemm(x, u, a)  y = Gemm(h, v, a)"
 

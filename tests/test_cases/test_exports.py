@@ -8,7 +8,7 @@ from onnx_conformance.files.external import all_tensors
 from onnx_conformance.generators import test_cases
 from onnx_conformance.generators.test_cases import NAMES, export, load, varied
 from onnx_conformance.goldens import difference
-from onnx_conformance.walk import operators
+from onnx_conformance.protos.walk import operators
 from tests.test_cases.running import is_valid_and_runs
 
 pytest.importorskip("torch")

@@ -14,7 +14,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.files.external import all_tensors
 from onnx_conformance.generators import test_cases
 from onnx_conformance.generators.test_cases import NAMES, NUMBERED, load
-from onnx_conformance.walk import operators
+from onnx_conformance.protos.walk import operators
 from tests.test_cases.running import is_valid_and_runs
 
 LINES = Path(__file__).with_name("facts.txt").read_text().splitlines()[1:]

@@ -7,10 +7,10 @@ from onnx import numpy_helper
 from onnx_conformance.cases import model, weights
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.generators import test_cases
+from onnx_conformance.protos.walk import operators
 from onnx_conformance.rewrite import Refused, apply
 from onnx_conformance.transforms._shared.reshaping import kept_indices, reshape_target
 from onnx_conformance.transforms.chains.fuse_slices import _compose
-from onnx_conformance.walk import operators
 
 RESHAPES_LEFT = "Conv Add Add Add Add Reshape Add Reshape"
 

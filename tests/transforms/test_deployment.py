@@ -10,8 +10,8 @@ from onnx_conformance.cases import model, weights
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.cli import main
 from onnx_conformance.generators import test_cases
+from onnx_conformance.protos.walk import operators
 from onnx_conformance.rewrite import Options, apply
-from onnx_conformance.walk import operators
 
 
 @pytest.fixture

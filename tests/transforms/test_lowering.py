@@ -3,8 +3,8 @@ import pytest
 
 from onnx_conformance.cases import model, weights
 from onnx_conformance.generators import test_cases
+from onnx_conformance.protos.walk import operators
 from onnx_conformance.rewrite import apply
-from onnx_conformance.walk import operators
 
 BN = "BatchNormalization"
 POOL = "GlobalAveragePool"

@@ -4,7 +4,7 @@ import pytest
 
 from onnx_conformance import rewrite
 from onnx_conformance.cases.catalogue import cases_of
-from onnx_conformance.walk import operators
+from onnx_conformance.protos.walk import operators
 
 
 def result_of(transform, name, passes=None):

@@ -9,7 +9,7 @@ from onnx_conformance import rewrite
 from onnx_conformance.cases import Options, model, weights
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.generators import test_cases
-from onnx_conformance.walk import operator_counts, operators
+from onnx_conformance.protos.walk import operator_counts, operators
 
 CSE = "eliminate_common_subexpressions"
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Hashable
 
+from onnx_conformance.protos.schemas import attribute_defaults
 from onnx_conformance.rewrite import ANY, NO_MATCH, Graph, Node, Outcome, Refused, Tensor, transform
-from onnx_conformance.schemas import attribute_defaults
 
 from ._determinism import require_deterministic
 from ._forwarding import forward_outputs

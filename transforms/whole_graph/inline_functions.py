@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from onnx import AttributeProto, FunctionProto, NodeProto
 
+from onnx_conformance.protos.schemas import find_schema
+from onnx_conformance.protos.walk import all_nodes
 from onnx_conformance.rewrite import ANY, NO_MATCH, Graph, Node, Outcome, Refused, Tensor, transform
-from onnx_conformance.schemas import find_schema
-from onnx_conformance.walk import all_nodes
 
 from ._forwarding import forward_outputs
 

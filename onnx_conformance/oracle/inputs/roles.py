@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from onnx import NodeProto, TensorProto
 
-from onnx_conformance.oracle.dataflow import Dataflow, Use, moves_values
+from onnx_conformance.oracle.execution.dataflow import Dataflow, Use, moves_values
 
 
 class Kind(Enum):

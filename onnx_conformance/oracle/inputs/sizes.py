@@ -7,9 +7,9 @@ from itertools import chain
 from onnx import NodeProto, ValueInfoProto
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.dataflow import Dataflow
-from onnx_conformance.oracle.interface import dimensions, format_shape
-from onnx_conformance.oracle.request import Shapes
+from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.settings import Shapes
+from onnx_conformance.protos.declarations import dimensions, format_shape
 
 Sizes = dict[str, int]
 """A size for each free symbol."""

@@ -11,14 +11,14 @@ from onnx import TensorProto, ValueInfoProto, helper
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.limits import MAX_TOTAL_INPUT_BYTES, readable_size
-from onnx_conformance.oracle.arrays import all_finite
+from onnx_conformance.oracle.execution.arrays import all_finite
+from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.roles import Kind, role_of
 from onnx_conformance.oracle.inputs.sizes import SizePlanner, Sizes
 from onnx_conformance.oracle.inputs.values import Caution, Draw, Style, draw_value
-from onnx_conformance.oracle.interface import dimensions, fed_inputs, format_shape, innermost
-from onnx_conformance.oracle.request import Feed, Settings
-from onnx_conformance.oracle.stages import StageFailed
-from onnx_conformance.oracle.subject import Subject
+from onnx_conformance.oracle.settings import Feed, Settings
+from onnx_conformance.protos.declarations import dimensions, fed_inputs, format_shape, innermost
 
 _MANY_ELEMENTS = 100_000
 _FEW_ELEMENTS = 4
@@ -40,7 +40,7 @@ class Trial:
 class Trials:
     """Iterates over accepted inputs. Where there is none, `why_none` says what to do."""
 
-    def __init__(self, original: Subject, settings: Settings) -> None:
+    def __init__(self, original: Runner, settings: Settings) -> None:
         self._original = original
         self._settings = settings
         graph = original.inlined.graph
@@ -179,7 +179,7 @@ class Trials:
     def _run(self, feed: Feed) -> Trial | None:
         try:
             expected = self._original.run(feed)
-        except StageFailed as failure:
+        except RunFailed as failure:
             self.rejection = self.rejection or str(failure)
             return None
         self._turn += 1

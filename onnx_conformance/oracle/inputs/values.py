@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, TypeProto, helper
 
-from onnx_conformance.oracle.arrays import Array, DType, is_float, limits_of
+from onnx_conformance.oracle.execution.arrays import Array, DType, is_float, limits_of
 from onnx_conformance.oracle.inputs.roles import Kind, Role
 
 

@@ -1,0 +1,84 @@
+"""The stored format: comment lines that give its version and key, then ONNX text."""
+
+import re
+
+import onnx.parser
+from onnx import ModelProto
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.files.external import all_tensors
+from onnx_conformance.files.golden_text.outline import summary
+from onnx_conformance.files.golden_text.printer import Printer
+from onnx_conformance.files.golden_text.tensors import restore
+
+FORMAT = 1
+_MAX_BODY = 95_000  # leaves room for the header, and for line ends turned into CRLF
+_HEADER = "# onnx-conformance golden, format "
+# The most values that a tensor may have to be written out; the second is for long graphs.
+_LIMITS = (256, 8)
+
+
+class UnreadableGolden(UsageError):
+    """The text is damaged. Storing the golden again mends it."""
+
+
+class NewerGolden(UsageError):
+    """A later release wrote the text. This one must neither judge by it nor replace it."""
+
+
+def render(model: ModelProto, key: str | None = None) -> str:
+    """Deterministic ONNX text of less than 100 KB. `key` is its place in a folder of goldens."""
+    header = f"{_HEADER}{FORMAT}\n" + (f"# key: {key}\n" if key else "")
+    for limit in _LIMITS:
+        text = Printer(limit).model(model)
+        if len(text) < _MAX_BODY:
+            return header + text
+    return header + Printer(_LIMITS[-1]).model(summary(model))
+
+
+def parse(text: str) -> ModelProto:
+    """The stored model, seeded weights drawn again. A fingerprinted tensor has no data."""
+    text = normalized(text)
+    refuse_newer(text)
+    if re.search(r"^(<{7}|>{7})( |$)", text, re.MULTILINE):
+        raise UnreadableGolden("it holds merge conflict markers")
+    if not text.strip():
+        raise UnreadableGolden("it is empty")
+    try:
+        model = onnx.parser.parse_model(text)
+        for tensor in all_tensors(model):
+            restore(tensor)
+    except (onnx.parser.ParseError, ValueError, RuntimeError, IndexError, MemoryError) as error:
+        cause = error.args[0] if error.args else type(error).__name__
+        cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
+        raise UnreadableGolden(f"it is not ONNX text: {' '.join(cause.split())[:300]}") from error
+    return model
+
+
+def normalized(text: str) -> str:
+    """Without what an editor may add: a byte order mark, or other line ends."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def format_of(text: str) -> int | None:
+    """None where the text does not start as a golden does."""
+    header = re.match(rf"\s*{_HEADER}(\d{{1,9}})\b", text)
+    return int(header[1]) if header else None
+
+
+def key_of(text: str) -> str | None:
+    line = re.search(r"^# key: (\S+)", text, re.MULTILINE)
+    return line[1] if line else None
+
+
+def without_header(text: str) -> str:
+    return re.sub(r"\A(?:#.*\n)*", "", text)
+
+
+def refuse_newer(text: str) -> None:
+    version = format_of(text)
+    if version is not None and version > FORMAT:
+        raise NewerGolden(
+            f"it has format {version}, and this release reads up to format {FORMAT}: "
+            "upgrade onnx-conformance"
+        )

@@ -1,0 +1,56 @@
+"""What the user asked of `optimize`, and what came of it."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from onnx import ModelProto
+
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.registry.options import Options
+
+REFERENCE = "reference"
+
+
+@dataclass(frozen=True)
+class Job:
+    passes: Sequence[str] | None = None
+    preset: str | None = None
+    dynamic: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    optimizers: Sequence[str] = ()
+    python: str | os.PathLike[str] | None = None
+    timeout: float | None = None
+    verify: bool = True
+    checks: Mapping[str, Any] = field(default_factory=dict)
+    """Keywords for the oracle."""
+    explain: Callable[[str], None] | None = None
+    progress: Callable[[str], None] = lambda _: None
+
+    @property
+    def options(self) -> Options:
+        return Options(
+            input_shapes=self.checks.get("input_shapes") or {},
+            dynamic=self.dynamic,
+            strict_initializers=self.checks.get("strict_initializers", False),
+        )
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A transform or an optimizer whose result was not used, and why."""
+
+    step: str
+    verdict: Verdict
+
+    def __str__(self) -> str:
+        return f"left out {self.step}: {self.verdict.message}"
+
+
+@dataclass
+class Optimized:
+    model: ModelProto
+    """The last sound model: the original itself until a step is kept."""
+    kept: list[str] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    operators_by_optimizer: dict[str, int] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Runs a model in onnxruntime, whole or node by node, and survives its crashes."""

@@ -1,0 +1,55 @@
+"""Names each step that may kill the child, so that a death can be laid on the right model.
+
+After a death the request is sent again, and the child then announces each step. The step that
+it dies in is fatal: on the next attempt it fails like any other error, without being entered.
+"""
+
+import signal
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from onnx_conformance.errors import UsageError
+
+_ANNOUNCEMENT = "oracle step: "
+OUT_OF_TIME = signal.SIGPROF
+
+
+class RunFailed(Exception):
+    """The checker or onnxruntime refused, crashed or hung."""
+
+
+class CrashGuard:
+    def __init__(self, fatal: Mapping[str, str] | None) -> None:
+        self._fatal = fatal or {}
+        self.announces = fatal is not None
+
+    def enter(self, name: str, cpu_seconds: float) -> "GuardedStep":
+        return GuardedStep(name, cpu_seconds, self._fatal.get(name), self.announces)
+
+
+@dataclass(slots=True)
+class GuardedStep:
+    name: str
+    cpu_seconds: float
+    known_death: str | None
+    is_announced: bool
+
+    def __enter__(self) -> None:
+        if self.known_death:
+            raise RunFailed(self.known_death)
+        if self.is_announced:
+            print(f"\n{_ANNOUNCEMENT}{self.name}", flush=True)
+        # Processor time, so that a busy machine is not taken for a hang. The signal is left
+        # unhandled and ends the process, since native code cannot be interrupted.
+        signal.setitimer(signal.ITIMER_PROF, self.cpu_seconds)
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        # onnxruntime's errors share no narrower base class.
+        if isinstance(error, Exception) and not isinstance(error, UsageError):
+            raise RunFailed(" ".join(str(error).split()) or repr(error)) from error
+
+
+def last_announced(output: str) -> str | None:
+    _, announcement, rest = output.rpartition(_ANNOUNCEMENT)
+    return rest.partition("\n")[0] if announcement else None

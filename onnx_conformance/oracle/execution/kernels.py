@@ -1,0 +1,152 @@
+"""Runs single nodes in onnxruntime."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TypeProto, helper
+
+from onnx_conformance.oracle.execution.arrays import DType
+from onnx_conformance.oracle.execution.runtime import RuntimeSession
+from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.protos.walk import subgraphs
+
+Values = list[Any]
+_Signature = tuple[tuple[bool, DType] | None, ...]
+_LOWEST_IR_VERSION = 4
+_LARGEST_SHARED_NODE = 4096
+
+# Absent values and empty sequences carry no type that a one-node model could declare.
+_IN_PYTHON: dict[str, Callable[..., Any]] = {
+    "Identity": lambda value: value,
+    "Optional": lambda value=None: value,
+    "OptionalGetElement": lambda value: value,
+    "OptionalHasElement": lambda value=None: np.array(value is not None),
+    "SequenceLength": lambda items: np.array(len(items), np.int64),
+    "SequenceInsert": lambda items, item, at=None: (
+        [*items, item] if at is None else [*items[: at.item()], item, *items[at.item() :]]
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a node needs from its model in order to run alone."""
+
+    header: bytes
+    """The model without its graph."""
+    libraries: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: ModelProto, libraries: Sequence[str]) -> "Dialect":
+        header = ModelProto(
+            ir_version=max(model.ir_version, _LOWEST_IR_VERSION),
+            opset_import=model.opset_import,
+            functions=model.functions,
+        )
+        return cls(header.SerializeToString(), tuple(libraries))
+
+
+@dataclass(eq=False)
+class Operation:
+    """A node that can be applied to values."""
+
+    node: NodeProto
+    dialect: Dialect
+    is_steady: bool = False
+    """Whether it depends on shapes and constants alone."""
+    function: Callable[..., Any] | None = None
+    op_type: str = field(init=False)
+    inputs: list[str] = field(init=False)
+    """The node's inputs, then the names that its subgraphs capture."""
+    outputs: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.op_type = self.node.op_type
+        self.inputs = [*self.node.input, *_captured(self.node)]
+        self.outputs = [name for name in self.node.output if name]
+        self.function = self.function or _IN_PYTHON.get(self.op_type)
+
+    def __call__(self, operands: Values) -> Values:
+        if self.function is not None:
+            return [self.function(*operands)]
+        # Sessions are shared between equal nodes, but a generator must start afresh.
+        shareable = len(self._anonymous) < _LARGEST_SHARED_NODE and not is_random(self.node)
+        make = _shared_session if shareable else _session
+        session = make(self.dialect, self._anonymous, self._names, _signature(operands))
+        return session.run(self.feed(operands))
+
+    def feed(self, operands: Values) -> Mapping[str, Any]:
+        return {n: v for n, v in zip(self._names, operands, strict=True) if v is not None}
+
+    def as_model(self, operands: Values) -> ModelProto:
+        return _model(self.dialect, self._anonymous, self._names, _signature(operands))
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
+        own = [f"operand {n}" if name else "" for n, name in enumerate(self.node.input)]
+        return (*own, *self.inputs[len(own) :])
+
+    @cached_property
+    def _anonymous(self) -> bytes:
+        node = self.node
+        anonymous = NodeProto(
+            op_type=node.op_type,
+            domain=node.domain,
+            overload=node.overload or None,
+            attribute=node.attribute,
+            input=self._names[: len(node.input)],
+            output=[f"result {n}" if name else "" for n, name in enumerate(node.output)],
+        )
+        return bytes(anonymous.SerializeToString())
+
+
+def _captured(node: NodeProto) -> list[str]:
+    names: list[str] = []
+    for graph in subgraphs(node):
+        own = {"", *(value.name for value in (*graph.input, *graph.initializer))}
+        own.update(sparse.values.name for sparse in graph.sparse_initializer)
+        own.update(name for inner in graph.node for name in inner.output)
+        read = [name for inner in graph.node for name in (*inner.input, *_captured(inner))]
+        names += [name for name in (*read, *(v.name for v in graph.output)) if name not in own]
+    return list(dict.fromkeys(names))
+
+
+def _signature(operands: Values) -> _Signature:
+    return tuple(
+        None
+        if value is None
+        else (True, value[0].dtype)
+        if isinstance(value, list)
+        else (False, value.dtype)
+        for value in operands
+    )
+
+
+def _type(is_sequence: bool, dtype: DType) -> TypeProto:
+    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), None)
+    return helper.make_sequence_type_proto(tensor) if is_sequence else tensor
+
+
+def _model(dialect: Dialect, node: bytes, names: Sequence[str], types: _Signature) -> ModelProto:
+    model: ModelProto = ModelProto.FromString(dialect.header)
+    graph = model.graph
+    graph.name = "node"
+    graph.node.add().ParseFromString(node)
+    for name, kind in zip(names, types, strict=True):
+        if kind is not None:
+            graph.input.add(name=name, type=_type(*kind))
+    for name in filter(None, graph.node[0].output):
+        graph.output.add(name=name)
+    return model
+
+
+def _session(
+    dialect: Dialect, node: bytes, names: Sequence[str], types: _Signature
+) -> RuntimeSession:
+    return RuntimeSession(_model(dialect, node, names, types), dialect.libraries)
+
+
+_shared_session = lru_cache(maxsize=1024)(_session)

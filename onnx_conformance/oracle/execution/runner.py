@@ -1,0 +1,121 @@
+"""One of the two models under comparison: checked, loaded and run, each as a step."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import onnx
+from onnx import ModelProto
+
+from onnx_conformance import files
+from onnx_conformance.oracle.execution.crashes import CrashGuard, GuardedStep, RunFailed
+from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.execution.interpreter import Interpreter
+from onnx_conformance.oracle.execution.runtime import RuntimeSession
+from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.settings import Feed
+from onnx_conformance.protos.inlining import inline_functions
+
+_MEGABYTE = 1e6
+_HEAVY_BYTES = 10 * _MEGABYTE
+_RUNS_IN_AN_ANALYSIS = 100
+
+
+class Runner:
+    def __init__(
+        self, role: str, model: ModelProto, guard: CrashGuard, libraries: Sequence[str]
+    ) -> None:
+        self.role = role
+        self.model = model
+        self.guard = guard
+        self.libraries = libraries
+        self.last_run_seconds = 0.0
+        self._bytes: bytes = model.SerializeToString()
+        self.is_external = b"basepath" in self._bytes and files.has_external_data(model)
+        self._size = files.stored_size(model) if self.is_external else len(self._bytes)
+        self._session: RuntimeSession | None = None
+        self._runs = 0
+        if b"Loop" in self._bytes:  # It may hang, and waiting for that once is enough.
+            guard.announces = True
+
+    def with_model(self, model: ModelProto, remark: str) -> "Runner":
+        return Runner(f"{self.role} {remark}", model, self.guard, self.libraries)
+
+    def same_as(self, other: "Runner") -> bool:
+        return self._bytes == other._bytes
+
+    @property
+    def is_heavy(self) -> bool:
+        return self._size > _HEAVY_BYTES
+
+    @cached_property
+    def inlined(self) -> ModelProto:
+        """The model without local functions, where they can be inlined."""
+        if self.model.functions:
+            with suppress(RunFailed), self.guard.enter(f"inline {self.role}", self.patience()):
+                return inline_functions(self.model)
+        return self.model
+
+    @cached_property
+    def flow(self) -> Dataflow:
+        return Dataflow(self.inlined)
+
+    @cached_property
+    def is_random(self) -> bool:
+        return any(map(is_random, self.flow.nodes))
+
+    @cached_property
+    def interpreter(self) -> Interpreter:
+        return Interpreter(self.inlined, self.libraries)
+
+    def patience(self, feed: Feed | None = None) -> float:
+        """The processor seconds after which a step on this model counts as hung."""
+        fed = sum(getattr(value, "nbytes", 0) for value in (feed or {}).values())
+        return 3 + (5 * self._size + 50 * fed) / _MEGABYTE + len(self.model.graph.node) / 20
+
+    def analysis(self, feed: Feed) -> GuardedStep:
+        """A step for the many runs that it takes to weigh or locate a difference."""
+        self._runs += 1
+        name = f"analysis {self._runs} {self.role}"
+        return self.guard.enter(name, _RUNS_IN_AN_ANALYSIS * self.patience(feed))
+
+    def checker_error(self) -> str | None:
+        try:
+            with self.guard.enter(f"check {self.role}", self.patience()):
+                checkable = files.for_checker(self.model) if self.is_external else self._bytes
+                onnx.checker.check_model(checkable, full_check=True)
+        except RunFailed as failure:
+            return str(failure)
+        return None
+
+    def load(self) -> RuntimeSession:
+        if self._session is None:
+            with self.guard.enter(f"load {self.role}", self.patience()):
+                model, folder = (
+                    files.for_runtime(self.model) if self.is_external else (self._bytes, None)
+                )
+                self._session = RuntimeSession(
+                    model,
+                    self.libraries,
+                    data_folder=folder,
+                    all_cores=self.is_heavy,
+                    # The planner takes a sequence's items for equally large, and then fails.
+                    reuse_buffers=b"Sequence" not in self._bytes,
+                )
+        return self._session
+
+    def rewind(self) -> None:
+        """Start the random generators afresh: they move on with each run, also one that fails."""
+        if self.is_random:
+            self._session = None
+
+    def run(self, feed: Feed, extra_seconds: float = 0) -> list[Any]:
+        session = self.load()
+        self._runs += 1
+        start = time.process_time()
+        with self.guard.enter(f"run {self._runs} {self.role}", self.patience(feed) + extra_seconds):
+            outputs = session.run(feed)
+        self.last_run_seconds = time.process_time() - start
+        return outputs

@@ -1,0 +1,1 @@
+"""Decides how much of a difference rounding explains, and where the rest begins."""

@@ -1,0 +1,185 @@
+"""The first, quick look at two models' outputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from onnx_conformance.oracle.execution.arrays import (
+    Array,
+    distance,
+    identical,
+    is_float,
+    is_like,
+    layout,
+    leaves,
+    magnitude,
+    rounding_unit,
+    smallest_normal,
+)
+from onnx_conformance.oracle.settings import Settings
+
+_OWN_UNITS = 4
+_TYPICAL_UNITS = 16
+_MOST_RELATIVE_ERROR = 2.0**-13
+_SAMPLE = 1024
+
+
+@dataclass
+class Mismatch:
+    """An output of another shape or type."""
+
+    verdict: str
+    output: int
+    detail: str
+
+
+@dataclass
+class Difference:
+    """The elements of one output tensor that are not yet explained."""
+
+    output: int
+    name: str
+    path: str
+    """Where the tensor lies in a sequence or map; empty for a plain output."""
+    shape: tuple[int, ...]
+    scale: float
+    """The largest finite magnitude in the original's tensor."""
+    places: Array
+    expected: Array
+    actual: Array
+    gap: Array
+    tolerance: Array
+
+    def pick(self, results: Sequence[Any]) -> Array | None:
+        """The same elements from another run; None where that has no such tensor."""
+        tensor = dict(leaves(results[self.output])).get(self.path)
+        if tensor is None or tensor.shape != self.shape:
+            return None
+        return tensor.ravel()[self.places]
+
+    def moves_in(self, results: Sequence[Any]) -> bool:
+        """Whether another run of the original is itself past the tolerance."""
+        again = self.pick(results)
+        return again is None or bool((distance(self.expected, again) > self.tolerance).any())
+
+    def excuse(self, explained: Array) -> None:
+        left = ~explained
+        self.places, self.gap, self.tolerance = (
+            self.places[left],
+            self.gap[left],
+            self.tolerance[left],
+        )
+        self.expected, self.actual = self.expected[left], self.actual[left]
+
+    def allow(self, tolerance: Array | float) -> None:
+        self.tolerance = np.maximum(self.tolerance, tolerance)
+        self.excuse(self.gap <= self.tolerance)
+
+    def describe(self) -> str:
+        worst = int(np.argmax(self.gap - self.tolerance))
+        index = [int(n) for n in np.unravel_index(self.places[worst], self.shape)]
+        expected, actual = _told_apart(self.expected[worst], self.actual[worst])
+        count = f"{self.places.size} of {int(np.prod(self.shape))} elements"
+        outcome = (
+            f"are past the tolerance {self.tolerance[worst]:.2g}"
+            if is_float(self.expected.dtype)
+            else "differ"
+        )
+        place = f"{self.name}{self.path}{index or ''}"
+        return f"output {place}: expected {expected}, got {actual}; {count} {outcome}"
+
+
+def _told_apart(expected: Any, actual: Any) -> tuple[str, str]:
+    if isinstance(expected, str | bytes) or not is_float(expected.dtype):
+        return (
+            (repr(expected), repr(actual))
+            if isinstance(expected, str)
+            else (f"{expected}", f"{actual}")
+        )
+    texts = [(f"{float(expected):.{n}g}", f"{float(actual):.{n}g}") for n in (5, 9, 17)]
+    return next((pair for pair in texts if pair[0] != pair[1]), texts[-1])
+
+
+def mismatches(names: Sequence[str], expected: list[Any], actual: list[Any]) -> list[Mismatch]:
+    found = []
+    for output, (name, old, new) in enumerate(zip(names, expected, actual, strict=True)):
+        if isinstance(old, np.ndarray) and is_like(old, new):
+            continue
+        if type(old) is not type(new) or layout(old) != layout(new):
+            detail = f"output {name}: expected {_outline(old)}, got {_outline(new)}"
+            found.append(Mismatch("shape", output, detail))
+            continue
+        for (path, was), (_, now) in zip(leaves(old), leaves(new), strict=True):
+            if was.dtype != now.dtype:
+                detail = f"output {name}{path}: expected {was.dtype}, got {now.dtype}"
+                found.append(Mismatch("dtype", output, detail))
+    return found
+
+
+def _outline(value: Any) -> str:
+    if isinstance(value, list):
+        return f"a sequence of {len(value)} ({', '.join(map(_outline, value[:8]))})"
+    if isinstance(value, dict):
+        return f"a map of {len(value)}"
+    return "no value" if value is None else f"shape {list(value.shape)}"
+
+
+def differences(
+    names: Sequence[str], expected: list[Any], actual: list[Any], settings: Settings
+) -> list[Difference]:
+    """What a few units of rounding do not cover, in outputs that have no mismatch."""
+    found = []
+    for output, (name, old, new) in enumerate(zip(names, expected, actual, strict=True)):
+        for (path, was), (_, now) in zip(leaves(old), leaves(new), strict=True):
+            if identical(was, now):
+                continue
+            shape, was, now = was.shape, was.ravel(), now.ravel()
+            places = _doubtful_places(was, now)
+            if not places.size:
+                continue
+            scale, typical = magnitude(was).max(), _typical(was)
+            was, now = was[places], now[places]
+            tolerance = _least_tolerance(was, typical, settings)
+            gap = distance(was, now)
+            found.append(
+                Difference(output, name, path, shape, scale, places, was, now, gap, tolerance)
+            )
+            found[-1].allow(0)
+    return [difference for difference in found if difference.places.size]
+
+
+def _typical(flat: Array) -> float:
+    """The median magnitude, which one huge element does not move."""
+    if not is_float(flat.dtype):
+        return 0.0
+    sample = np.abs(flat[:: flat.size // _SAMPLE | 1])
+    sample.sort()
+    median = float(sample[(sample.size - 1) // 2])
+    return median if median < np.inf else 0.0
+
+
+def _doubtful_places(was: Array, now: Array) -> Array:
+    if was.dtype.kind != "f":
+        return np.flatnonzero(was != now)
+    unit, size = rounding_unit(was.dtype), np.abs(was)
+    # A sum errs in proportion to its terms, not to its result, so small elements get some of what
+    # typical ones get. The cap keeps large elements from hiding a fault in small ones.
+    borrowed = np.minimum(size * _MOST_RELATIVE_ERROR, _TYPICAL_UNITS * unit * _typical(was))
+    is_close: Array = np.abs(was - now) - size * (_OWN_UNITS * unit) <= borrowed
+    return (~is_close).nonzero()[0]
+
+
+def _least_tolerance(expected: Array, typical: float, settings: Settings) -> Array:
+    unit, size = rounding_unit(expected.dtype), magnitude(expected)
+    if expected.dtype.itemsize == 1:  # Eight bits or fewer make steps, as integers do.
+        unit = 0
+    # Kernels flush float32's subnormal numbers to zero, but not float16's.
+    underflow = smallest_normal(expected.dtype) * (unit if expected.dtype.itemsize <= 2 else 1)
+    tolerance = _OWN_UNITS * (unit * size + underflow)
+    if settings.has_tolerance and is_float(expected.dtype):
+        rtol = settings.rtol or 0
+        atol = rtol * typical if settings.atol is None else settings.atol
+        return np.maximum(tolerance, atol + rtol * size)
+    return tolerance

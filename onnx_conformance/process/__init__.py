@@ -1,0 +1,1 @@
+"""Kept child processes, and limits on time."""

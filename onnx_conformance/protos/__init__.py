@@ -1,0 +1,1 @@
+"""Walks, schemas and declared types, on protos alone."""

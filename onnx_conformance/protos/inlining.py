@@ -1,0 +1,22 @@
+"""onnx's inliner, which by itself forgets the defaults of a function's attributes."""
+
+from copy import deepcopy
+
+from onnx import ModelProto, inliner
+
+from onnx_conformance.protos.walk import all_nodes
+
+
+def inline_functions(model: ModelProto) -> ModelProto:
+    defaults = {
+        (function.domain, function.name, function.overload): function.attribute_proto
+        for function in model.functions
+        if function.attribute_proto
+    }
+    if defaults:
+        model = deepcopy(model)
+        for call in (node for body in (model.graph, *model.functions) for node in all_nodes(body)):
+            given = {attribute.name for attribute in call.attribute}
+            declared = defaults.get((call.domain, call.op_type, call.overload), ())
+            call.attribute.extend(it for it in declared if it.name not in given)
+    return inliner.inline_local_functions(model)

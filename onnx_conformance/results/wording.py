@@ -1,0 +1,82 @@
+"""Results as terminal text: one failure, and the table that ends a run."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, Self
+
+from onnx_conformance.results.diagram import Diagram
+from onnx_conformance.results.result import Result, one_per_case
+
+MOST_OPERATORS_LISTED = 12
+
+
+class Tally(NamedTuple):
+    cases: int
+    applied: int
+    missed: int
+    faults: int
+    undecided: int
+
+    @classmethod
+    def of(cls, results: Collection[Result]) -> Self:
+        return cls(
+            cases=len(results),
+            applied=sum(result.structure == "applied" for result in results),
+            missed=sum(result.structure == "missed" for result in results),
+            faults=sum(result.is_fault for result in results),
+            undecided=sum(result.verdict == "undecided" for result in results),
+        )
+
+
+def by_transform(results: Iterable[Result]) -> dict[str, list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.transform].append(result)
+    return dict(groups)
+
+
+def summary_table(results: Iterable[Result]) -> list[str]:
+    distinct = one_per_case(results)
+    groups = [*by_transform(distinct).items(), ("total", distinct)]
+    rows: list[tuple[str, ...]] = [("transform", *Tally._fields)]
+    rows += [(printable(name), *map(str, Tally.of(group))) for name, group in groups]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    ]
+
+
+def failure_message(result: Result, optimizer_label: str) -> str:
+    """A short bug report. Lines without evidence are left out."""
+    missed = result.verdict == "equal" and result.structure == "missed"
+    word = "missed" if missed else result.verdict
+    lines = [
+        f"{result.transform} / {result.case}: {word} ({optimizer_label})",
+        result.detail,
+        operator_change(result),
+        result.command and f"again: {result.command}",
+    ]
+    return printable("\n".join(filter(None, lines)))
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, which a terminal or a page would obey or hide."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text
+    )
+
+
+def operator_change(result: Result) -> str:
+    """Such as `before: Gemm, Gemm    after: Gemm`."""
+    sides = {"before": result.before, "after": result.after}
+    return "    ".join(
+        f"{side}: {_operators(diagram)}" for side, diagram in sides.items() if diagram
+    )
+
+
+def _operators(diagram: Diagram) -> str:
+    listed = [node["op"] for node in diagram["nodes"][:MOST_OPERATORS_LISTED]]
+    others = len(diagram["nodes"]) - len(listed) + diagram["omitted"]
+    return (", ".join(listed) or "no operators") + (f" and {others} more" if others else "")

@@ -1,0 +1,1 @@
+"""Programs that write pages of the docs. They are not installed."""
