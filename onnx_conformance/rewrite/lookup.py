@@ -9,11 +9,11 @@ from onnx_conformance.protos import schemas
 from onnx_conformance.protos.schemas import Array
 from onnx_conformance.protos.walk import opset_of
 from onnx_conformance.registry.options import Options
-from onnx_conformance.rewrite.inference import Inference
 from onnx_conformance.rewrite.ir import Node, Scope, Shape, Tensor
 from onnx_conformance.rewrite.outcome import Refused
 from onnx_conformance.rewrite.reading import read_scope
-from onnx_conformance.rewrite.sizes import sizes_of
+from onnx_conformance.rewrite.shapes.inference import Inference
+from onnx_conformance.rewrite.shapes.sizes import sizes_of
 
 
 class Lookup:

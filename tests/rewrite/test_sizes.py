@@ -4,7 +4,7 @@ import pytest
 
 from onnx_conformance.cases import model, weights
 from onnx_conformance.rewrite import Graph, Options
-from onnx_conformance.rewrite.inference import is_anonymous
+from onnx_conformance.rewrite.shapes.inference import is_anonymous
 
 FAR = 2**63 - 1
 POOL = "y = MaxPool<kernel_shape=[2], strides=[2], ceil_mode=1, pads=[{0},{0}]>(x)"

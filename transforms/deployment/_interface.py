@@ -7,7 +7,7 @@ from onnx import TensorShapeProto, ValueInfoProto
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.rewrite import Dim, Graph, Node, Scope, Shape, Tensor
-from onnx_conformance.rewrite.inference import is_anonymous
+from onnx_conformance.rewrite.shapes.inference import is_anonymous
 
 
 def fed_inputs(graph: Graph) -> dict[str, Tensor]:

@@ -1,7 +1,7 @@
 """Reshape(x, [rows, columns]) = Flatten(x, axis), where the sizes before axis multiply to rows."""
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused
-from onnx_conformance.rewrite.sizes import UNKNOWN, product
+from onnx_conformance.rewrite.shapes.sizes import UNKNOWN, product
 
 from ._lowering import lowering
 

@@ -1,7 +1,7 @@
 """Shape(a) = Shape(b), and likewise their parts, where the dimensions are the same symbols."""
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, transform
-from onnx_conformance.rewrite.sizes import UNKNOWN
+from onnx_conformance.rewrite.shapes.sizes import UNKNOWN
 
 
 @transform(

@@ -1,7 +1,7 @@
 """A Reshape's computed target becomes a constant, with 0 for a copied size and -1 for the rest."""
 
 from onnx_conformance.rewrite import NO_MATCH, Dim, Graph, Node, Outcome, Refused, transform
-from onnx_conformance.rewrite.sizes import UNKNOWN
+from onnx_conformance.rewrite.shapes.sizes import UNKNOWN
 
 
 @transform(root="Reshape", presets=["simplify"])

@@ -6,7 +6,7 @@ from math import floor, prod
 import numpy as np
 
 from onnx_conformance.rewrite.ir import Dim, Node, Shape
-from onnx_conformance.rewrite.sizes import UNKNOWN, sizes_of
+from onnx_conformance.rewrite.shapes.sizes import UNKNOWN, sizes_of
 
 _POOLS = ("AveragePool", "LpPool", "MaxPool")
 _INT_MAXES = (2**31 - 1, 2**63 - 1)

@@ -13,9 +13,9 @@ import onnx
 from onnx import NodeProto, TypeProto, helper, numpy_helper
 
 from onnx_conformance.protos.schemas import Array, find_schema
-from onnx_conformance.rewrite.dimensions import shape_from_sizes, without_doubtful_sizes
 from onnx_conformance.rewrite.ir import Dim, Node, Scope, Shape, Tensor
-from onnx_conformance.rewrite.sizes import UNKNOWN, computed_sizes
+from onnx_conformance.rewrite.shapes.dimensions import shape_from_sizes, without_doubtful_sizes
+from onnx_conformance.rewrite.shapes.sizes import UNKNOWN, computed_sizes
 
 # Shapes, axes and pads steer inference. A constant with more elements is a weight.
 _LARGEST_STEERING_CONSTANT = 256

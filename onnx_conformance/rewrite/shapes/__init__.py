@@ -1,0 +1,1 @@
+"""What the driver knows of types and shapes."""
