@@ -1,6 +1,7 @@
 """Runs two models on one input at a time, and weighs what differs."""
 
 from contextlib import suppress
+from typing import Any
 
 from onnx_conformance.oracle.execution.arrays import identical, rounding_unit
 from onnx_conformance.oracle.execution.crashes import RunFailed
@@ -9,8 +10,8 @@ from onnx_conformance.oracle.inputs.trials import Trial
 from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.oracle.tolerance.differences import Difference, differences, mismatches
 from onnx_conformance.oracle.tolerance.excuses import (
+    Inconclusive,
     Runs,
-    Unsettled,
     rounding_changes_shape,
     unexplained,
 )
@@ -19,33 +20,42 @@ from onnx_conformance.oracle.tolerance.oversized_pools import has_oversized_wind
 from onnx_conformance.oracle.verdict import Verdict
 
 _SLOWDOWN = 20  # How much longer than the original a candidate may take before it has hung.
-_BLIND_UNITS = 32
-_BLIND_FAULT = 0.01
+_SURELY_ROUNDING_UNITS = 32
+_SURELY_FAULT_SHARE = 0.01
 
 
 class Comparison:
+    """The two models, and what the checks have learnt about them so far."""
+
     def __init__(self, original: Runner, candidate: Runner, settings: Settings) -> None:
         self.original = original
         self.candidate = candidate
         self.settings = settings
         self.agreed: list[Feed] = []
         """The inputs on which the outputs were found to agree."""
-        self._names = [value.name for value in original.model.graph.output]
         self.left_out = ""
         """Why the last input that settled nothing did not."""
         self.doubt: Verdict | None = None
+        """An `undecided` verdict that stands unless a fault is found."""
+        self.remarks: list[str] = []
+        """Phrases that join the message of `equal`."""
+        self.evidence: dict[str, Any] = {}
+        """JSON values that become the verdict's `evidence`."""
+        self._names = [value.name for value in original.model.graph.output]
 
     def fault_on(self, trial: Trial) -> Verdict | None:
         try:
-            fault = self._with_noise(trial) if self.original.is_random else self._fault_on(trial)
+            fault = (
+                self._seeded_fault_on(trial) if self.original.is_random else self._fault_on(trial)
+            )
             if fault is not None and self._has_oversized_window(trial.feed):
-                raise Unsettled("a pool's window is larger than its padded input")
+                raise Inconclusive("a pool's window is larger than its padded input")
             return fault
-        except Unsettled as reason:
+        except Inconclusive as reason:
             self.left_out = f"{reason} on every input tried; pass others with --inputs"
             return None
 
-    def _with_noise(self, trial: Trial) -> Verdict | None:
+    def _seeded_fault_on(self, trial: Trial) -> Verdict | None:
         """Loading is slow, so the generators are rewound only where the outputs differ."""
         with suppress(RunFailed):
             actual = self.candidate.run(trial.feed, _SLOWDOWN * self.original.last_run_seconds)
@@ -57,7 +67,7 @@ class Comparison:
         try:
             expected = self.original.run(trial.feed)
         except RunFailed:
-            raise Unsettled("the original fails by chance") from None
+            raise Inconclusive("the original fails by chance") from None
         return self._fault_on(Trial(trial.feed, expected))
 
     def _fault_on(self, trial: Trial) -> Verdict | None:
@@ -70,7 +80,7 @@ class Comparison:
             for misfit in misfits:
                 if misfit.verdict == "dtype" or not self._shape_is_unstable(feed, misfit.output):
                     return self._fault(misfit.verdict, misfit.detail, [misfit.output], feed)
-            raise Unsettled
+            raise Inconclusive
         found = differences(self._names, trial.expected, actual, self.settings)
         if left := found and self._weigh(found, feed):
             self._require_repeatable(trial, left)
@@ -98,17 +108,19 @@ class Comparison:
                 runs = (Runs(s.interpreter, feed) for s in (self.original, self.candidate))
                 return unexplained(found, *runs, use_float64=not self.original.is_external)
         except RunFailed as failure:
-            if isinstance(failure.__cause__, Unsettled):
+            if isinstance(failure.__cause__, Inconclusive):
                 raise failure.__cause__ from None
-            return self._weigh_blindly(found, feed, str(failure))
+            return self._weigh_without_trace(found, feed, str(failure))
 
-    def _weigh_blindly(self, found: list[Difference], feed: Feed, why: str) -> list[Difference]:
+    def _weigh_without_trace(
+        self, found: list[Difference], feed: Feed, why: str
+    ) -> list[Difference]:
         """Without a run node by node, only very small and very large differences are clear."""
         for difference in found:
             unit = rounding_unit(difference.expected.dtype)
-            difference.allow(_BLIND_UNITS * unit * difference.scale)
+            difference.allow(_SURELY_ROUNDING_UNITS * unit * difference.scale)
         left = [difference for difference in found if difference.places.size]
-        if left and all(d.gap.max() < _BLIND_FAULT * d.scale for d in left):
+        if left and all(d.gap.max() < _SURELY_FAULT_SHARE * d.scale for d in left):
             detail = f"{left[0].describe()}, and the original's own error is unknown: {why}"
             self.doubt = Verdict("undecided", detail, inputs=feed)
             return []
@@ -120,7 +132,7 @@ class Comparison:
         with suppress(RunFailed):
             again = self.original.run(trial.feed)
             if all(difference.moves_in(again) for difference in left):
-                raise Unsettled("the original does not repeat its own outputs")
+                raise Inconclusive("the original does not repeat its own outputs")
 
     def _fault(self, word: str, detail: str, outputs: list[int], feed: Feed) -> Verdict:
         if not self.settings.locate:

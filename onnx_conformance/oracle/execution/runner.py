@@ -1,4 +1,4 @@
-"""One of the two models under comparison: checked, loaded and run, each as a step."""
+"""One of the two models under comparison: checked, loaded and run, each under the crash guard."""
 
 import time
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ class Runner:
     def inlined(self) -> ModelProto:
         """The model without local functions, where they can be inlined."""
         if self.model.functions:
-            with suppress(RunFailed), self.guard.enter(f"inline {self.role}", self.patience()):
+            with suppress(RunFailed), self.guard.enter(f"inline {self.role}", self.cpu_budget()):
                 return inline_functions(self.model)
         return self.model
 
@@ -70,7 +70,7 @@ class Runner:
     def interpreter(self) -> Interpreter:
         return Interpreter(self.inlined, self.libraries)
 
-    def patience(self, feed: Feed | None = None) -> float:
+    def cpu_budget(self, feed: Feed | None = None) -> float:
         """The processor seconds after which a step on this model counts as hung."""
         fed = sum(getattr(value, "nbytes", 0) for value in (feed or {}).values())
         return 3 + (5 * self._size + 50 * fed) / _MEGABYTE + len(self.model.graph.node) / 20
@@ -79,11 +79,11 @@ class Runner:
         """A step for the many runs that it takes to weigh or locate a difference."""
         self._runs += 1
         name = f"analysis {self._runs} {self.role}"
-        return self.guard.enter(name, _RUNS_IN_AN_ANALYSIS * self.patience(feed))
+        return self.guard.enter(name, _RUNS_IN_AN_ANALYSIS * self.cpu_budget(feed))
 
     def checker_error(self) -> str | None:
         try:
-            with self.guard.enter(f"check {self.role}", self.patience()):
+            with self.guard.enter(f"check {self.role}", self.cpu_budget()):
                 checkable = files.for_checker(self.model) if self.is_external else self._bytes
                 onnx.checker.check_model(checkable, full_check=True)
         except RunFailed as failure:
@@ -92,7 +92,7 @@ class Runner:
 
     def load(self) -> RuntimeSession:
         if self._session is None:
-            with self.guard.enter(f"load {self.role}", self.patience()):
+            with self.guard.enter(f"load {self.role}", self.cpu_budget()):
                 model, folder = (
                     files.for_runtime(self.model) if self.is_external else (self._bytes, None)
                 )
@@ -115,7 +115,9 @@ class Runner:
         session = self.load()
         self._runs += 1
         start = time.process_time()
-        with self.guard.enter(f"run {self._runs} {self.role}", self.patience(feed) + extra_seconds):
+        with self.guard.enter(
+            f"run {self._runs} {self.role}", self.cpu_budget(feed) + extra_seconds
+        ):
             outputs = session.run(feed)
         self.last_run_seconds = time.process_time() - start
         return outputs

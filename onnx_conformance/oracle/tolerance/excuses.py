@@ -17,7 +17,7 @@ from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.oracle.tolerance.differences import Difference
 from onnx_conformance.oracle.tolerance.float64 import Float64
-from onnx_conformance.oracle.tolerance.perturbation import Nudger, nudgers
+from onnx_conformance.oracle.tolerance.perturbation import Perturbation, perturbations
 
 _PAIRS = 12
 _PAIRS_FOR_A_BROAD_DIFFERENCE = 3
@@ -29,7 +29,7 @@ _FLOAT64_SHARE = 1e-5  # Of a float32 error, at most this much remains in float6
 _MOST_STEPS_FOR_REFERENCE = 100
 
 
-class Unsettled(Exception):
+class Inconclusive(Exception):
     """This input cannot tell whether the models are the same."""
 
     def __init__(self, reason: str = "rounding decides the outputs' shapes") -> None:
@@ -47,8 +47,8 @@ class Runs:
     def plain(self) -> Trace:
         return self._interpreter.run(self._feed)
 
-    def nudged(self, nudger: Nudger) -> Values | None:
-        """None where the nudges make the model fail, as by an index out of range."""
+    def perturbed(self, perturbation: Perturbation) -> Values | None:
+        """None where the errors make the model fail, as by an index out of range."""
         steps: dict[Operation, list[Step]] = defaultdict(list)
         for step in reversed(self.plain.steps):
             steps[step.operation].append(step)
@@ -56,7 +56,7 @@ class Runs:
         def arithmetic(operation: Operation, operands: Values) -> Values:
             twins = steps[operation]
             plain = [tensor.stored for tensor in twins.pop().inputs] if twins else None
-            return nudger.apply(operation, operands, plain)
+            return perturbation.apply(operation, operands, plain)
 
         with suppress(Exception):
             return self._interpreter.run(self._feed, arithmetic).results
@@ -86,7 +86,11 @@ class Runs:
 def rounding_changes_shape(original: Runs, output: int) -> bool:
     """Whether an output's shape hangs on a step, as the length of a NonZero may."""
     plain = layout(original.plain.results[output])
-    runs = (original.nudged(nudger) for pair in range(_PAIRS) for nudger in nudgers(pair))
+    runs = (
+        original.perturbed(perturbation)
+        for pair in range(_PAIRS)
+        for perturbation in perturbations(pair)
+    )
     return any(results is not None and layout(results[output]) != plain for results in runs)
 
 
@@ -95,7 +99,7 @@ def unexplained(
 ) -> list[Difference]:
     for difference in found:
         if difference.pick(original.plain.results) is None:
-            raise Unsettled
+            raise Inconclusive
         if is_float(difference.expected.dtype) and np.isinf(difference.gap).any():
             difference.excuse(np.isinf(difference.gap) & original.spoiled[difference.output])
     is_weighed = _allow_scatter(found, original, range(_PAIRS))
@@ -104,7 +108,7 @@ def unexplained(
     if spoiled := [d for d in _left(found) if original.spoiled[d.output]]:
         _allow_spreading_nan(spoiled, candidate)
     if any(_left(found)) and not is_weighed:
-        raise Unsettled
+        raise Inconclusive
     return list(_left(found))
 
 
@@ -113,26 +117,28 @@ def _left(found: list[Difference]) -> Iterator[Difference]:
 
 
 def _allow_scatter(found: list[Difference], runs: Runs, pairs: range) -> bool:
-    """Allow what nudged runs scatter by. False where none of them could be compared."""
+    """Allow what perturbed runs scatter by. False where none of them could be compared."""
     compared = False
     for pair in pairs:
         if pair >= _PAIRS_FOR_A_BROAD_DIFFERENCE and any(d.places.size > _BROAD for d in found):
             break  # More runs help only the few elements whose scatter was small by luck.
-        for nudger in nudgers(pair):
+        for perturbation in perturbations(pair):
             if not any(_left(found)):
                 return True
-            if (results := runs.nudged(nudger)) is None:
+            if (results := runs.perturbed(perturbation)) is None:
                 continue
             for difference in _left(found):
-                scatter = _scatter(difference, runs.plain.results, results, nudger.is_wild)
+                scatter = _scatter(difference, runs.plain.results, results, perturbation.is_wild)
                 if scatter is not None:
                     difference.allow(_SCATTER_FACTOR * scatter)
                     compared = True
     return compared
 
 
-def _scatter(difference: Difference, plain: Values, nudged: Values, is_wild: bool) -> Array | None:
-    centre, moved = difference.pick(plain), difference.pick(nudged)
+def _scatter(
+    difference: Difference, plain: Values, perturbed: Values, is_wild: bool
+) -> Array | None:
+    centre, moved = difference.pick(plain), difference.pick(perturbed)
     if centre is None or moved is None:
         return None
     scatter = distance(centre, moved)

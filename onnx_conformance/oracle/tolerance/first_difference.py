@@ -17,7 +17,7 @@ import numpy as np
 from onnx_conformance.oracle.execution.arrays import distance, identical, magnitude, rounding_unit
 from onnx_conformance.oracle.execution.interpreter import Step, Trace, TracedTensor
 from onnx_conformance.oracle.execution.kernels import Values
-from onnx_conformance.oracle.tolerance.perturbation import Nudger
+from onnx_conformance.oracle.tolerance.perturbation import Perturbation
 from onnx_conformance.oracle.tolerance.rounding import rounds
 
 _SMALL_TENSOR = 64
@@ -107,9 +107,9 @@ class _Intermediates:
         }
         self._outputs = set(before.outputs)
         self._wrong = {before.outputs[output] for output in wrong_outputs}
-        self._nudgers = [Nudger(seed, 1, is_wild=False) for seed in range(3)]
+        self._perturbations = [Perturbation(seed, 1, is_wild=False) for seed in range(3)]
         self._values: dict[TracedTensor, Any] = {}
-        self._nudged: dict[TracedTensor, Values] = {}
+        self._perturbed: dict[TracedTensor, Values] = {}
         self._allowed: dict[TracedTensor, float] = {}
         self._apart: set[TracedTensor] = set()
 
@@ -127,7 +127,7 @@ class _Intermediates:
             readers.subtract(step.inputs)
             for tensor in step.inputs:
                 if not readers[tensor]:
-                    self._nudged.pop(tensor, None)
+                    self._perturbed.pop(tensor, None)
         for position, step in enumerate(self._steps):
             for tensor in step.outputs:
                 if tensor in self._apart and self._stays_apart(tensor, position):
@@ -154,34 +154,34 @@ class _Intermediates:
             or not identical(self._value(tensor), self._twins[tensor].value)
         ]
         if open_questions and not step.operation.is_steady:
-            self._nudge(step)
+            self._perturb(step)
         for tensor in filter(self._twins.__contains__, step.outputs):
             if tensor not in open_questions:
-                self._nudged.pop(tensor, None)
+                self._perturbed.pop(tensor, None)
             elif self._agrees(tensor, self._value(tensor), self._twins[tensor].value):
                 self._values[tensor] = self._twins[tensor].value
-                self._nudged.pop(tensor, None)
+                self._perturbed.pop(tensor, None)
             else:
                 self._apart.add(tensor)
 
-    def _nudge(self, step: Step) -> None:
-        if not rounds(step.operation) and self._nudged.keys().isdisjoint(step.inputs):
+    def _perturb(self, step: Step) -> None:
+        if not rounds(step.operation) and self._perturbed.keys().isdisjoint(step.inputs):
             return
         plain = [self._value(tensor) for tensor in step.inputs]
         runs = []
-        for n, nudger in enumerate(self._nudgers):
+        for n, perturbation in enumerate(self._perturbations):
             operands = [
-                self._nudged[tensor][n] if tensor in self._nudged else value
+                self._perturbed[tensor][n] if tensor in self._perturbed else value
                 for tensor, value in zip(step.inputs, plain, strict=True)
             ]
             try:
-                runs.append(nudger.apply(step.operation, operands, plain))
+                runs.append(perturbation.apply(step.operation, operands, plain))
             except Exception:
                 runs.append([self._value(tensor) for tensor in step.outputs])
-        for tensor, *nudged in zip(step.outputs, *runs, strict=True):
-            self._nudged[tensor] = nudged
+        for tensor, *perturbed in zip(step.outputs, *runs, strict=True):
+            self._perturbed[tensor] = perturbed
             if tensor in self._twins:
-                self._allowed[tensor] = max(_gap(self._value(tensor), value) for value in nudged)
+                self._allowed[tensor] = max(_gap(self._value(tensor), value) for value in perturbed)
 
     def _agrees(self, tensor: TracedTensor, value: Any, other: Any) -> bool:
         gap = _gap(value, other)

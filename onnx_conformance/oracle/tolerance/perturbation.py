@@ -1,8 +1,8 @@
 """Arithmetic with random errors a few times the size of rounding's.
 
-Where nudged runs scatter, correct rewrites may scatter too: sums that cancel, divisions by almost
-nothing, and steps such as Floor or ArgMax with all that follows from them. Runs come in pairs with
-opposite errors, so a value near a step is pushed across it in one of the two.
+Where perturbed runs scatter, correct rewrites may scatter too: sums that cancel, divisions by
+almost nothing, and steps such as Floor or ArgMax with all that follows from them. Runs come in
+pairs with opposite errors, so a value near a step is pushed across it in one of the two.
 """
 
 import random
@@ -28,8 +28,8 @@ from onnx_conformance.oracle.tolerance.rounding import (
     error_floor,
     has_decimal_default,
     inverts_mask,
+    is_perturbed,
     rounds,
-    takes_nudge,
 )
 
 _UNITS = 4
@@ -38,13 +38,13 @@ _FLOAT32_UNIT = rounding_unit(np.dtype(np.float32))
 _TABLE_SIZE = 2**20
 
 
-def nudgers(pair: int) -> Iterator["Nudger"]:
+def perturbations(pair: int) -> Iterator["Perturbation"]:
     """Every second pair is wild: in it, a value without any meaning may become anything.
 
     In every fourth, a denominator that is mostly rounding error is zero, as a rewrite may make it.
     """
     for sign in (1, -1):
-        yield Nudger(pair, sign, is_wild=pair % 2 == 1, hits_poles=pair % 4 == 2)
+        yield Perturbation(pair, sign, is_wild=pair % 2 == 1, hits_poles=pair % 4 == 2)
 
 
 @cache
@@ -57,7 +57,7 @@ def _float32_factors(sign: int) -> Array:
     return 1 + _noise_table() * (sign * _UNITS * _FLOAT32_UNIT)
 
 
-class Nudger:
+class Perturbation:
     def __init__(self, seed: int, sign: int, is_wild: bool, hits_poles: bool = False) -> None:
         self.is_wild = is_wild
         self._hits_poles = hits_poles
@@ -71,22 +71,22 @@ class Nudger:
         if inverts_mask(operation, operands):
             return operation(operands)
         is_coarse = has_decimal_default(operation)
-        nudged = [
-            self._nudge(value, None, is_coarse)
-            if takes_nudge(operation, position, value)
+        perturbed = [
+            self._perturb(value, None, is_coarse)
+            if is_perturbed(operation, position, value)
             else value
             for position, value in enumerate(operands)
         ]
         pole = denominator_position(operation, operands)
         if pole is not None:  # The sign of a zero is no fault, nor is what follows from it.
-            signs = self._sign * self._noise(nudged[pole].shape)
-            zeros = np.copysign(0, signs).astype(nudged[pole].dtype)
-            is_zero = nudged[pole] == 0
+            signs = self._sign * self._noise(perturbed[pole].shape)
+            zeros = np.copysign(0, signs).astype(perturbed[pole].dtype)
+            is_zero = perturbed[pole] == 0
             if self._hits_poles and plain is not None:
                 is_zero |= _is_mostly_error(operands[pole], plain[pole])
-            nudged[pole] = np.where(is_zero, zeros, nudged[pole])
+            perturbed[pole] = np.where(is_zero, zeros, perturbed[pole])
         floor = error_floor(operation, operands)
-        results = [self._nudge(value, floor, is_coarse) for value in operation(nudged)]
+        results = [self._perturb(value, floor, is_coarse) for value in operation(perturbed)]
         if operation.is_steady:
             if floor is not None or not all(_is_round(value).all() for value in operands):
                 return results
@@ -106,21 +106,21 @@ class Nudger:
     def _noise(self, shape: tuple[int, ...]) -> Array:
         return self._window(_noise_table(), shape)
 
-    def _nudge(self, value: Any, floor: Any, is_coarse: bool) -> Any:
+    def _perturb(self, value: Any, floor: Any, is_coarse: bool) -> Any:
         if not holds_floats(value) or value.dtype.itemsize < 2:
             return value
         if value.dtype == np.float32 and floor is None:  # The usual case, in one pass.
-            nudged = np.asarray(value * self._window(_float32_factors(self._sign), value.shape))
+            perturbed = np.asarray(value * self._window(_float32_factors(self._sign), value.shape))
         else:
-            nudged = self._add_error(value, floor, is_coarse)
-        if nudged.dtype.kind == "f" and nudged.min(initial=0) > -np.inf:
-            return nudged
+            perturbed = self._add_error(value, floor, is_coarse)
+        if perturbed.dtype.kind == "f" and perturbed.min(initial=0) > -np.inf:
+            return perturbed
         # Infinities stay, and so do the lowest floats, which masks use in their place. float16 is
         # narrow enough for an ordinary value to overflow, though.
-        kept = np.isnan(nudged) | (nudged == -np.inf)
+        kept = np.isnan(perturbed) | (perturbed == -np.inf)
         if value.dtype == np.float16:
             kept &= ~(value > np.finfo(np.float16).min)
-        return np.where(kept, value, nudged)
+        return np.where(kept, value, perturbed)
 
     def _add_error(self, value: Array, floor: Any, is_coarse: bool) -> Array:
         size = _UNITS * rounding_unit(value.dtype)
@@ -172,13 +172,13 @@ def _is_round(value: Any) -> Array:
     return np.asarray(np.where(size < 1024, value * 1024 % 1 == 0, is_whole))
 
 
-def _keep_round_numbers(exact: Any, nudged: Any) -> Any:
+def _keep_round_numbers(exact: Any, perturbed: Any) -> Any:
     """Sizes and scales are computed in floats too, and every rewrite gets them exactly."""
-    return np.where(_is_round(exact), exact, nudged) if holds_floats(exact) else exact
+    return np.where(_is_round(exact), exact, perturbed) if holds_floats(exact) else exact
 
 
 def _cross_equality(operation: Operation, operands: Values, plain: Values | None) -> Values:
-    """A nudge jumps over the one point at which two floats are equal, so count that as a hit."""
+    """An error jumps over the one point at which two floats are equal, so count that as a hit."""
     results = operation(operands)
     tests_zero = operation.op_type == "Cast" and any(
         a.name == "to" and a.i == TensorProto.BOOL for a in operation.node.attribute

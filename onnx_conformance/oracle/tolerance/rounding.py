@@ -24,7 +24,7 @@ _EXACT = frozenset(
     Unique Unsqueeze Where RandomNormal RandomNormalLike RandomUniform RandomUniformLike
     """.split()  # noqa: SIM905
 )
-# Their later operands are settings, which a nudge would turn into other settings.
+# Their later operands are settings, which a perturbation would turn into other settings.
 _DATA_OPERANDS = {"Pow": 1, "Resize": 1, "Upsample": 1, "Range": 0}
 # Approximations whose error is absolute: relative to 1, or to the operand, but not to the result.
 _ERROR_RELATIVE_TO_ONE = frozenset(
@@ -53,7 +53,7 @@ def rounds(operation: Operation) -> bool:
 
 
 def inverts_mask(operation: Operation, operands: Values) -> bool:
-    """`1 - mask` is exact, and the huge factor that follows would blow any nudge up."""
+    """`1 - mask` is exact, and the huge factor that follows would blow any error up."""
     if operation.op_type != "Sub":
         return False
     one, mask = sorted(operands, key=np.size)
@@ -62,9 +62,9 @@ def inverts_mask(operation: Operation, operands: Values) -> bool:
     return bool(((mask == 0) | (mask == 1)).all())
 
 
-def takes_nudge(operation: Operation, position: int, value: Any) -> bool:
+def is_perturbed(operation: Operation, position: int, value: Any) -> bool:
     if operation.op_type in _PRODUCTS and position == 1:
-        # Nudging the other factor moves the products as far, and copies no weight.
+        # Perturbing the other factor moves the products as far, and copies no weight.
         return bool(value.size < _LARGE_WEIGHT)
     return position < _DATA_OPERANDS.get(operation.op_type, position + 1)
 
