@@ -3,13 +3,14 @@
 This file needs no torch. `export` and `varied` import it, with the modules, when called.
 """
 
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 
 from hypothesis.strategies import SearchStrategy
 from onnx import ModelProto, load_model_from_string
 
+from onnx_conformance.cases.choices import Choices, Choose, strategy_of
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import read_text
 from onnx_conformance.goldens import parse, render
@@ -37,9 +38,14 @@ def export(name: str) -> ModelProto:
 
 def varied(name: str) -> SearchStrategy[ModelProto]:
     """Exports of the model's module with other sizes, constants and weights."""
-    from .variants import varied_exports
+    return strategy_of(partial(vary, _known(name)))
 
-    return varied_exports(_known(name))
+
+def vary(name: str, choose: Choose) -> ModelProto:
+    """One draw of `varied`."""
+    from .variants import varied_export
+
+    return varied_export(name, Choices(choose))
 
 
 def pin_path(name: str) -> Path:

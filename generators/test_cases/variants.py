@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import fields
-from functools import partial
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 from onnx import GraphProto, ModelProto
+
+from onnx_conformance.cases.choices import Choices
 
 from . import arithmetic, convolutions, expands, gemms, layouts, patterns  # noqa: F401 (register)
 from .exporting import export_module
@@ -20,12 +20,8 @@ _EDITS: dict[str, Callable[[GraphProto], None]] = {
     "test_case_18_pattern": patterns.share_constants,
     "test_case_19_pattern": patterns.share_constants,
 }
-# Never 0, since some are divisors.
-_CONSTANTS = st.one_of(
-    st.sampled_from([1.0, -1.0, 128.0]),
-    st.floats(1 / 16, 16, width=32),
-    st.floats(-16, -1 / 16, width=32),
-)
+# Constants are never 0, since some are divisors.
+_SMALLEST_BITS, _LARGEST_BITS = np.array([1 / 16, 16], np.float32).view(np.int32).tolist()
 
 
 def export_variant(name: str) -> ModelProto:
@@ -43,19 +39,17 @@ def export_variant(name: str) -> ModelProto:
     return _export(name, parameters)
 
 
-def varied_exports(name: str) -> st.SearchStrategy[ModelProto]:
-    return _parameters(_class_of(name)).map(partial(_export, name))
+def varied_export(name: str, choices: Choices) -> ModelProto:
+    def constant() -> float:
+        if not (sign := choices.pick((0, 1, -1))):
+            return choices.pick((1.0, -1.0, 128.0))
+        bits = np.int32(choices.integer(_SMALLEST_BITS, _LARGEST_BITS))
+        return sign * float(bits.view(np.float32))
 
-
-@st.composite
-def _parameters(draw: st.DrawFn, cls: type[Module]) -> dict[str, Any]:
-    sizes = {
-        field.name: draw(st.sampled_from(field.metadata["among"]))
-        for field in fields(cls)
-        if field.metadata
-    }
-    constants = _constants(cls, lambda: draw(_CONSTANTS))
-    return sizes | constants | {"seed": draw(st.integers(0, 9999)), "distinct": True}
+    cls = _class_of(name)
+    sizes = {it.name: choices.pick(it.metadata["among"]) for it in fields(cls) if it.metadata}
+    drawn = sizes | _constants(cls, constant) | {"seed": choices.integer(0, 9999)}
+    return _export(name, drawn | {"distinct": True})
 
 
 def _export(name: str, parameters: dict[str, Any]) -> ModelProto:

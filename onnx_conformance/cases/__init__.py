@@ -1,6 +1,7 @@
 """All that it takes to write cases and strategies, for our transforms or for your own."""
 
 from onnx_conformance.cases.case import Case, ModelSource, from_test_case
+from onnx_conformance.cases.choices import Rejected
 from onnx_conformance.cases.expectations import (
     Expectation,
     at_least,
@@ -15,7 +16,6 @@ from onnx_conformance.cases.sketch import (
     FLOATS,
     INTEGERS,
     NUMBERS,
-    Rejected,
     Sketch,
     Value,
 )

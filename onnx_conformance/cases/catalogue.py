@@ -6,6 +6,7 @@ from onnx_conformance import registry
 from onnx_conformance.cases.case import Case
 from onnx_conformance.cases.context import Context, contexts
 from onnx_conformance.cases.patterns import Pattern
+from onnx_conformance.registry.options import Options
 
 TEST_CASE_PREFIX = "test_case_"
 
@@ -18,6 +19,12 @@ def cases_of(transform: str) -> Sequence[Case]:
 def pattern_of(transform: str) -> Pattern:
     found: Pattern = registry.generator_module(transform).draw
     return found
+
+
+def torch_modules_of(transform: str) -> list[Case]:
+    """The TestCases that can be varied. Options name sizes, and so fit one export alone."""
+    numbered = registry.test_cases_module().NUMBERED
+    return [it for it in cases_of(transform) if it.name in numbered and it.options == Options()]
 
 
 def with_contexts(

@@ -1,23 +1,64 @@
 """Small decisions, drawn through hypothesis so that each one shrinks towards its first option."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import TypeVar
 
+from hypothesis import reject
 from hypothesis import strategies as st
 
 Option = TypeVar("Option")
+Source = TypeVar("Source")
 Choose = Callable[[int], int]
 """Gives an index below a count: `chooser(draw)`, or `Random.randrange` where nothing shrinks."""
+# Into wider ranges hypothesis mixes numbers from whichever source files are imported.
+_BASE = 100
+
+
+class Rejected(Exception):
+    """The choices made so far give no valid model."""
 
 
 @cache
 def _indices(count: int) -> st.SearchStrategy[int]:
-    return st.integers(0, count - 1)
+    if count <= _BASE:
+        return st.integers(0, count - 1)
+    digits = st.tuples(_indices(-(-count // _BASE)), _indices(_BASE))
+    return digits.map(lambda it: (it[0] * _BASE + it[1]) % count)
 
 
 def chooser(draw: st.DrawFn) -> Choose:
     return lambda count: draw(_indices(count))
+
+
+def replayer(indices: Iterable[int]) -> Choose:
+    """Gives these indices, and after them the first option."""
+    left = iter(indices)
+
+    def choose(count: int) -> int:
+        if (index := next(left, 0)) >= count:
+            raise Rejected(f"there is no option {index} among {count}")
+        return index
+
+    return choose
+
+
+def unless_rejected(build: Callable[[Source], Option]) -> Callable[[Source], Option]:
+    def built(source: Source) -> Option:
+        try:
+            return build(source)
+        except Rejected:
+            reject()
+
+    return built
+
+
+def strategy_of(sample: Callable[[Choose], Option]) -> st.SearchStrategy[Option]:
+    @st.composite
+    def samples(draw: st.DrawFn) -> Option:
+        return unless_rejected(sample)(chooser(draw))
+
+    return samples()
 
 
 class Choices:

@@ -6,18 +6,16 @@ known fault would then hide every new one.
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from unittest import mock
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
-from hypothesis.internal.conjecture import providers
 from onnx import ModelProto
 
 from onnx_conformance.cases.case import Case
-from onnx_conformance.cases.choices import Choices, chooser
+from onnx_conformance.cases.choices import Choices, Choose, chooser
 from onnx_conformance.cases.context import contexts
 from onnx_conformance.registry import DRAW_PREFIX
 
@@ -38,15 +36,18 @@ def strategy_seed(strategy: str, seed: str | None = None) -> str:
     return f"{seed or 0}/{strategy}"
 
 
-def in_some_contexts(strategy: Strategy) -> st.SearchStrategy[Case]:
+def put_in_contexts(case: Case, choose: Choose) -> Case:
     """Half of the draws stay as they are; the rest go into one context or two."""
+    choices = Choices(choose)
+    for _ in range(choices.pick((0, 0, 0, 1, 1, 2))):
+        case = choices.pick(contexts()).wrap(case) or case
+    return case
 
+
+def in_some_contexts(strategy: Strategy) -> st.SearchStrategy[Case]:
     @st.composite
     def cases(draw: st.DrawFn) -> Case:
-        case, choices = _as_case(draw(strategy)), Choices(chooser(draw))
-        for _ in range(choices.pick((0, 0, 0, 1, 1, 2))):
-            case = choices.pick(contexts()).wrap(case) or case
-        return case
+        return put_in_contexts(_as_case(draw(strategy)), chooser(draw))
 
     return cases()
 
@@ -65,7 +66,7 @@ class Draws:
         for run in range(self._count):
             seed = f"{self._seed}/{run}"
             batch: list[Case] = []
-            self._run(seed, batch.append, [Phase.generate])
+            _run(self._strategy, seed, _DRAWS_A_RUN, batch.append)
             for case in batch:
                 if case.name not in self._origins:
                     self._origins[case.name] = seed
@@ -74,58 +75,51 @@ class Draws:
                     return
 
     def shrink(self, case: Case, still_fails: Callable[[Case], bool]) -> Case:
-        """The simplest draw that hypothesis reaches from this one in a fixed number of tries."""
-        failing: list[Case] = []
-        known = {case.name: True}
-
-        def test(drawn: Case) -> None:
-            if drawn.name not in known and failing and len(known) < _SHRINKING_CALLS:
-                known[drawn.name] = still_fails(drawn)
-            if known.get(drawn.name):
-                failing.append(drawn)
-                raise _Found
-
-        with suppress(_Found):
-            self._run(self._origins[case.name], test, [Phase.generate, Phase.shrink])
-        return failing[-1] if failing else case
-
-    def _run(self, seed: str, test: Callable[[Case], object], phases: list[Phase]) -> None:
-        @hypothesis.seed(seed)
-        @hypothesis.settings(
-            hypothesis.settings.get_profile("default"),
-            max_examples=_DRAWS_A_RUN,
-            phases=phases,
-            database=None,
-            deadline=None,
-            verbosity=Verbosity.quiet,
-            suppress_health_check=list(HealthCheck),
-            report_multiple_bugs=False,
-        )
-        @hypothesis.given(self._strategy)
-        def run(drawn: Case | ModelProto) -> None:
-            test(_named(_as_case(drawn)))
-
-        with _without_constants_from_source():
-            run()
+        return shrunk(case, still_fails, self._strategy, self._origins[case.name], _DRAWS_A_RUN)
 
 
-def _as_case(drawn: Case | ModelProto) -> Case:
-    return drawn if isinstance(drawn, Case) else Case("draw", drawn)
+def shrunk(
+    case: Case, still_fails: Callable[[Case], bool], strategy: Strategy, seed: str, tries: int
+) -> Case:
+    """The simplest draw that hypothesis reaches from this one, which the seed must give."""
+    failing: list[Case] = []
+    known = {case.name: True}
+
+    def test(drawn: Case) -> None:
+        if drawn.name not in known and failing and len(known) < _SHRINKING_CALLS:
+            known[drawn.name] = still_fails(drawn)
+        if known.get(drawn.name):
+            failing.append(drawn)
+            raise _Found
+
+    with suppress(_Found):
+        _run(strategy, seed, tries, test)
+    return failing[-1] if failing else case
 
 
-def _named(case: Case) -> Case:
+def named(case: Case) -> Case:
     content = case.model().SerializeToString(deterministic=True) + repr(case.options).encode()
     return replace(case, name=DRAW_PREFIX + hashlib.sha256(content).hexdigest()[:10])
 
 
-@contextmanager
-def _without_constants_from_source() -> Iterator[None]:
-    """hypothesis mixes in numbers from the imported source files, which differ from run to run."""
-    with ExitStack() as patches:
-        if hasattr(providers, "_get_local_constants"):
-            nothing = providers.Constants()  # type: ignore[attr-defined]
-            patches.enter_context(
-                mock.patch.object(providers, "_get_local_constants", lambda: nothing)
-            )
-            patches.enter_context(mock.patch.object(providers, "CONSTANTS_CACHE", {}))
-        yield
+def _run(strategy: Strategy, seed: str, examples: int, test: Callable[[Case], object]) -> None:
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        hypothesis.settings.get_profile("default"),
+        max_examples=examples,
+        phases=[Phase.generate, Phase.shrink],
+        database=None,
+        deadline=None,
+        verbosity=Verbosity.quiet,
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
+    )
+    @hypothesis.given(strategy)
+    def run(drawn: Case | ModelProto) -> None:
+        test(named(_as_case(drawn)))
+
+    run()
+
+
+def _as_case(drawn: Case | ModelProto) -> Case:
+    return drawn if isinstance(drawn, Case) else Case("draw", drawn)

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import onnx
-from hypothesis import reject
 from hypothesis import strategies as st
 
 from onnx_conformance.cases.case import Case
-from onnx_conformance.cases.choices import Choices, Choose, chooser
-from onnx_conformance.cases.sketch import Rejected, Sketch
+from onnx_conformance.cases.choices import Choices, Choose, strategy_of
+from onnx_conformance.cases.sketch import Sketch
 
 OLDEST_OPSET = 9
 NEWEST_OPSET = min(28, onnx.defs.onnx_opset_version())
@@ -32,14 +31,7 @@ class Pattern:
         return Case("draw", sketch.model(), options=sketch.options)
 
     def strategy(self) -> st.SearchStrategy[Case]:
-        @st.composite
-        def cases(draw: st.DrawFn) -> Case:
-            try:
-                return self.sample(chooser(draw))
-            except Rejected:
-                reject()
-
-        return cases()
+        return strategy_of(self.sample)
 
 
 def pattern(

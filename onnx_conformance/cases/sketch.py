@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import ArrayLike, DTypeLike
 from onnx import ModelProto, NodeProto, TensorProto, TypeProto, helper, numpy_helper
 
-from onnx_conformance.cases.choices import Choices, Choose
+from onnx_conformance.cases.choices import Choices, Choose, Rejected
 from onnx_conformance.cases.text import ir_version_for
 from onnx_conformance.cases.weights import Weights, variances, weights
 from onnx_conformance.protos import schemas
@@ -23,10 +23,6 @@ INTEGERS = ("int64", "int32")
 NUMBERS = FLOATS + INTEGERS
 _NEAR_IDENTITIES = (0.0, 1.0, -1.0, 1e-9, 1e-6, 1.000005, 0.99999)
 _SEEDS = 100
-
-
-class Rejected(Exception):
-    """The choices made so far give no valid model."""
 
 
 @dataclass(frozen=True)
