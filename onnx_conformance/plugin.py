@@ -8,9 +8,10 @@ import pytest
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers.reference import Subject
 from onnx_conformance.suite.conformance import Conformance
+from onnx_conformance.suite.family import parametrize_over_family
 from onnx_conformance.suite.flags import add_flags, check_profile
 from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, NOTES_KEY, Notes
-from onnx_conformance.suite.parameters import drop_contexts_that_wrap_nothing
+from onnx_conformance.suite.parameters import drop_tests_without_a_case
 from onnx_conformance.suite.recorder import Recorder
 from onnx_conformance.suite.session import Session
 
@@ -45,9 +46,13 @@ def pytest_configure_node(node: Any) -> None:
     node.workerinput.update(node.config.stash[_SESSION].for_worker())
 
 
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    parametrize_over_family(metafunc)
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    drop_contexts_that_wrap_nothing(items)
+    drop_tests_without_a_case(items)
 
 
 @pytest.hookimpl(wrapper=True)

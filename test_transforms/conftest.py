@@ -7,7 +7,6 @@ from importlib.util import find_spec
 import pytest
 
 from onnx_conformance.optimizers.reference import REFERENCE
-from onnx_conformance.suite.session import golden_store
 
 _OWN_FILES = "test_own_files.py"
 
@@ -39,16 +38,12 @@ def pytest_sessionfinish():
 
 
 def _applies(collector, name):
-    config = collector.config
-    match name:
-        case "test_golden" if collector.path.name == _OWN_FILES:
-            return config.option.golden_dir is not None
-        case "test_golden":
-            return golden_store(config) is not None
-        case "test_varied":
-            return find_spec("torch") and collector.obj.torch_modules()
-        case "test_pin_is_the_export":
-            return find_spec("torch") and config.option.optimizer == REFERENCE
-        case "test_pin_runs":
-            return config.option.optimizer == REFERENCE
-    return True
+    options = collector.config.option
+    if not name.startswith("test_") or isinstance(collector, pytest.Class):
+        return True
+    if collector.path.name == _OWN_FILES:
+        return name != "test_golden" or options.golden_dir is not None
+    if name == "test_pin_is_the_export" and find_spec("torch") is None:
+        return False
+    # The other plain tests are about the reference and its models, whatever is under test.
+    return options.optimizer == REFERENCE or collector.path.name == "test_seeds.py"

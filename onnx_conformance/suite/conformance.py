@@ -1,14 +1,17 @@
 """The checks that a test calls."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pytest
 from onnx import ModelProto
 
+from onnx_conformance import registry
 from onnx_conformance.cases import Case, Pattern
+from onnx_conformance.cases.catalogue import pattern_of
 from onnx_conformance.cases.draws import Draws, Strategy, in_some_contexts, strategy_seed
+from onnx_conformance.cases.pins import Pins
 from onnx_conformance.errors import UsageError
 from onnx_conformance.gate import Decision
 from onnx_conformance.goldens import GoldenStore
@@ -17,7 +20,7 @@ from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.reproducer import reproducer_files
 from onnx_conformance.results import Result, failure_message
 from onnx_conformance.results.judgement import Judgement, judge, reference_call
-from onnx_conformance.suite.flags import draw_count, seed_of
+from onnx_conformance.suite.flags import draw_count, has_default_draws, seed_of
 from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.parameters import CaseParameter
 from onnx_conformance.suite.session import Session
@@ -27,28 +30,56 @@ _Ruling = tuple[Decision, str]
 """The gate's decision, and the message for a failure."""
 
 
+@dataclass(frozen=True)
+class Optimized:
+    """One judged case. Its assertions fail, skip or xfail as the gate decides."""
+
+    judgement: Judgement
+    ruling: _Ruling
+
+    def assert_same_outputs(self) -> None:
+        """The result is valid, keeps the interface, and computes what the original does."""
+        if self.judgement.verdict != "equal":
+            _conclude([self.ruling])
+
+    def assert_expected_structure(self) -> None:
+        """The result meets the case's `expect`, where the baseline or `--require` demands it."""
+        _conclude([self.ruling])
+
+
 class Conformance:
     def __init__(self, session: Session, notes: Notes) -> None:
         self._session = session
         self._notes = notes
 
+    def optimize(self, transform: str, case: Case | CaseParameter) -> Optimized:
+        judgement = self._judge(transform, case if isinstance(case, Case) else case.case)
+        return Optimized(judgement, self._record(judgement, selector=judgement.case.name))
+
     def check(self, transform: str, case: Case | CaseParameter) -> None:
         """Judge one case, and end the test as the gate decides."""
-        judgement = self._judge(transform, case if isinstance(case, Case) else case.case)
-        _conclude([self._record(judgement, selector=judgement.case.name)])
+        _conclude([self.optimize(transform, case).ruling])
 
     def check_strategy(self, transform: str, strategy: Pattern | Strategy) -> None:
         """Judge a strategy's draws, some of them in contexts, and record each on its own."""
-        plain = strategy.strategy() if isinstance(strategy, Pattern) else strategy
-        count = draw_count(self._session.config)
-        rulings = self._record_draws(transform, in_some_contexts(plain), count, "strategy")
+        if transform in registry.transform_names() and strategy is pattern_of(transform):
+            rulings = self._record_pins(transform, Pins(transform), "strategy")
+        else:
+            plain = strategy.strategy() if isinstance(strategy, Pattern) else strategy
+            draws = self._draws(in_some_contexts(plain), transform)
+            rulings = self._record_draws(transform, draws, "strategy")
         self._notes.drawn.append(transform)
         _conclude(rulings)
 
     def check_varied(self, transform: str, name: str, strategy: Strategy) -> None:
-        """Judge a few draws from a slow strategy, such as one that exports a torch module."""
-        count = max(1, draw_count(self._session.config) // 20)
-        _conclude(self._record_draws(transform, strategy, count, f"varied {name}", f"{name}_"))
+        """Judge a few draws from a slow strategy."""
+        draws = self._draws(strategy, f"{name}_{transform}", one_in=20)
+        _conclude(self._record_draws(transform, draws, f"varied {name}", f"{name}_"))
+
+    def check_torch_module(self, transform: str, case: Case) -> None:
+        """Judge a TestCase's torch module at other shapes and constants."""
+        pins = Pins(transform, case)
+        _conclude(self._record_pins(transform, pins, f"varied {case.name}", f"{case.name}_"))
 
     def check_golden(self, key: str, transform: str, case: Case) -> None:
         """Hold the optimizer's result against its golden, or store it with `--update-golden`."""
@@ -99,14 +130,35 @@ class Conformance:
             message = f"{transform} / {case.name}: {error}"
         pytest.fail(message, pytrace=False)
 
+    def _draws(self, strategy: Strategy, name: str, one_in: int = 1) -> Draws:
+        config = self._session.config
+        count = max(1, draw_count(config) // one_in)
+        return Draws(strategy, count, strategy_seed(name, seed_of(config)))
+
+    def _record_pins(self, transform: str, pins: Pins, *naming: str) -> list[_Ruling]:
+        config = self._session.config
+        if not has_default_draws(config):
+            fresh = pins.fresh(draw_count(config), seed_of(config))
+            return self._record_draws(transform, fresh, *naming)
+        rulings = self._record_draws(transform, pins, *naming)
+        if self._session.is_reference:
+            rulings += self._record_draws(transform, pins.live(), *naming, only_faults=True)
+        return rulings
+
     def _record_draws(
-        self, transform: str, strategy: Strategy, count: int, selector: str, prefix: str = ""
+        self,
+        transform: str,
+        draws: Draws | Pins,
+        selector: str,
+        prefix: str = "",
+        *,
+        only_faults: bool = False,
     ) -> list[_Ruling]:
-        seed = seed_of(self._session.config)
-        draws = Draws(strategy, count, strategy_seed(prefix + transform, seed))
         rulings: list[_Ruling] = []
         for case in draws:
             judgement = self._judge(transform, replace(case, name=prefix + case.name))
+            if only_faults and not judgement.verdict.is_fault:
+                continue
             # A draw that onnxruntime cannot run is no case.
             if judgement.verdict == "undecided" and why_unrunnable(judgement.before):
                 continue
@@ -115,7 +167,7 @@ class Conformance:
             rulings.append(self._record(judgement, selector, shrink, failures < _FAILURES_SHOWN))
         return rulings
 
-    def _shrunk(self, draws: Draws, drawn: Case, judgement: Judgement) -> Judgement:
+    def _shrunk(self, draws: Draws | Pins, drawn: Case, judgement: Judgement) -> Judgement:
         def again(case: Case) -> Judgement:
             return self._judge(judgement.transform, replace(case, name=judgement.case.name))
 

@@ -1,72 +1,78 @@
-"""The tests that every transform gets."""
+"""Decorators that run a test over what a family's generators define."""
 
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib.util import find_spec
+from typing import Any, ClassVar, TypeVar
 
 import pytest
 
 from onnx_conformance import registry
-from onnx_conformance.cases import Case, Options
-from onnx_conformance.cases.catalogue import cases_of, pattern_of
+from onnx_conformance.cases import Case
+from onnx_conformance.cases.catalogue import cases_of, pattern_of, torch_modules_of, with_contexts
 from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.flags import profile_of
-from onnx_conformance.suite.parameters import CaseParameter, case_parameters
+from onnx_conformance.suite.parameters import CaseParameter, parametrize
+from onnx_conformance.suite.session import golden_store
+
+Test = TypeVar("Test", bound=Callable[..., None])
+_Cases = Callable[[pytest.Config, str], Iterable[Case | CaseParameter | None]]
+
+# Not marks, whose names `-k` would match in every test.
+_DECORATED: dict[object, tuple[_Cases, str]] = {}
+
+
+def _decorate(cases: _Cases, family: str) -> Callable[[Test], Test]:
+    def decorator(test: Test) -> Test:
+        _DECORATED[test] = cases, family
+        return test
+
+    return decorator
+
+
+def _in_contexts(config: pytest.Config, transform: str) -> Iterable[CaseParameter]:
+    pairs = with_contexts(cases_of(transform), profile_of(config) == "thorough")
+    return (CaseParameter(*pair) for pair in pairs)
+
+
+each_case_of = partial(_decorate, _in_contexts)
+each_transform_of = partial(_decorate, lambda config, it: [None])
+each_golden_of = partial(_decorate, lambda config, it: cases_of(it) if golden_store(config) else ())
+each_torch_module_of = partial(
+    _decorate, lambda config, it: torch_modules_of(it) if find_spec("torch") else ()
+)
+
+
+def parametrize_over_family(metafunc: pytest.Metafunc) -> None:
+    test = metafunc.function
+    if metafunc.cls and issubclass(metafunc.cls, FamilyTests):
+        test = getattr(FamilyTests, test.__name__, test)
+    if test in _DECORATED:
+        cases, family = _DECORATED[test]
+        transforms = registry.transform_names(family or metafunc.cls.family)
+        parametrize(metafunc, [(it, c) for it in transforms for c in cases(metafunc.config, it)])
 
 
 class FamilyTests:
-    """Subclass it with a `family`, and each transform in that family's folder is tested."""
+    """A subclass with a `family` gets the tests that the suite's own files spell out."""
 
     family: ClassVar[str]
 
-    def test_rewrite(self, conformance: Conformance, transform: str, case: CaseParameter) -> None:
-        """The result is valid, keeps its interface and its outputs, and has the expected shape."""
+    @each_case_of("")
+    def test_rewrite(self, conformance: Conformance, transform: str, case: Any) -> None:
         conformance.check(transform, case)
 
+    @each_transform_of("")
     def test_strategy(self, conformance: Conformance, transform: str) -> None:
-        """The same for drawn opsets, types, shapes, attributes and constants."""
         conformance.check_strategy(transform, pattern_of(transform))
 
+    @each_torch_module_of("")
     def test_varied(self, conformance: Conformance, transform: str, case: Case) -> None:
-        """The same for a TestCase's torch module at other shapes and constants."""
-        exports = registry.test_cases_module().varied(case.name)
-        draws = exports.map(lambda model: Case("draw", model, after=case.after))
-        conformance.check_varied(transform, case.name, draws)
+        conformance.check_torch_module(transform, case)
 
+    @each_golden_of("")
     def test_golden(self, conformance: Conformance, transform: str, case: Case) -> None:
-        """The result is the stored graph."""
         conformance.check_golden(golden_key(transform, case), transform, case)
-
-    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        transforms = registry.transform_names(self.family)
-        match metafunc.function.__name__:
-            case "test_rewrite":
-                every_case = profile_of(metafunc.config) == "thorough"
-                rows = [
-                    it
-                    for name in transforms
-                    for it in case_parameters(name, cases_of(name), every_case)
-                ]
-                metafunc.parametrize(("transform", "case"), rows)
-            case "test_strategy":
-                metafunc.parametrize("transform", transforms)
-            case "test_varied":
-                _parametrize(metafunc, self.torch_modules())
-            case "test_golden":
-                _parametrize(metafunc, self._cases())
-
-    @classmethod
-    def torch_modules(cls) -> list[tuple[str, Case]]:
-        """The TestCases that can be varied. Options name sizes, and so fit one export alone."""
-        numbered = registry.test_cases_module().NUMBERED
-        return [it for it in cls._cases() if it[1].name in numbered and it[1].options == Options()]
-
-    @classmethod
-    def _cases(cls) -> list[tuple[str, Case]]:
-        return [(it, case) for it in registry.transform_names(cls.family) for case in cases_of(it)]
-
-
-def _parametrize(metafunc: pytest.Metafunc, cases: list[tuple[str, Case]]) -> None:
-    ids = [f"{transform}-{case.name}" for transform, case in cases]
-    metafunc.parametrize(("transform", "case"), cases, ids=ids)
 
 
 def golden_key(transform: str, case: Case) -> str:

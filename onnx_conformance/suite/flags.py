@@ -69,6 +69,10 @@ def seed_of(config: pytest.Config) -> str | None:
     return seed
 
 
+def has_default_draws(config: pytest.Config) -> bool:
+    return profile_of(config) == "quick" and seed_of(config) is None
+
+
 def check_profile(config: pytest.Config) -> None:
     try:
         draw_count(config)

@@ -32,28 +32,37 @@ class CaseParameter:
         return self.wrapped
 
 
-def case_parameters(
-    transform: str, cases: Sequence[Case], every_case: bool = False
-) -> list[object]:
-    parameters = (CaseParameter(*pair) for pair in with_contexts(cases, every_case))
-    return [pytest.param(transform, it, id=f"{transform}-{it.name}") for it in parameters]
+Row = tuple[str, Case | CaseParameter | None]
+_NOTHING = object()
 
 
 def each_case(transform: str, cases: Sequence[Case]) -> pytest.MarkDecorator:
     """Parametrize a test's `transform` and `case` over the cases, alone and in their contexts."""
-    return pytest.mark.parametrize(("transform", "case"), case_parameters(transform, cases))
+    rows = [(transform, CaseParameter(*pair)) for pair in with_contexts(cases)]
+    return pytest.mark.parametrize(("transform", "case"), rows, ids=[_id(*row) for row in rows])
 
 
-def drop_contexts_that_wrap_nothing(items: list[pytest.Item]) -> None:
-    """Only a model can tell, so this waits until `-k` has made its choice."""
+def parametrize(metafunc: pytest.Metafunc, rows: Sequence[Row]) -> None:
+    """Without rows pytest would add a skip, and a skip is to mean `undecided` alone."""
+    names = [name for name in ("transform", "case") if name in metafunc.fixturenames]
+    values = [pytest.param(*row[: len(names)], id=_id(*row)) for row in rows]
+    metafunc.parametrize(names, values or [[_NOTHING] * len(names)])
+
+
+def drop_tests_without_a_case(items: list[pytest.Item]) -> None:
+    """Only a model tells whether a context wraps it, so this waits until `-k` has chosen."""
     items[:] = [item for item in items if _has_a_case(item)]
 
 
+def _id(transform: str, case: Case | CaseParameter | None) -> str:
+    return transform if case is None else f"{transform}-{case.name}"
+
+
 def _has_a_case(item: pytest.Item) -> bool:
-    parameter = item.callspec.params.get("case") if hasattr(item, "callspec") else None
-    if not isinstance(parameter, CaseParameter):
-        return True
+    values = item.callspec.params if hasattr(item, "callspec") else {}
+    if not isinstance(values.get("case"), CaseParameter):
+        return values.get("transform") is not _NOTHING
     try:
-        return parameter.wrapped is not None
+        return values["case"].wrapped is not None
     except Exception:  # The test itself will show it, and the other tests still run.
         return True

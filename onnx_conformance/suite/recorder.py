@@ -15,7 +15,7 @@ from onnx_conformance.gate import Baseline
 from onnx_conformance.registry import DRAW_PREFIX
 from onnx_conformance.reproducer import check_outputs, store_reproducer
 from onnx_conformance.results import Result, summary_table, write_results
-from onnx_conformance.suite.flags import path_option, profile_of, seed_of
+from onnx_conformance.suite.flags import has_default_draws, path_option
 from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, Notes
 from onnx_conformance.suite.orphans import remove_orphans
 from onnx_conformance.suite.session import Session
@@ -127,8 +127,7 @@ class Recorder:
         path, old = path_option(self._config, "baseline"), self._session.baseline
         assert path is not None and old is not None
         # Draws of another seed or profile, and the user's own strategies, replace nothing.
-        is_default = profile_of(self._config) == "quick" and seed_of(self._config) is None
-        ours = set(registry.transform_names()) if is_default else set()
+        ours = set(registry.transform_names() if has_default_draws(self._config) else ())
         if is_whole:
             old = Baseline(it for it in old if not self._is_gone(it, ours))
         old.updated(self._results, replace_draws_of=self._drawn & ours).write(path)
