@@ -1,14 +1,22 @@
-"""Runs the suite as a user does, in a process of its own."""
+"""Runs the suite as a user does, in a process of its own that has the slow imports behind it."""
 
 import json
-import subprocess
+import multiprocessing
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
+from onnx_conformance import cli
+
 ROOT = Path(__file__).parents[2]
 HERE = Path(__file__).parent
 SHIPPED = ("onnx_conformance", "test")
+
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["pytest", "onnx_conformance.suite", "onnx_conformance.rewrite"])
 
 
 @dataclass
@@ -19,19 +27,31 @@ class Run:
 
 
 def run_suite(folder, *arguments, command=("pytest",), cwd=ROOT):
-    results = folder / "results.json"
+    results, output = folder / "results.json", folder / "output.txt"
     results.unlink(missing_ok=True)
-    words = [sys.executable, "-m", *command, "-q", "-p", "no:cacheprovider", f"--results={results}"]
-    done = subprocess.run([*words, *arguments], cwd=cwd, capture_output=True, text=True)
+    words = [*command, "-q", "-p", "no:cacheprovider", f"--results={results}", *arguments]
+    process = _PROCESSES.Process(target=_main, args=(words, cwd, dict(os.environ), output))
+    process.start()
+    process.join()
     records = json.loads(results.read_text())["results"] if results.exists() else []
     by_key = {(record["transform"], record["case"]): record for record in records}
-    return Run(done.returncode, done.stdout + done.stderr, by_key)
+    return Run(process.exitcode, output.read_text(), by_key)
 
 
 def run_gemm_tests(folder, *arguments):
-    """The same tests as `-k fuse_gemm`, without collecting the other families first."""
     return run_suite(folder, "test_transforms/test_fuse_gemm.py", *arguments)
 
 
 def gemm_optimizer(name):
     return f"--optimizer={HERE / 'gemm_optimizers.py'}:{name}"
+
+
+def _main(words, cwd, environment, output):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.path.insert(0, str(cwd))
+    with output.open("w") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    sys.exit(int(pytest.main(words[1:]) if words[0] == "pytest" else cli.main(words[1:])))
