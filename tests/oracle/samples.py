@@ -21,6 +21,6 @@ def models(name):
 def witness(name):
     inputs = json.loads((FOLDER / f"{name}.inputs.json").read_text())
     return {
-        name: np.array(it["values"], it["dtype"]).reshape(it["shape"])
+        name: np.array(it["values"], it["dtype"].replace("string", "object")).reshape(it["shape"])
         for name, it in inputs.items()
     }
