@@ -6,13 +6,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from onnx_conformance.errors import UsageError
+    from onnx_conformance.errors import Unsupported, UsageError
     from onnx_conformance.optimizing import optimize
     from onnx_conformance.oracle import assert_equivalent, compare
     from onnx_conformance.oracle.verdict import Verdict
+    from onnx_conformance.protos.adapters import Adapters
 
 __version__ = "0.1.0"
-__all__ = ["UsageError", "Verdict", "assert_equivalent", "compare", "optimize"]
+__all__ = [
+    "Adapters",
+    "Unsupported",
+    "UsageError",
+    "Verdict",
+    "assert_equivalent",
+    "compare",
+    "optimize",
+]
 
 # Both libraries read these on import, and would otherwise use the network by themselves.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -23,6 +32,8 @@ if not Path(__file__).with_name("transforms").is_dir():
     __path__.append(str(Path(__file__).parent.parent))
 
 _HOMES = {
+    "Adapters": "protos.adapters",
+    "Unsupported": "errors",
     "UsageError": "errors",
     "Verdict": "oracle.verdict",
     "assert_equivalent": "oracle",

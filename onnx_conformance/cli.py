@@ -33,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"onnx-conformance: {error}", file=sys.stderr)
         return USAGE_EXIT
+    except MemoryError:
+        print("onnx-conformance: there is not enough memory for these models", file=sys.stderr)
+        return USAGE_EXIT
     except KeyboardInterrupt:
         return INTERRUPTED_EXIT
     except BrokenPipeError:

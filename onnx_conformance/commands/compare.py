@@ -2,8 +2,9 @@
 
 import argparse
 import json
+import sys
 
-from onnx_conformance.commands.check_options import add_check_arguments, check_options
+from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
 from onnx_conformance.oracle import compare
 
 FAULT_EXIT = 1
@@ -19,12 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    verdict = compare(arguments.before, arguments.after, **check_options(arguments))
+    models = arguments.before, arguments.after
+    verdict = compare(*models, **check_options(arguments, *models))
     if arguments.json:
         keys = ("verdict", "detail", "first_difference")
-        print(json.dumps({key: getattr(verdict, key) for key in keys}))
+        print(json.dumps({key: getattr(verdict, key) for key in keys} | dict(verdict.evidence)))
     else:
         print(verdict.message)
+    if arguments.save_inputs is not None:
+        print(save_inputs(arguments.save_inputs, verdict), file=sys.stderr)
     if verdict:
         return 0
     return FAULT_EXIT if verdict.is_fault else UNDECIDED_EXIT

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from onnx_conformance import files
-from onnx_conformance.commands.check_options import add_check_arguments, check_options
+from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Census, Progress, before_and_after, printable
@@ -101,6 +101,9 @@ def run(arguments: argparse.Namespace) -> int:
     if is_in_place:
         for file in sorted(data_files - set(map(_real, written))):
             print(f"{file} is no longer read by it; delete it unless another model needs it")
+    if arguments.save_inputs is not None:
+        shown = (step.verdict for step in outcome.left_out if step.verdict.inputs is not None)
+        print(save_inputs(arguments.save_inputs, next(shown, None)), file=sys.stderr)
     return _exit_code(outcome)
 
 
@@ -118,7 +121,7 @@ def _job(arguments: argparse.Namespace, progress: Progress, explanation: list[st
         python=arguments.optimizer_python,
         timeout=arguments.optimizer_timeout,
         verify=not arguments.no_verify,
-        checks=check_options(arguments),
+        checks=check_options(arguments, arguments.input, arguments.output),
         explain=explanation.append if arguments.explain else None,
         progress=progress.show,
     )

@@ -1,17 +1,23 @@
 """Says whether two models are the same. All that may crash runs in a kept child process."""
 
-import math
 import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence
 
 from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.settings import Feed, InterfaceChange, Request, Settings
+from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.oracle.settings import (
+    Feed,
+    InterfaceChange,
+    OptimizedSession,
+    Request,
+    Settings,
+)
 from onnx_conformance.oracle.supervisor import ask
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.adapters import Adapters
 
 __all__ = ["InterfaceChange", "assert_equivalent", "compare", "sample_inputs", "why_unrunnable"]
 
@@ -33,24 +39,38 @@ def compare(
     interface: InterfaceChange | None = None,
     seed: int = 0,
     locate: bool = True,
+    allow: Collection[str] = (),
+    lossy: bool = False,
+    op_definitions: AnyPath | None = None,
+    adapt: Adapters | None = None,
+    time_limit: float | None = None,
+    session: OptimizedSession | None = None,
 ) -> Verdict:
     """Judge `after` against `before`. The verdict is true only where it is `equal`.
 
     `input_shapes` and `inputs` replace what would be derived from the graph. `rtol` and `atol`
     allow more than rounding explains. With `locate=False` only the outputs are looked at: there
     is no `first_difference`, and a difference that the outputs hide goes unnoticed.
+
+    `allow` names policies, and `adapt` spells out a change of interface. `lossy` allows the
+    rounding of the result's number formats. Past `time_limit` seconds the verdict is `undecided`.
     """
+    if time_limit is not None and not time_limit > 0:
+        raise UsageError(f"the time limit must be more than 0 seconds, not {time_limit:g}")
+    rules = Rules.of(
+        rtol, atol, custom_op_libraries, strict_initializers, allow, lossy, op_definitions
+    )
     original = _load(before)
     settings = Settings(
+        **vars(rules),
         input_shapes=input_shapes or {},
         feeds=_feeds(inputs, original),
-        rtol=_tolerance("rtol", rtol),
-        atol=_tolerance("atol", atol),
-        custom_op_libraries=[_library(path) for path in custom_op_libraries],
-        strict_initializers=strict_initializers,
         interface=interface or InterfaceChange(),
         seed=seed,
         locate=locate,
+        adapt=adapt or Adapters(),
+        time_limit=time_limit,
+        session=session,
     )
     return ask(Request(original, _load(after, require_opset=False), settings))
 
@@ -63,16 +83,18 @@ def assert_equivalent(before: Model, after: Model, **options: object) -> None:
         raise AssertionError(verdict.message)
 
 
-def why_unrunnable(model: Model, *, inputs: Inputs | None = None) -> str | None:
+def why_unrunnable(
+    model: Model, *, inputs: Inputs | None = None, rules: Rules = Rules()
+) -> str | None:
     """None where the model passes the full checker, loads and runs on at least one input."""
     proto = _load(model)
-    verdict = ask(Request(proto, None, Settings(feeds=_feeds(inputs, proto))))
+    verdict = ask(Request(proto, None, Settings(**vars(rules), feeds=_feeds(inputs, proto))))
     return None if verdict else verdict.detail
 
 
-def sample_inputs(model: Model) -> Feed | None:
+def sample_inputs(model: Model, rules: Rules = Rules()) -> Feed | None:
     """The first generated input that the model accepts, if there is one."""
-    return ask(Request(_load(model), None, Settings())).inputs
+    return ask(Request(_load(model), None, Settings(**vars(rules)))).inputs
 
 
 def _load(model: Model, require_opset: bool = True) -> ModelProto:
@@ -89,15 +111,3 @@ def _feeds(inputs: Inputs | None, model: ModelProto) -> Sequence[Feed]:
     if isinstance(inputs, str | os.PathLike):
         return files.load_inputs(inputs, model)
     return [dict(inputs)] if isinstance(inputs, Mapping) else [dict(feed) for feed in inputs]
-
-
-def _tolerance(name: str, value: float | None) -> float | None:
-    if value is not None and not 0 <= value < math.inf:
-        raise UsageError(f"{name} must be a finite number that is not negative, not {value}")
-    return value
-
-
-def _library(path: AnyPath) -> str:
-    if not Path(path).is_file():
-        raise UsageError(f"{path}: no such custom operator library")
-    return str(Path(path).absolute())

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from onnx_conformance.oracle.alignment import aligned
+from onnx_conformance.oracle.alignment.definitions import DefinitionDoesNotFit
 from onnx_conformance.oracle.checks import checks
+from onnx_conformance.oracle.checks.loading import advice_on
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.crashes import CrashGuard, RunFailed
 from onnx_conformance.oracle.execution.runner import Runner
@@ -13,31 +16,42 @@ from onnx_conformance.oracle.verdict import Verdict
 
 
 def answer(request: Request) -> Verdict:
+    try:
+        request = aligned(request)
+    except DefinitionDoesNotFit as reason:
+        return Verdict("undecided", str(reason))
     settings, guard = request.settings, CrashGuard(request.fatal_steps)
     original = Runner("original", request.before, guard, settings.custom_op_libraries)
     if request.after is None:
         return _try_alone(original, settings)
     candidate = Runner("candidate", request.after, guard, settings.custom_op_libraries)
 
-    if (
-        objection := _objection(Comparison(original, candidate, settings), running=False)
-    ) is not None:
-        return objection
+    as_declared = _first_verdict(Comparison(original, candidate, settings), running=False)
+    if as_declared is not None:
+        return as_declared
     verdicts = []
-    for pair in _seeded(original, candidate):
-        comparison = Comparison(*pair, settings)
-        if (objection := _objection(comparison, running=True)) is None:
-            count = len(comparison.agreed)
-            return Verdict("equal", f"on {count} input{'s' if count > 1 else ''}")
-        verdicts.append(objection)
-        if objection not in ("values", "shape"):  # No other pairing of seeds would mend it.
+    for before, after in _seeded(original, candidate):
+        if settings.session is not None:
+            after = after.served_by(before, settings.session)
+        verdicts.append(_by_running(Comparison(before, after, settings)))
+        if verdicts[-1] not in ("values", "shape"):  # No other pairing of seeds would mend it.
             break
-    return verdicts[0]
+    return verdicts[-1] or verdicts[0]
 
 
-def _objection(comparison: Comparison, running: bool) -> Verdict | None:
-    objections = (check(comparison) for check in checks(running=running))
-    return next((it for it in objections if it is not None), None)
+def _first_verdict(comparison: Comparison, running: bool) -> Verdict | None:
+    verdicts = (check(comparison) for check in checks(running=running))
+    return next((it for it in verdicts if it is not None), None)
+
+
+def _by_running(comparison: Comparison) -> Verdict:
+    verdict = _first_verdict(comparison, running=True)
+    if verdict is None:
+        count = len(comparison.agreed)
+        tried = f"on {count} input{'s' if count > 1 else ''}"
+        verdict = Verdict("equal", "; ".join([tried, *comparison.remarks]))
+    verdict.evidence = comparison.evidence
+    return verdict
 
 
 def _try_alone(model: Runner, settings: Settings) -> Verdict:
@@ -46,7 +60,8 @@ def _try_alone(model: Runner, settings: Settings) -> Verdict:
     try:
         model.load()
     except RunFailed as failure:
-        return Verdict("invalid", error or f"onnxruntime does not load it: {failure}")
+        reason = error or f"onnxruntime does not load it: {failure}"
+        return Verdict("invalid", reason + advice_on(reason))
     trials = Trials(model, settings)
     trial = next(iter(trials), None)
     feed = trial.feed if trial else None

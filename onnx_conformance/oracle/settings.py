@@ -6,6 +6,9 @@ from typing import Any
 
 from onnx import ModelProto
 
+from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.protos.adapters import Adapters
+
 Feed = Mapping[str, Any]
 """Values for a model's inputs, by name."""
 Shapes = Mapping[str, Sequence[int]]
@@ -22,22 +25,25 @@ class InterfaceChange:
 
 
 @dataclass(frozen=True)
-class Settings:
+class OptimizedSession:
+    """An onnxruntime session on the original, from which the candidate's values come."""
+
+    level: str
+    disabled: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings(Rules):
     """The options of `compare`."""
 
     input_shapes: Shapes = field(default_factory=dict)
     feeds: Sequence[Feed] = ()
-    rtol: float | None = None
-    atol: float | None = None
-    custom_op_libraries: Sequence[str] = ()
-    strict_initializers: bool = False
     interface: InterfaceChange = field(default_factory=InterfaceChange)
+    adapt: Adapters = field(default_factory=Adapters)
+    session: OptimizedSession | None = None
     seed: int = 0
     locate: bool = True
-
-    @property
-    def has_tolerance(self) -> bool:
-        return self.rtol is not None or self.atol is not None
+    time_limit: float | None = None
 
 
 @dataclass(frozen=True)
@@ -47,4 +53,4 @@ class Request:
     """None asks only whether `before` runs."""
     settings: Settings
     fatal_steps: Mapping[str, str] | None = None
-    """After a death: the guard known to end the child, each with how it ended."""
+    """After a death: the steps known to end the child, each with how it ended."""

@@ -1,10 +1,28 @@
 """What the oracle says about a pair of models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
+
+from numpy.typing import NDArray
 
 FAULTS = ("invalid", "interface", "shape", "dtype", "values", "crash", "timeout")
 VERDICTS = ("equal", *FAULTS, "undecided")
+
+
+@dataclass(frozen=True)
+class WrongElements:
+    """The elements of one output tensor that no excuse covers, on `Verdict.inputs`."""
+
+    output: str
+    path: str
+    """Empty for a tensor, `[2]` in a sequence, and `.keys` or `.values` in a map."""
+    indices: NDArray[Any]
+    """Into the flattened tensor; only the worst are kept."""
+    tolerances: NDArray[Any]
+    """Absolute, one for each index."""
+    expected: NDArray[Any]
+    actual: NDArray[Any]
 
 
 class Verdict(str):
@@ -16,6 +34,9 @@ class Verdict(str):
     """The inputs that show the fault, where it takes a run to show it."""
     tolerances: Mapping[str, float]
     """For each float output that differs, the absolute difference that rounding explains."""
+    wrong_elements: Sequence[WrongElements]
+    evidence: Mapping[str, Any]
+    """What the checks tried and measured, as `compare --json` prints it."""
 
     def __new__(
         cls,
@@ -24,6 +45,8 @@ class Verdict(str):
         first_difference: str | None = None,
         inputs: Mapping[str, Any] | None = None,
         tolerances: Mapping[str, float] | None = None,
+        wrong_elements: Sequence[WrongElements] = (),
+        evidence: Mapping[str, Any] | None = None,
     ) -> Self:
         if word not in VERDICTS:
             raise ValueError(f"{word!r} is not a verdict")
@@ -32,6 +55,8 @@ class Verdict(str):
         self.first_difference = first_difference
         self.inputs = inputs
         self.tolerances = tolerances or {}
+        self.wrong_elements = tuple(wrong_elements)
+        self.evidence = evidence or {}
         return self
 
     @property

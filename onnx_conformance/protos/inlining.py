@@ -7,7 +7,7 @@ from onnx import ModelProto, inliner
 from onnx_conformance.protos.walk import all_nodes
 
 
-def inline_functions(model: ModelProto) -> ModelProto:
+def inline_functions(model: ModelProto, convert_version: bool = False) -> ModelProto:
     defaults = {
         (function.domain, function.name, function.overload): function.attribute_proto
         for function in model.functions
@@ -19,4 +19,4 @@ def inline_functions(model: ModelProto) -> ModelProto:
             given = {attribute.name for attribute in call.attribute}
             declared = defaults.get((call.domain, call.op_type, call.overload), ())
             call.attribute.extend(it for it in declared if it.name not in given)
-    return inliner.inline_local_functions(model)
+    return inliner.inline_local_functions(model, convert_version)

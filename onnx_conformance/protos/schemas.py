@@ -13,6 +13,8 @@ from onnx.defs import OpSchema
 Array = NDArray[Any]
 Operand = TypeVar("Operand")
 
+NEWEST_OPSET = min(28, onnx.defs.onnx_opset_version())
+"""The newest that onnxruntime loads."""
 FIRST_IR_WITH_UNLISTED_INITIALIZERS = 4
 FIRST_IR_WITH_FUNCTIONS = 8
 

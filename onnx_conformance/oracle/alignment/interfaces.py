@@ -1,0 +1,138 @@
+"""Undoes the changes of interface that policies and adapters allow. Values are still compared."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper
+
+from onnx_conformance.errors import UsageError
+from onnx_conformance.oracle.settings import Request, Settings
+from onnx_conformance.protos import adapters
+from onnx_conformance.protos.declarations import fed_inputs
+from onnx_conformance.protos.walk import all_graphs
+
+_NARROWEST_FIRST = (
+    TensorProto.BFLOAT16,
+    TensorProto.FLOAT16,
+    TensorProto.FLOAT,
+    TensorProto.DOUBLE,
+)
+
+
+def align_interfaces(request: Request) -> Request:
+    settings = request.settings
+    if request.after is None or not (settings.allow or settings.lossy or settings.adapt):
+        return request
+    if not settings.adapt and _signature(request.before.graph) == _signature(request.after.graph):
+        return request
+    before, after = deepcopy(request.before), deepcopy(request.after)
+    if settings.allows("renamed"):
+        _rename(before.graph, after.graph)
+    if settings.allows("dropped-inputs"):
+        _restore_inputs(before.graph, after.graph)
+    _adapt(before, after, settings.adapt)
+    if settings.allows("retyped"):
+        settings = _retype(before, after, settings)
+    return replace(request, before=before, after=after, settings=settings)
+
+
+def _signature(graph: GraphProto) -> list[object]:
+    return [[(it.name, _element(it)) for it in side] for side in (fed_inputs(graph), graph.output)]
+
+
+def _element(value: ValueInfoProto) -> int:
+    return int(value.type.tensor_type.elem_type)
+
+
+def _rename(before: GraphProto, after: GraphProto) -> None:
+    old, new = fed_inputs(before), fed_inputs(after)
+    if len(old) != len(new):  # Some were dropped, so only those that are read can have a place.
+        read = _read_names(before)
+        old = [it for it in old if it.name in read]
+    names: dict[str, str] = {}
+    for ours, theirs in ((old, new), (before.output, after.output)):
+        if len(ours) == len(theirs):
+            names |= {now.name: was.name for was, now in zip(ours, theirs, strict=True)}
+    taken = adapters.tensor_names(after)
+    in_the_way = sorted((taken - names.keys()) & set(names.values()))
+    taken |= set(names.values())
+    adapters.rename_tensors(
+        after, names | {it: adapters.fresh_name(it, taken) for it in in_the_way}
+    )
+
+
+def _read_names(graph: GraphProto) -> set[str]:
+    graphs = list(all_graphs(graph))
+    read = {name for inner in graphs for node in inner.node for name in node.input}
+    return read | {it.name for inner in graphs for it in inner.output}
+
+
+def _restore_inputs(before: GraphProto, after: GraphProto) -> None:
+    """They come back unread, so the outputs show whether any depended on them."""
+    old, new = fed_inputs(before), {it.name: deepcopy(it) for it in fed_inputs(after)}
+    if [it.name for it in old if it.name in new] != list(new):
+        return
+    taken = adapters.tensor_names(after)
+    in_the_way = [it.name for it in old if it.name in taken and it.name not in new]
+    adapters.rename_tensors(after, {it: adapters.fresh_name(it, taken) for it in in_the_way})
+    constants = [deepcopy(it) for it in after.input if it.name not in new]
+    del after.input[:]
+    after.input.extend([*(new.get(it.name, it) for it in old), *constants])
+
+
+def _adapt(before: ModelProto, after: ModelProto, adapt: adapters.Adapters) -> None:
+    for model, other, texts in ((after, before, adapt.inputs), (before, after, adapt.preprocess)):
+        for name, text in texts.items():
+            if at := _places(
+                "input", name, before.graph.input, model.graph.input, other.graph.input
+            ):
+                fed = other.graph.input[at[1]]
+                adapters.put_before(model, at[0], adapters.parse_adapter(text), fed)
+    for name, text in adapt.outputs.items():
+        if at := _places(
+            "output", name, before.graph.output, before.graph.output, after.graph.output
+        ):
+            adapters.put_after(
+                before, at[0], adapters.parse_adapter(text), after.graph.output[at[1]]
+            )
+
+
+def _places(
+    side: str, name: str, original: Sequence[ValueInfoProto], *lists: Sequence[ValueInfoProto]
+) -> list[int]:
+    """The name's place in each list; none where the result lacks it, which is its fault."""
+    if all(it.name != name for it in original):
+        known = ", ".join(it.name for it in original)
+        raise UsageError(f"an adapter is given for {side} {name!r}, but there are only {known}")
+    places = [at for values in lists for at, it in enumerate(values) if it.name == name]
+    return places if len(places) == len(lists) else []
+
+
+def _retype(before: ModelProto, after: ModelProto, settings: Settings) -> Settings:
+    """Both meet at the narrower type. A lossy result is held to the original's own, though."""
+    feeds = [dict(feed) for feed in settings.feeds]
+    for side, splice in (("input", adapters.put_before), ("output", adapters.put_after)):
+        theirs = {it.name: at for at, it in enumerate(getattr(after.graph, side))}
+        for at, was in enumerate(getattr(before.graph, side)):
+            now = getattr(after.graph, side)[theirs[was.name]] if was.name in theirs else was
+            old, new = _element(was), _element(now)
+            if old == new or not {old, new} <= set(_NARROWEST_FIRST):
+                continue
+            common = old if settings.lossy else min(old, new, key=_NARROWEST_FIRST.index)
+            model, place, value = (
+                (after, theirs[was.name], now) if common == old else (before, at, was)
+            )
+            outside = deepcopy(value)
+            outside.type.tensor_type.elem_type = common
+            if side == "input":
+                for feed in (it for it in feeds if was.name in it):
+                    dtype = helper.tensor_dtype_to_np_dtype(common)
+                    feed[was.name] = np.asarray(feed[was.name], dtype)
+            splice(model, place, _cast_to(_element(value) if side == "input" else common), outside)
+    return replace(settings, feeds=feeds)
+
+
+def _cast_to(element: int) -> GraphProto:
+    return adapters.parse_adapter(f"(x) => (y) {{ y = Cast<to={element}>(x) }}")
