@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.optimizers.reference import Subject
+from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.family import parametrize_over_family
 from onnx_conformance.suite.flags import add_flags, check_profile
@@ -68,7 +68,7 @@ def pytest_runtest_makereport(
 
 
 @pytest.fixture(scope="session")
-def optimizer(pytestconfig: pytest.Config) -> Subject:
+def optimizer(pytestconfig: pytest.Config) -> Optimizer:
     """The optimizer under test: a ModelProto in, a new one out."""
     return pytestconfig.stash[_SESSION].subject
 

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from onnx_conformance.optimizers.reference import REFERENCE
+from onnx_conformance.optimizers import REFERENCE
 
 _OWN_FILES = "test_own_files.py"
 

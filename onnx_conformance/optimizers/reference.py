@@ -1,52 +1,97 @@
-"""The reference transforms as an optimizer."""
+"""The reference transforms, in this process, so that a debugger and coverage reach them."""
 
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from onnx import ModelProto
 
 from onnx_conformance import __version__, rewrite
 from onnx_conformance.errors import UsageError
-from onnx_conformance.optimizers.isolated import Optimizer, OptimizerFailed, open_optimizer
+from onnx_conformance.optimizers.interface import REFERENCE, Optimizer, OptimizerFailed
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.process.deadline import OutOfTime, deadline
 from onnx_conformance.registry.options import Options
 
-REFERENCE = "reference"
+_SOURCE = """\
+from onnx_conformance import rewrite
 
 
-class Reference:
-    """The reference transforms, in this process, so that a debugger and coverage reach them."""
+def optimize(model):
+    options = rewrite.{options!r}
+    return rewrite.apply(model, {transforms!r}, options=options{rest})
+"""
+
+
+@dataclass
+class ReferenceOptimizer(Optimizer):
+    """Named transforms, or else a preset."""
+
+    transforms: Sequence[str] | None = None
+    preset: str = "simplify"
+    options: Options = field(default_factory=Options)
+    explain: Callable[[str], None] | None = None
+    timeout: float | None = None
 
     spec = name = REFERENCE
     version = __version__
-    label = f"{name} {version}"
 
-    def __call__(
-        self,
-        model: ModelProto,
-        passes: Sequence[str] | None = None,
-        options: Options | None = None,
-    ) -> ModelProto:
+    def __call__(self, model: ModelProto, passes: Sequence[str] | None = None) -> ModelProto:
         try:
-            return rewrite.apply(model, passes, options=options)
-        except UsageError:
+            with deadline(self.timeout) if self.timeout else nullcontext():
+                return rewrite.apply(
+                    model,
+                    self.transforms,
+                    preset=self.preset,
+                    options=self.options,
+                    explain=self.explain,
+                    without=self._left_out(passes),
+                )
+        except (UsageError, MemoryError):
             raise
         except Exception as error:
-            detail = f"the optimizer raised {type(error).__name__}: {error}"
-            raise OptimizerFailed(Verdict("crash", detail)) from error
+            raise _failure(error) from error
 
     def passes(self) -> list[str]:
-        return rewrite.plan()[0]
+        return list(dict.fromkeys(chain.from_iterable(rewrite.plan(self.transforms, self.preset))))
 
-    def close(self) -> None:
-        """It holds no worker."""
+    def source(self, passes: Sequence[str] | None = None) -> str:
+        rest = f", preset={self.preset!r}" if self.transforms is None else ""
+        rest += f", without={left_out!r}" if (left_out := self._left_out(passes)) else ""
+        return _SOURCE.format(options=self.options, transforms=self.transforms, rest=rest)
+
+    def for_case(self, transforms: Sequence[str] | None, options: Options) -> Optimizer:
+        return replace(self, transforms=transforms, options=options)
+
+    def fired(self, model: ModelProto) -> list[str]:
+        lines: list[str] = []
+        with suppress(OptimizerFailed):
+            replace(self, explain=lines.append)(model)
+        told = (line.partition(": ") for line in lines)
+        applied = {name for name, _, what in told if not what.startswith("refused")}
+        return [name for name in self.passes() if name in applied]
+
+    def _left_out(self, passes: Sequence[str] | None) -> list[str]:
+        return [] if passes is None else [name for name in self.passes() if name not in passes]
+
+    def __str__(self) -> str:
+        return (
+            f"the preset {self.preset}" if self.transforms is None else ", ".join(self.transforms)
+        )
 
 
-Subject = Optimizer | Reference
-
-
-def open_subject(spec: str, python: str | None = None, timeout: float | None = None) -> Subject:
-    if spec != REFERENCE:
-        return open_optimizer(spec, python, timeout)
-    if python is not None:
-        raise UsageError("--optimizer-python needs --optimizer: the reference runs in this process")
-    return Reference()
+def _failure(error: Exception) -> OptimizerFailed:
+    cause: BaseException | None = error
+    transform = None
+    if isinstance(error, rewrite.TransformFailed):
+        cause, transform = error.__cause__, error.transform
+        if cause is None:  # The driver stopped it.
+            return OptimizerFailed(Verdict("timeout", f"it was {error.reason}"), "", transform)
+    if isinstance(cause, MemoryError):
+        raise cause
+    if isinstance(cause, OutOfTime):
+        return OptimizerFailed(Verdict("timeout", str(cause)), "", transform)
+    verdict = Verdict("crash", f"it raised {type(cause).__name__}: {cause}")
+    return OptimizerFailed(verdict, "".join(traceback.format_exception(error)), transform)

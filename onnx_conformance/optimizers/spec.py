@@ -1,29 +1,42 @@
 """Turns the text of `--optimizer` into the Python source that calls that optimizer."""
 
+import inspect
 import os
+import re
 import shlex
 import shutil
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.optimizers.interface import REFERENCE
+from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 
-KNOWN_OPTIMIZERS = (
-    "onnxoptimizer",
-    "onnxsim",
-    "onnxslim",
-    "onnxscript",
-    "polygraphy",
-    "onnxruntime",
-)
-_NAMES = ("reference", *KNOWN_OPTIMIZERS)
+_NAMES = (REFERENCE, *KNOWN_OPTIMIZERS)
 _FORMS = "module:function, path/file.py:function or 'cmd:prog {input} {output}'"
+
+
+_OWN_PASSES = """\
+function = optimize
+
+
+def pass_names():
+    return getattr(function, "passes", [])
+
+
+def run_passes(model, passes):
+    return function(model, passes=passes)
+"""
+_NAMELESS = "optimize = None  # The function has no name by which to import it: put it here.\n"
 
 
 @dataclass(frozen=True)
 class Adapter:
+    spec: str
     name: str
     source: str
     """Defines `optimize(model)`."""
@@ -31,22 +44,52 @@ class Adapter:
     """The module that knows the optimizer's version."""
     source_for_passes: str = ""
     """Follows `source`, and defines `pass_names()` and `run_passes(model, passes)`."""
+    allow: frozenset[str] = frozenset()
+    lossy: bool = False
+    session_level: str = ""
+
+    @property
+    def whole_source(self) -> str:
+        return f"{self.source}\n{self.source_for_passes}"
 
 
 def find_adapter(spec: str, python: str = sys.executable) -> Adapter:
     """Relative paths and modules are looked up from the working directory."""
-    if spec in _NAMES:
-        source, _, source_for_passes = _source(spec).partition("# Passes alone\n")
-        module = "onnx_conformance" if spec == "reference" else spec
-        return Adapter(spec, source, module, source_for_passes)
+    if known := KNOWN_OPTIMIZERS.get(spec):
+        source, _, for_passes = _source(known.adapter).partition("# Passes alone\n")
+        if known.setting:
+            name = known.setting.split()[0]
+            source = re.sub(rf"^{name} = .*", known.setting, source, count=1, flags=re.MULTILINE)
+        return Adapter(
+            spec,
+            spec,
+            source,
+            known.package,
+            for_passes,
+            known.allow,
+            known.lossy,
+            known.session_level,
+        )
     if spec.startswith("cmd:"):
         return _command(spec, python)
     home, _, function = spec.rpartition(":")
     if home and _is_dotted_name(function):
         is_path = home.endswith(".py") or os.sep in home
-        return _file(home, function) if is_path else _module(home, function, [Path.cwd()])
+        name, source, module = (
+            _file(home, function) if is_path else _module(home, function, [Path.cwd()])
+        )
+        return Adapter(spec, name, source, module, _OWN_PASSES)
     hint = "".join(f" Did you mean {name}?" for name in get_close_matches(spec, _NAMES, n=1))
     raise UsageError(f"unknown optimizer {spec!r}: use {', '.join(_NAMES)}, {_FORMS}.{hint}")
+
+
+def adapter_for_function(function: Callable[..., Any]) -> Adapter:
+    """Its source, which only a reproducer runs, imports the function where that has a name."""
+    name = getattr(function, "__qualname__", "<function>")
+    file = inspect.getsourcefile(function) if inspect.isfunction(function) else None
+    if file and Path(file).is_file() and _is_dotted_name(name):
+        return replace(find_adapter(f"{file}:{name}"), name=name)
+    return Adapter(name, name, _NAMELESS, "", _OWN_PASSES)
 
 
 def _source(adapter: str, last_lines: str = "") -> str:
@@ -58,12 +101,13 @@ def _is_dotted_name(text: str) -> bool:
     return all(part.isidentifier() for part in text.split("."))
 
 
-def _module(module: str, function: str, folders: list[Path]) -> Adapter:
+def _module(module: str, function: str, folders: list[Path]) -> tuple[str, str, str]:
+    """The optimizer's name, the source that imports it, and the module with its version."""
     call = f"optimize = from_module({module!r}, {function!r}, {_distinct(folders)!r})"
-    return Adapter(module, _source("module", call), module.partition(".")[0])
+    return module, _source("module", call), module.partition(".")[0]
 
 
-def _file(text: str, function: str) -> Adapter:
+def _file(text: str, function: str) -> tuple[str, str, str]:
     path = Path(text).expanduser().resolve()
     if not path.is_file() or path.suffix != ".py":
         raise UsageError(f"{text}: there is no such Python file for the optimizer")
@@ -75,7 +119,7 @@ def _file(text: str, function: str) -> Adapter:
     name = path.stem.replace(".", "_")
     folders = _distinct([path.parent, Path.cwd()])
     call = f"optimize = from_file({str(path)!r}, {name!r}, {function!r}, {folders!r})"
-    return Adapter(path.stem, _source("file", call), name)
+    return path.stem, _source("file", call), name
 
 
 def _distinct(folders: list[Path]) -> list[str]:
@@ -99,7 +143,8 @@ def _command(spec: str, python: str) -> Adapter:
         raise UsageError(f"{first_argument}: there is no such Python file for the optimizer")
     words[0] = _find_program(words[0], python)
     call = f"def optimize(model):\n    return run_command(model, {words!r}, {str(Path.cwd())!r})"
-    return Adapter(Path(first_argument).stem if runs_script else program, _source("command", call))
+    name = Path(first_argument).stem if runs_script else program
+    return Adapter(spec, name, _source("command", call))
 
 
 def _find_program(program: str, python: str) -> str:

@@ -15,9 +15,12 @@ import onnx
 import onnx.parser
 from google.protobuf.message import EncodeError
 
+from onnx_conformance.errors import Unsupported
 from onnx_conformance.process.serving import serve
 
 _ADAPTER_FILE = "<adapter>"
+_OUR_FOLDER = str(Path(__file__).parent)
+_OUT_OF_MEMORY = ("MemoryError", "bad_alloc", "allocate memory", "out of memory")
 _TRIVIAL = '<ir_version: 7, opset_import: ["": 13]> g (float[1] x) => (float[1] y) { y = Relu(x) }'
 
 
@@ -45,22 +48,28 @@ class WrongType(Exception):
 
 
 class Worker:
-    """Answers `(method, *arguments)` with `(result, None)` or `(None, (summary, traceback))`."""
+    """Holds an adapter. A function that is given is its `optimize`."""
 
-    def __call__(self, request: tuple[Any, ...]) -> tuple[Any, tuple[str, str] | None]:
+    def __init__(self, function: Any = None) -> None:
+        self._function = function
+
+    def __call__(self, call: tuple[Any, ...]) -> tuple[Any, dict[str, Any] | None]:
+        """Answers `(method, *arguments)` with `(result, None)`, or with `(None, report)`."""
         try:
-            return getattr(self, request[0])(*request[1:]), None
+            return getattr(self, call[0])(*call[1:]), None
         except BaseException as error:  # SystemExit too.
-            return None, (_summary(error), traceback.format_exc())
+            return None, report(error)
 
-    def load(self, source: str, module: str, folder: str) -> str:
+    def load(self, source: str, module: str, folder: str | None) -> str:
         self._folder = folder
         self._reset()
-        self._adapter: dict[str, Any] = {"__name__": "adapter"}
+        self._adapter: dict[str, Any] = {"__name__": "adapter", "optimize": self._function}
         exec(compile(source, _ADAPTER_FILE, "exec"), self._adapter)
         if not callable(self._adapter["optimize"]):
             kind = type(self._adapter["optimize"]).__name__
             raise WrongType(f"names an object of type {kind}, not a function")
+        if not _is_list_of_names(getattr(self._adapter["optimize"], "passes", [])):
+            raise WrongType("has a `passes` attribute that is not a list of distinct names")
         return _version(module)
 
     def warm_up(self) -> None:
@@ -75,6 +84,10 @@ class Worker:
     def pass_names(self) -> list[str]:
         return list(self._adapter.get("pass_names", list)())
 
+    def watch(self, parts: list[bytes]) -> object:
+        self._reset()
+        return self._adapter["watch"](unpack(parts)) if "watch" in self._adapter else None
+
     def optimize(self, parts: list[bytes], passes: list[str] | None) -> list[bytes]:
         self._reset()
         if passes is None:
@@ -88,11 +101,33 @@ class Worker:
 
     def _reset(self) -> None:
         """A result must not depend on which calls came before it."""
-        os.chdir(self._folder)
+        if self._folder is not None:
+            os.chdir(self._folder)
         random.seed(0)
         np.random.seed(0)
         if "onnxruntime" in sys.modules:  # Some optimizers fold random operators with it.
             sys.modules["onnxruntime"].set_seed(0)
+
+
+def _is_list_of_names(passes: object) -> bool:
+    if not isinstance(passes, (list, tuple)):
+        return False
+    return all(isinstance(it, str) for it in passes) and len(set(passes)) == len(passes)
+
+
+def report(error: BaseException) -> dict[str, Any]:
+    declined = isinstance(error, Unsupported)
+    summary = str(error) if declined else _summary(error)
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith((_ADAPTER_FILE, _OUR_FOLDER)):
+        frames = frames.tb_next
+    lines = [] if _is_ours(error) else traceback.format_exception(type(error), error, frames)
+    return {
+        "summary": summary,
+        "traceback": "".join(lines),
+        "declined": declined,
+        "out_of_memory": any(sign in summary for sign in _OUT_OF_MEMORY),
+    }
 
 
 def _version(module: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -12,6 +12,7 @@ from onnx_conformance import files
 from onnx_conformance.files.external import embed_all
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.job import Job
+from onnx_conformance.protos.adapters import Adapters
 
 
 class StepLeftOut(UserWarning):
@@ -36,6 +37,11 @@ def optimize(
     custom_op_libraries: Sequence[str | os.PathLike[str]] = (),
     strict_initializers: bool = False,
     seed: int = 0,
+    allow: Collection[str] = (),
+    lossy: bool = False,
+    op_definitions: str | os.PathLike[str] | None = None,
+    adapt: Adapters | None = None,
+    time_limit: float | None = None,
 ) -> ModelProto:
     """A new, optimized model that holds all its tensors; by default through `simplify`.
 
@@ -59,6 +65,11 @@ def optimize(
             "custom_op_libraries": custom_op_libraries,
             "strict_initializers": strict_initializers,
             "seed": seed,
+            "allow": allow,
+            "lossy": lossy,
+            "op_definitions": op_definitions,
+            "adapt": adapt,
+            "time_limit": time_limit,
         },
     )
     original = files.adopt(model) if isinstance(model, ModelProto) else files.load_model(model)

@@ -10,8 +10,6 @@ from onnx import ModelProto
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.registry.options import Options
 
-REFERENCE = "reference"
-
 
 @dataclass(frozen=True)
 class Job:

@@ -22,7 +22,7 @@ def run_optimizer(optimizer: Optimizer, model: ModelProto, job: Job, verify: Ver
         return Optimized(model, [], [LeftOut(optimizer.spec, error.verdict)])
     restore_metadata(result, model)
     job.progress(f"verifying the result of {optimizer.name}")
-    if verdict := verify(result):
+    if verdict := verify(result, optimizer):
         return Optimized(result, [optimizer.spec])
     return Optimized(model, [], [LeftOut(optimizer.spec, verdict)])
 

@@ -8,8 +8,11 @@ from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
-from onnx_conformance.optimizing.job import REFERENCE, Job, Optimized
-from onnx_conformance.optimizing.reference import Plan, Rewriting, plans_for
+from onnx_conformance.optimizers import REFERENCE, open_optimizer
+from onnx_conformance.optimizers.reference import ReferenceOptimizer
+from onnx_conformance.optimizing.job import Job, Optimized
+from onnx_conformance.optimizing.others import run_optimizer
+from onnx_conformance.optimizing.reference import Rewriting, plans_for
 from onnx_conformance.optimizing.verifier import Verifier
 from onnx_conformance.protos.walk import operators
 
@@ -21,7 +24,7 @@ def run(original: ModelProto, job: Job) -> Optimized:
     if job.timeout is not None and not job.timeout > 0:
         raise UsageError(f"the timeout must be more than 0 seconds, not {job.timeout:g}")
     plans = plans_for(job)
-    verify = Verifier(original, job, {name for plan in plans for name in plan.transforms})
+    verify = Verifier(original, job, {name for plan in plans for name in plan.passes()})
     outcome = Optimized(original)
     with ExitStack() as workers:
         # All are opened first, so that a misspelt name costs no work.
@@ -35,16 +38,12 @@ def run(original: ModelProto, job: Job) -> Optimized:
 
 def _contestant(spec: str, job: Job, verify: Verifier, workers: ExitStack) -> Contestant:
     if spec != REFERENCE:
-        # Imported here, since the reference needs no worker.
-        from onnx_conformance.optimizers import open_optimizer
-        from onnx_conformance.optimizing.others import run_optimizer
-
         job.progress(f"starting {spec}")
         optimizer = open_optimizer(spec, job.python, job.timeout)
         workers.callback(optimizer.close)
         return partial(run_optimizer, optimizer, job=job, verify=verify)
     if job.passes is None and job.preset is None:
-        return lambda model: Rewriting(model, Plan(), job, verify).run()
+        return lambda model: Rewriting(model, ReferenceOptimizer(), job, verify).run()
     return Optimized  # The reference has run already, as it was told to.
 
 

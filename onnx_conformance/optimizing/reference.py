@@ -1,63 +1,47 @@
 """Runs the reference transforms, and reruns them without each one that fails."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from onnx import ModelProto
 
-from onnx_conformance import rewrite
-from onnx_conformance.errors import UsageError
+from onnx_conformance.optimizers import OptimizerFailed
+from onnx_conformance.optimizers.reference import ReferenceOptimizer
 from onnx_conformance.optimizing.job import Job, LeftOut, Optimized
 from onnx_conformance.optimizing.verifier import FREES_DIMS, Verifier
 from onnx_conformance.oracle.verdict import Verdict
-from onnx_conformance.process.deadline import OutOfTime, deadline
 
-DEFAULT_PRESET = "simplify"
 DEFAULT_TIMEOUT = 600
 _MOST_TIMEOUTS = 3
 """After so many it is the model that is slow, not one transform."""
 _MOST_ENABLERS = 8
 
 
-@dataclass(frozen=True)
-class Plan:
-    """Named transforms, or else a preset."""
-
-    passes: Sequence[str] | None = None
-    preset: str = DEFAULT_PRESET
-
-    @property
-    def transforms(self) -> list[str]:
-        return list(dict.fromkeys(chain.from_iterable(rewrite.plan(self.passes, self.preset))))
-
-    def __str__(self) -> str:
-        return f"the preset {self.preset}" if self.passes is None else ", ".join(self.passes)
-
-
-def plans_for(job: Job) -> list[Plan]:
+def plans_for(job: Job) -> list[ReferenceOptimizer]:
     """What runs before any optimizer does."""
     plans = []
     # It goes first: afterwards the old sizes would have been folded into constants.
     if job.dynamic and FREES_DIMS not in (job.passes or ()):
-        plans.append(Plan([FREES_DIMS]))
+        plans.append(ReferenceOptimizer([FREES_DIMS]))
     if job.passes is not None:
-        plans.append(Plan(job.passes))
+        plans.append(ReferenceOptimizer(job.passes))
     if job.preset is not None:
-        plans.append(Plan(preset=job.preset))
+        plans.append(ReferenceOptimizer(preset=job.preset))
     return plans
 
 
 class Rewriting:
     """One plan on one sound model."""
 
-    def __init__(self, model: ModelProto, plan: Plan, job: Job, verify: Verifier) -> None:
+    def __init__(
+        self, model: ModelProto, plan: ReferenceOptimizer, job: Job, verify: Verifier
+    ) -> None:
         self._model = model
         self._plan = plan
         self._job = job
         self._verify = verify
-        self._enabled = plan.transforms
+        self._enabled = plan.passes()
         self._explanation: list[str] = []
 
     def run(self) -> Optimized:
@@ -77,7 +61,7 @@ class Rewriting:
         return outcome
 
     def _name(self, left_out: list[LeftOut]) -> str:
-        if self._plan.passes is not None:
+        if self._plan.transforms is not None:
             return ", ".join(self._enabled)
         names = ", ".join(step.step for step in left_out)
         return f"{self._plan} without {names}" if names else str(self._plan)
@@ -107,28 +91,15 @@ class Rewriting:
     def _apply(
         self,
         model: ModelProto,
-        enabled: Collection[str],
+        enabled: Sequence[str],
         explain: Callable[[str], None] | None = None,
     ) -> ModelProto | LeftOut:
-        plan = self._plan
+        timeout = self._job.timeout or DEFAULT_TIMEOUT
+        reference = replace(self._plan, options=self._job.options, explain=explain, timeout=timeout)
         try:
-            with deadline(self._job.timeout or DEFAULT_TIMEOUT):
-                return rewrite.apply(
-                    model,
-                    plan.passes,
-                    preset=plan.preset,
-                    options=self._job.options,
-                    explain=explain,
-                    without=set(plan.transforms).difference(enabled),
-                )
-        except UsageError:
-            raise
-        except rewrite.TransformFailed as error:
-            if error.__cause__ is None:  # The driver stopped it.
-                return LeftOut(error.transform, Verdict("timeout", f"it was {error.reason}"))
-            return LeftOut(error.transform, _verdict_on(error.__cause__))
-        except Exception as error:
-            return LeftOut(str(plan), _verdict_on(error))
+            return reference(model, enabled)
+        except OptimizerFailed as failure:
+            return LeftOut(failure.guilty_pass or str(reference), failure.verdict)
 
     def _guilty_transform(self) -> str:
         """Bisect for the transform that makes a sound model unsound.
@@ -163,9 +134,3 @@ class Rewriting:
 
     def _is_sound(self, result: ModelProto | LeftOut) -> bool:
         return isinstance(result, ModelProto) and bool(self._verify(result))
-
-
-def _verdict_on(error: BaseException) -> Verdict:
-    if isinstance(error, OutOfTime):
-        return Verdict("timeout", str(error))
-    return Verdict("crash", f"it raised {type(error).__name__}: {error}")

@@ -2,10 +2,13 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from onnx import ModelProto
 
+from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.optimizing.job import Job
+from onnx_conformance.oracle import InterfaceChange, compare
 from onnx_conformance.oracle.verdict import Verdict
 
 PINS_SHAPES, FREES_DIMS = "fix_input_shapes", "make_dims_dynamic"
@@ -18,24 +21,32 @@ class Verifier:
         self._pinned = job.options.input_shapes if PINS_SHAPES in transforms else {}
         self._verdicts: dict[bytes, Verdict] = {}
 
-    def __call__(self, candidate: ModelProto) -> Verdict:
-        """The oracle's verdict; with verification off, every candidate passes."""
+    def __call__(self, candidate: ModelProto, optimizer: Optimizer | None = None) -> Verdict:
+        """The verdict under the optimizer's policies. With verification off, all pass.
+
+        It is the model that gets written, so values come from it and never from a session.
+        """
         if not self._job.verify:
             return Verdict("equal")
+        checks = dict(self._job.checks)
+        if optimizer is not None:
+            allow = checks.get("allow", ())
+            checks["allow"] = [*([allow] if isinstance(allow, str) else allow), *optimizer.allow]
+            checks["lossy"] = checks.get("lossy", False) or optimizer.lossy
+            return self._compare(candidate, checks)
+        checks["adapt"] = None  # The reference changes no interface in that way.
         # A search for a guilty transform meets the same model many times.
         digest = hashlib.sha256(candidate.SerializeToString()).digest()
         if digest not in self._verdicts:
-            self._verdicts[digest] = self._compare(candidate)
+            self._verdicts[digest] = self._compare(candidate, checks)
         return self._verdicts[digest]
 
-    def _compare(self, candidate: ModelProto) -> Verdict:
-        from onnx_conformance import oracle  # An unverified run does without its imports.
-
-        change = oracle.InterfaceChange(
+    def _compare(self, candidate: ModelProto, checks: Mapping[str, Any]) -> Verdict:
+        change = InterfaceChange(
             pinned=self._carried_out(self._pinned, candidate),
             freed=self._carried_out(self._job.dynamic, candidate),
         )
-        return oracle.compare(self._original, candidate, interface=change, **self._job.checks)
+        return compare(self._original, candidate, interface=change, **checks)
 
     def _carried_out(
         self, asked: Mapping[str, Sequence[int]], candidate: ModelProto

@@ -50,9 +50,10 @@ class ChildDied(Exception):
 class ChildTimedOut(Exception):
     """The child gave no reply in time, and was killed."""
 
-    def __init__(self, seconds: float) -> None:
-        super().__init__(seconds)
+    def __init__(self, seconds: float, output: str = "") -> None:
+        super().__init__(seconds, output)
         self.seconds = seconds
+        self.output = output
 
     def __str__(self) -> str:
         return f"gave no answer in {self.seconds:g} s"
@@ -212,7 +213,7 @@ class _Process:
         """Wait a while for the channel, and keep the child from blocking on its output."""
         remaining = self._deadline - time.monotonic()
         if remaining <= 0:
-            raise ChildTimedOut(self._timeout)
+            raise ChildTimedOut(self._timeout, self.output())
         # Something that the child forked may hold the channel open after its death.
         was_alive = self.alive
         channel = self._channel.fileno()

@@ -1,40 +1,126 @@
 """One case through one optimizer and the oracle."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import eq
 from typing import Any
 
 from onnx import ModelProto
 
 from onnx_conformance import registry
 from onnx_conformance.cases import Case
-from onnx_conformance.optimizers import OptimizerFailed
-from onnx_conformance.optimizers.reference import Reference, Subject
+from onnx_conformance.optimizers import Optimizer, OptimizerFailed
 from onnx_conformance.oracle import InterfaceChange, compare, why_unrunnable
+from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.adapters import Adapters
 from onnx_conformance.registry.options import Options
-from onnx_conformance.results import Result, diagram_of
+from onnx_conformance.results.cache import VerdictCache
+from onnx_conformance.results.diagram import diagram_of
+from onnx_conformance.results.result import Result
 
 USER_MODELS = "user_models"
+IsUnchanged = Callable[[ModelProto, ModelProto], bool]
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Attempt:
+    """What an optimizer made of a case, before the oracle has seen it."""
+
+    optimizer: Optimizer
+    """As it ran: for the reference, with the case's transforms and options."""
     transform: str
     case: Case
+    rules: Rules
+    """With the optimizer's own policies."""
+    passes: Sequence[str] | None
     before: ModelProto
     after: ModelProto | None
+    failure: OptimizerFailed | None
+
+    def judged(
+        self, cache: VerdictCache | None = None, is_unchanged: IsUnchanged | None = None
+    ) -> "Judgement":
+        """`is_unchanged` lets a search pass over what the optimizer left alone, unrun."""
+        if is_unchanged is not None and self._is_untouched(is_unchanged):
+            verdict = Verdict("equal", "unchanged")
+        else:
+            verdict = self._verdict(cache)
+        return Judgement(**vars(self), verdict=verdict, cache=cache, is_unchanged=is_unchanged)
+
+    def _is_untouched(self, is_unchanged: IsUnchanged = eq) -> bool:
+        """An optimized session may compute otherwise, even where it saves the same model."""
+        if self.after is None or self.optimizer.session(self.passes) is not None:
+            return False
+        return is_unchanged(self.before, self.after)
+
+    def _verdict(self, cache: VerdictCache | None) -> Verdict:
+        if self.failure is not None:
+            verdict = self.failure.verdict
+            reason = self._why_unfit(cache) if verdict.is_fault else None
+            return verdict if reason is None else Verdict("undecided", reason)
+        keywords = self.compare_keywords
+        if self._is_untouched() and not keywords["interface"].pinned and not self._why_unfit(cache):
+            return Verdict("equal", "unchanged")
+        verdict = self._compared(cache, keywords)
+        # An optimizer that keeps the interface has missed the rewrite, and broken nothing.
+        if keywords["adapt"] and not verdict:
+            verdict = self._compared(cache, keywords | {"adapt": Adapters()}) or verdict
+        # An optimizer owes nothing to a generated model that is itself broken.
+        is_generated = self.transform != USER_MODELS
+        if verdict.is_fault and is_generated and (reason := self._why_unfit(cache)):
+            return Verdict("undecided", f"the original is unfit: {reason}")
+        return verdict
+
+    @property
+    def compare_keywords(self) -> dict[str, Any]:
+        options = self.case.options if self.optimizer.is_reference else Options()
+        return {
+            **self.rules.keywords(),
+            "adapt": getattr(self.case, "adapt", Adapters()),
+            "interface": InterfaceChange(pinned=options.input_shapes, freed=options.dynamic),
+            "session": self.optimizer.session(self.passes),
+            # Our own cases are made to show a fault in their outputs. A real model may hide one.
+            "locate": self.transform == USER_MODELS,
+        }
+
+    def _compared(self, cache: VerdictCache | None, keywords: dict[str, Any]) -> Verdict:
+        assert self.after is not None
+        if cache is None:
+            return compare(self.before, self.after, **keywords)
+        return cache.compare(self.before, self.after, keywords)
+
+    def _why_unfit(self, cache: VerdictCache | None) -> str | None:
+        if cache is None:
+            return why_unrunnable(self.before, rules=self.rules)
+        return cache.why_unrunnable(self.before, self.rules)
+
+
+@dataclass(frozen=True)
+class Judgement(Attempt):
     verdict: Verdict
-    call: dict[str, Any]
-    """The passes and options with which the reference ran."""
+    cache: VerdictCache | None = None
+    is_unchanged: IsUnchanged | None = None
+
+    @property
+    def output(self) -> str:
+        """What an optimizer that failed printed last, and its traceback."""
+        return self.failure.output if self.failure and self.verdict.is_fault else ""
 
     @property
     def structure(self) -> str | None:
-        if self.case.expect is None:
+        if self.case.expect is None or self.verdict.detail.startswith("declined"):
             return None
         # An expectation may rely on a valid model.
         if self.after is None or self.verdict == "invalid":
             return "missed"
         return "applied" if self.case.expect.is_met(self.after) else "missed"
+
+    def again(self, model: ModelProto, passes: Sequence[str] | None = None) -> "Judgement":
+        """Another model under this case's name, with these passes or else with all."""
+        case = replace(self.case, source=model, expect=None)
+        tried = attempt(self.optimizer, self.transform, case, self.rules, passes)
+        return tried.judged(self.cache, self.is_unchanged)
 
     def result(self) -> Result:
         """Without evidence."""
@@ -48,45 +134,40 @@ class Judgement:
         return replace(
             self.result(),
             detail=detail,
+            output=self.output or None,
+            layers=self.verdict.evidence.get("layers"),
             before=diagram_of(self.before, around=around),
             after=None if self.after is None else diagram_of(self.after, around=around),
         )
 
 
-def judge(
-    subject: Subject, transform: str, case: Case, strict_initializers: bool = False
-) -> Judgement:
-    """The reference runs only the transform that the case is about; any other runs whole."""
+def attempt(
+    optimizer: Optimizer,
+    transform: str,
+    case: Case,
+    rules: Rules = Rules(),
+    passes: Sequence[str] | None = None,
+) -> Attempt:
+    transforms = [*case.after, transform] if transform in registry.transform_names() else None
+    options = replace(case.options, strict_initializers=rules.strict_initializers)
+    optimizer = optimizer.for_case(transforms, options)
+    rules = rules.with_policies(optimizer.allow, optimizer.lossy)
     before = case.model()
-    call = reference_call(subject, transform, case, strict_initializers)
     try:
-        after = subject(before, **call)
-    except OptimizerFailed as failure:
-        reason = why_unrunnable(before)
-        verdict = failure.verdict if reason is None else Verdict("undecided", reason)
-        return Judgement(transform, case, before, None, verdict, call)
-    options = case.options if call else Options()
-    if after == before and not options.input_shapes and why_unrunnable(before) is None:
-        return Judgement(transform, case, before, after, Verdict("equal", "unchanged"), call)
-    verdict = compare(
-        before,
-        after,
-        strict_initializers=strict_initializers,
-        interface=InterfaceChange(pinned=options.input_shapes, freed=options.dynamic),
-        # Our own cases are made to show a fault in their outputs. A real model may hide one.
-        locate=transform == USER_MODELS,
-    )
-    # An optimizer owes nothing to a generated model that is itself broken.
-    if verdict.is_fault and transform != USER_MODELS and (reason := why_unrunnable(before)):
-        verdict = Verdict("undecided", f"the original is unfit: {reason}")
-    return Judgement(transform, case, before, after, verdict, call)
+        after, failure = optimizer(before, passes), None
+    except OptimizerFailed as error:
+        after, failure = None, error
+    return Attempt(optimizer, transform, case, rules, passes, before, after, failure)
 
 
-def reference_call(
-    subject: Subject, transform: str, case: Case, strict_initializers: bool = False
-) -> dict[str, Any]:
-    if not isinstance(subject, Reference):
-        return {}
-    passes = [*case.after, transform] if transform in registry.transform_names() else None
-    options = replace(case.options, strict_initializers=strict_initializers)
-    return {"passes": passes, "options": options}
+def judge(
+    optimizer: Optimizer,
+    transform: str,
+    case: Case,
+    rules: Rules = Rules(),
+    passes: Sequence[str] | None = None,
+    *,
+    cache: VerdictCache | None = None,
+    is_unchanged: IsUnchanged | None = None,
+) -> Judgement:
+    return attempt(optimizer, transform, case, rules, passes).judged(cache, is_unchanged)

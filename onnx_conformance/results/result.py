@@ -1,11 +1,12 @@
 """One case's result, and the file that holds a run's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.optimizers.interface import label_of
 from onnx_conformance.oracle.verdict import FAULTS, VERDICTS
 from onnx_conformance.results.diagram import Diagram, is_diagram
 from onnx_conformance.results.stored import read_document, write_document
@@ -13,7 +14,7 @@ from onnx_conformance.results.stored import read_document, write_document
 STRUCTURES = ("applied", "missed", None)
 
 _ALWAYS_WRITTEN = ("transform", "case", "verdict", "structure", "reproducer")
-_TEXTS = ("reproducer", "detail", "command", "cause", "guilty_pass")
+_TEXTS = ("reproducer", "detail", "command", "cause", "guilty_pass", "minimal", "became", "output")
 _DIAGRAMS = ("before", "after")
 
 
@@ -33,6 +34,14 @@ class Result:
     """The shell line that repeats the case."""
     cause: str | None = None
     guilty_pass: str | None = None
+    minimal: str | None = None
+    """The smallest model with this fault, as ONNX text."""
+    became: str | None = None
+    """What the optimizer made of that."""
+    output: str | None = None
+    """What the optimizer printed last, and its traceback."""
+    layers: list[dict[str, Any]] | None = field(default=None, hash=False)
+    """For a lossy result, each layer's error."""
     before: Diagram | None = field(default=None, hash=False)
     after: Diagram | None = field(default=None, hash=False)
 
@@ -71,7 +80,10 @@ class Result:
         for name in _DIAGRAMS:
             if record.get(name) is not None and not is_diagram(record[name]):
                 raise ValueError(f'"{name}" is not a sketch of a graph')
-        known = {*_ALWAYS_WRITTEN, *_TEXTS, *_DIAGRAMS}
+        layers = record.get("layers") or []
+        if not isinstance(layers, list) or not all(isinstance(it, dict) for it in layers):
+            raise ValueError('"layers" is not a list of objects')
+        known = {"layers", *_ALWAYS_WRITTEN, *_TEXTS, *_DIAGRAMS}
         return cls(**{name: record[name] for name in known & record.keys()})
 
 
@@ -82,10 +94,16 @@ class Run:
     spec: str
     version: str | None
     results: tuple[Result, ...]
+    incomplete: bool = False
+    """Whether the run was interrupted."""
+    reach: Mapping[str, int] | None = None
+    """For each of the optimizer's passes, the number of cases in which it fired."""
+    left_out: Mapping[str, int] | None = None
+    """For each reason, the number of cases that were not judged."""
 
     @property
     def label(self) -> str:
-        return f"{self.spec} {self.version}" if self.version else self.spec
+        return label_of(self.spec, self.version)
 
 
 def one_per_case(results: Iterable[Result]) -> list[Result]:
@@ -105,10 +123,26 @@ def _badness(result: Result) -> tuple[bool, bool, bool, str]:
 
 
 def write_results(
-    path: str | Path, spec: str, version: str | None, results: Iterable[Result]
+    path: str | Path,
+    spec: str,
+    version: str | None,
+    results: Iterable[Result],
+    *,
+    incomplete: bool = False,
+    reach: Mapping[str, int] | None = None,
+    left_out: Mapping[str, int] | None = None,
+    findings: Iterable[Mapping[str, Any]] = (),
 ) -> None:
+    """`findings` lead the file, for those who read it. They can be had from the rows again."""
     records = (result.to_json() for result in one_per_case(results))
-    header = {"optimizer": {"spec": spec, "version": version}}
+    header: dict[str, Any] = {"optimizer": {"spec": spec, "version": version}}
+    optional = {
+        "incomplete": incomplete,
+        "findings": [*findings],
+        "reach": reach,
+        "left_out": left_out,
+    }
+    header |= {name: value for name, value in optional.items() if value}
     write_document(Path(path), header, "results", records)
 
 
@@ -118,4 +152,9 @@ def read_results(path: str | Path) -> Run:
     if not isinstance(optimizer, dict) or not isinstance(optimizer.get("spec"), str):
         raise UsageError(f'{path}: "optimizer" must be an object with a "spec" string')
     version = None if optimizer.get("version") is None else str(optimizer["version"])
-    return Run(optimizer["spec"], version, tuple(one_per_case(results)))
+    counts = [document.get(name) for name in ("reach", "left_out")]
+    for it in counts:
+        if it is not None and not (isinstance(it, dict) and {*map(type, it.values())} <= {int}):
+            raise UsageError(f'{path}: "reach" and "left_out" must be objects that hold counts')
+    rows = tuple(one_per_case(results))
+    return Run(optimizer["spec"], version, rows, bool(document.get("incomplete")), *counts)

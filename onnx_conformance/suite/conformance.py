@@ -17,9 +17,10 @@ from onnx_conformance.gate import Decision
 from onnx_conformance.goldens import GoldenStore
 from onnx_conformance.optimizers import OptimizerFailed
 from onnx_conformance.oracle import why_unrunnable
+from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.reproducer import reproducer_files
 from onnx_conformance.results import Result, failure_message
-from onnx_conformance.results.judgement import Judgement, judge, reference_call
+from onnx_conformance.results.judgement import Judgement, attempt, judge
 from onnx_conformance.suite.flags import draw_count, has_default_draws, seed_of
 from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.parameters import CaseParameter
@@ -92,9 +93,14 @@ class Conformance:
             else:
                 self.hold_against(session.goldens, key, judgement.after)
             return
-        call = reference_call(session.subject, transform, case, session.options.strict_initializers)
+        rules = Rules(strict_initializers=session.options.strict_initializers)
+        tried = attempt(session.subject, transform, case, rules)
         try:
-            mismatch = session.goldens.check(key, session.subject(case.model(), **call))
+            mismatch = (
+                f"{key}: {tried.failure}"
+                if tried.after is None
+                else session.goldens.check(key, tried.after)
+            )
         except (OptimizerFailed, UsageError) as failure:
             mismatch = f"{key}: {failure}"
         if mismatch is None:
@@ -125,7 +131,12 @@ class Conformance:
     def _judge(self, transform: str, case: Case) -> Judgement:
         session = self._session
         try:
-            return judge(session.subject, transform, case, session.options.strict_initializers)
+            return judge(
+                session.subject,
+                transform,
+                case,
+                Rules(strict_initializers=session.options.strict_initializers),
+            )
         except UsageError as error:
             message = f"{transform} / {case.name}: {error}"
         pytest.fail(message, pytrace=False)
@@ -215,7 +226,6 @@ class Conformance:
                 judgement.after,
                 judgement.verdict,
                 session.subject,
-                **judgement.call,
             )
         self._notes.results.append(result.to_json())
         self._notes.notices += [decision.notice] if decision.notice else []

@@ -6,8 +6,7 @@ import hypothesis
 import pytest
 
 from onnx_conformance.cases.draws import DRAWS
-from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
-from onnx_conformance.optimizers.reference import REFERENCE
+from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, REFERENCE
 
 
 def add_flags(parser: pytest.Parser) -> None:

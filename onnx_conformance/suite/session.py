@@ -11,7 +11,7 @@ from onnx_conformance import registry
 from onnx_conformance.errors import UsageError
 from onnx_conformance.gate import Baseline, Decision, decide
 from onnx_conformance.goldens import GoldenStore
-from onnx_conformance.optimizers.reference import REFERENCE, Subject, open_subject
+from onnx_conformance.optimizers import REFERENCE, Optimizer, open_optimizer
 from onnx_conformance.results import Result
 from onnx_conformance.suite.flags import path_option
 from onnx_conformance.suite.unsteady import Unsteadiness
@@ -41,9 +41,11 @@ class Session:
             )
 
     @cached_property
-    def subject(self) -> Subject:
+    def subject(self) -> Optimizer:
         options = self.options
-        return open_subject(options.optimizer, options.optimizer_python, options.optimizer_timeout)
+        return open_optimizer(
+            options.optimizer, options.optimizer_python, options.optimizer_timeout
+        )
 
     def close(self) -> None:
         if "subject" in vars(self):

@@ -12,7 +12,8 @@ import pytest
 import onnx_conformance
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, OptimizerFailed, open_optimizer
-from onnx_conformance.protos.walk import operators
+from onnx_conformance.protos.schemas import NEWEST_OPSET
+from onnx_conformance.protos.walk import operators, opset_of
 from tests.isolation.support import FAULTY, asking_for, parse
 
 MODEL = asking_for("")
@@ -174,7 +175,8 @@ def test_another_interpreter_needs_only_onnx(folder, monkeypatch):
 def test_what_another_interpreter_runs_has_the_syntax_of_python_3_8():
     patterns = [
         "__init__.py",
-        "serving.py",
+        "errors.py",
+        "process/serving.py",
         "optimizers/worker.py",
         "*/adapters/*.py",
         "*/parts/*.py",
@@ -184,9 +186,32 @@ def test_what_another_interpreter_runs_has_the_syntax_of_python_3_8():
             assert ast.parse(path.read_text(), feature_version=(3, 8)).body
 
 
-@pytest.mark.parametrize("name", ["reference", *KNOWN_OPTIMIZERS])
+CONVERTERS = {
+    "onnxruntime-float16": lambda it: it.graph.output[0].type.tensor_type.elem_type == 10,
+    "onnxruntime-quantize": lambda it: "MatMulInteger" in operators(it),
+    "onnx-version-converter": lambda it: opset_of(it) == NEWEST_OPSET,
+    "onnx-inliner": lambda it: operators(it) == ["MatMul", "Neg"],
+}
+
+
+@pytest.mark.parametrize("name", CONVERTERS)
+def test_a_converter_converts(name):
+    call = "local.F" if name == "onnx-inliner" else "Neg"
+    model = parse(
+        f"""(float[1,2] x) => (float[1,2] y) <float[2,2] w = {{1, 2, 3, 4}}>
+        {{ t = MatMul(x, w)  y = {call}(t) }}"""
+        + '<domain: "local", opset_import: ["": 18]> F (a) => (b) { b = Neg(a) }' * (call != "Neg")
+    )
+    model.opset_import.extend([onnx.helper.make_opsetid("local", 1)] * (call != "Neg"))
+    assert not CONVERTERS[name](model)
+    with open_optimizer(name, in_process=True) as optimizer:
+        assert CONVERTERS[name](optimizer(model))
+        assert optimizer.lossy == name.startswith("onnxruntime")
+
+
+@pytest.mark.parametrize("name", ["reference", *sorted(KNOWN_OPTIMIZERS.keys() - CONVERTERS)])
 def test_a_known_optimizer_optimizes(name):
-    if name != "reference" and not find_spec(name):
+    if name != "reference" and not find_spec(KNOWN_OPTIMIZERS[name].package):
         pytest.skip(f"{name} is not installed")
     model = parse(
         """(float[2] x) => (float[2] y) <float[2] c = {1, 2}>
@@ -195,8 +220,89 @@ def test_a_known_optimizer_optimizes(name):
     with open_optimizer(name) as optimizer:
         assert optimizer.version[0].isdigit()
         assert len(operators(optimizer(model))) < 3
-        assert bool(optimizer.passes()) == (name in ("reference", "onnxoptimizer", "onnxslim"))
-        if optimizer.passes():
-            assert "Identity" in operators(optimizer(model, passes=[]))
-            alone = (optimizer(model, passes=[one]) for one in optimizer.passes())
-            assert any("Identity" not in operators(result) for result in alone)
+        assert len(operators(optimizer(model, passes=[]))) == 3
+        fired = optimizer.fired(model)
+        assert 0 < len(fired) < max(len(optimizer.passes()), 3)
+        assert operators(optimizer(model, passes=fired)) == operators(optimizer(model))
+        script = {}
+        exec(optimizer.source([]), script)
+        assert len(operators(script["optimize"](model))) == 3
+
+
+@pytest.mark.parametrize(
+    ("rule", "body"),
+    [
+        ("Pad_Fusion", "p = Constant<value_ints=[0,0,1,0,0,1]>()  t = Pad(x, p)  y = Conv(t, w)"),
+        ("ConvMulFusion", "t = Conv(x, w)  y = Mul(t, c)"),
+        (
+            "MatMul_BatchNormalization_Fusion",
+            "t = MatMul(m, k)  y = BatchNormalization(t, v, v, v, v)",
+        ),
+    ],
+)
+def test_onnxruntimes_rules_are_told_apart_though_its_log_groups_them(rule, body):
+    model = parse(
+        f"""(float[1,1,4] x, float[3,2] m) => (y) <float[1,1,1] w = {{2}}, float c = {{3}},
+        float[2,2] k = {{1, 2, 3, 4}}, float[2] v = {{1, 2}}> {{ {body} }}"""
+    )
+    with open_optimizer("onnxruntime", in_process=True) as optimizer:
+        assert optimizer.fired(model) == [rule]
+
+
+OWN = """
+from onnx_conformance import Unsupported
+
+def run(model, passes=None):
+    print("looking at", model.doc_string)
+    if model.doc_string == "declines":
+        raise Unsupported("no opset 18")
+    if model.doc_string == "starves":
+        run.starved = True
+        raise MemoryError
+    if model.doc_string == "points away":
+        tensor = model.graph.initializer.add(name="w", data_location=1)
+        tensor.external_data.add(key="location", value="gone.bin")
+    for name in run.passes if passes is None else passes:
+        model.graph.name += {"b": "b", "d": "d" * ("b" in model.graph.name)}.get(name, "")
+    assert not hasattr(run, "starved")
+    return model if model.doc_string != "raises" else 1 / 0
+
+run.passes = ["a", "b", "c", "d", "e"]
+"""
+
+
+@pytest.mark.parametrize("in_process", [False, True])
+def test_a_function_lists_its_passes_declines_and_shows_its_traceback(folder, in_process, capsys):
+    (folder / "own.py").write_text(OWN)
+    with open_optimizer("own.py:run", in_process=in_process) as optimizer:
+        assert optimizer.passes() == list("abcde")
+        assert optimizer(MODEL, ["d"]).graph.name == "g"
+        assert optimizer.fired(MODEL) == ["b", "d"]
+        assert failure_of(optimizer, asking_for("declines")) == "undecided: declined: no opset 18"
+        assert failure_of(optimizer, asking_for("points away")) == (
+            "invalid: the result's tensor 'w' refers to missing external data 'gone.bin'"
+        )
+        with pytest.raises(OptimizerFailed) as failure:
+            optimizer(asking_for("raises"))
+    output = failure.value.output
+    assert "else 1 / 0" in output and "ZeroDivisionError" in output and "worker.py" not in output
+    assert "looking at raises" in (capsys.readouterr().out if in_process else output)
+
+
+def test_a_worker_that_ran_out_of_memory_is_replaced(folder):
+    (folder / "own.py").write_text(OWN)
+    with open_optimizer("own.py:run") as optimizer:
+        assert "MemoryError" in failure_of(optimizer, asking_for("starves"))
+        assert optimizer(MODEL).graph.name == "gbd"
+
+
+def test_passes_that_are_no_list_of_names_are_refused(folder):
+    (folder / "own.py").write_text(f"{OWN}run.passes = 'fold'")
+    with pytest.raises(UsageError, match="not a list of distinct names"):
+        open_optimizer("own.py:run")
+
+
+def test_a_function_without_a_name_runs_in_this_process():
+    seen = []
+    with open_optimizer(lambda model: seen.append(model) or model) as optimizer:
+        assert optimizer(MODEL) == MODEL == seen[0]

@@ -3,6 +3,7 @@ from __future__ import annotations
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import onnx
@@ -25,6 +26,9 @@ def run_command(model: onnx.ModelProto, words: list[str], cwd: str) -> onnx.Mode
         if not target.is_file() or not target.stat().st_size:
             raise CommandFailed("wrote no model to {output}")
         try:
-            return onnx.load(str(target))
+            result = onnx.load(str(target), load_external_data=False)
         except Exception as error:
             raise CommandFailed(f"wrote a file that is not an ONNX model ({error})") from None
+        with suppress(Exception):  # Data that is missing makes the result invalid.
+            onnx.load_external_data_for_model(result, folder)
+        return result

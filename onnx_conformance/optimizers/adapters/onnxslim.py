@@ -20,12 +20,13 @@ def fusions() -> list[str]:
 
 
 def pass_names() -> list[str]:
-    return steps() + fusions()
+    return [*steps(), *fusions(), "shape_inference"] if steps() else []
 
 
 def run_passes(model: onnx.ModelProto, passes: list[str]) -> object:
     return onnxslim.slim(
         model,
+        no_shape_infer="shape_inference" not in passes,
         skip_optimizations=[step for step in steps() if step not in passes],
         skip_fusion_patterns=[fusion for fusion in fusions() if fusion not in passes],
     )
