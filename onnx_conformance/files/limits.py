@@ -1,4 +1,7 @@
-"""The sizes past which a file is refused, or handled another way."""
+"""The sizes past which a file is refused, or handled another way, and the memory left."""
+
+import mmap
+import re
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 
@@ -18,6 +21,28 @@ IN_MEMORY_BYTES = GIB
 """A bigger model's external tensors stay on disk, which leaves it room to grow."""
 SMALL_TENSOR_BYTES = 64 * KIB
 """These are always loaded: shape inference and the guards read them."""
+
+
+_NO_MEMORY = re.compile(
+    "bad_alloc|MemoryError|alloc failed|(failed to|cannot|unable to) allocate|out of memory"
+    "|failed to map segment|memory allocation",
+    re.IGNORECASE,
+)
+
+
+def is_short_of_memory(wanted: int = GIB) -> bool:
+    """Whether this process may not take so much more. The probe touches no page."""
+    try:
+        mmap.mmap(-1, wanted, mmap.MAP_PRIVATE).close()
+    except (OSError, MemoryError):
+        return True
+    return False
+
+
+def is_out_of_memory(failure: BaseException | str) -> bool:
+    """Native code words a failed allocation in many ways, so any failure near the limit counts."""
+    is_named = isinstance(failure, MemoryError) or _NO_MEMORY.search(str(failure))
+    return bool(is_named) or is_short_of_memory(64 * MIB)
 
 
 def readable_size(size: float) -> str:

@@ -1,9 +1,12 @@
-"""Sends requests to the child, and turns its deaths into verdicts."""
+"""Sends requests to the child, keeps their time limit, and turns its deaths into verdicts."""
 
+import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
-from onnx_conformance.oracle.execution.crashes import OUT_OF_TIME, last_announced
+from onnx_conformance.files.limits import is_out_of_memory
+from onnx_conformance.oracle.execution.crashes import OUT_OF_MEMORY, OUT_OF_TIME, last_announced
 from onnx_conformance.oracle.settings import Request
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.process.child import Child, ChildDied, ChildTimedOut
@@ -15,14 +18,28 @@ _child = Child(Path(__file__).with_name("worker.py"), env={"OPENBLAS_NUM_THREADS
 
 
 def ask(request: Request) -> Verdict:
+    limit = request.settings.time_limit
+    try:
+        return _ask_until(request, time.monotonic() + (limit or _DEADLOCK_SECONDS))
+    except ChildTimedOut:
+        if limit is None:
+            return Verdict("undecided", f"onnxruntime gave no answer in {_DEADLOCK_SECONDS} s")
+        return Verdict("undecided", f"the time limit of {limit:g} s ran out before the check ended")
+    except MemoryError:
+        return Verdict("undecided", OUT_OF_MEMORY)
+
+
+def _ask_until(request: Request, deadline: float) -> Verdict:
     # The first crash blames nobody: an earlier model may have corrupted the child's memory.
     fatal: dict[str, str] = {}
-    while True:
+    while (remaining := deadline - time.monotonic()) > 0:
         try:
-            reply: Verdict | Exception = _child.call(request, _DEADLOCK_SECONDS)
-        except ChildTimedOut as timeout:
-            return Verdict("undecided", f"onnxruntime {timeout}")
+            reply: Verdict | Exception = _child.call(request, remaining)
         except ChildDied as death:
+            if death.returncode == -signal.SIGKILL:  # No model can do that, but the kernel does.
+                return Verdict("undecided", f"{OUT_OF_MEMORY}, it seems: the process {death}")
+            if is_out_of_memory(death.output):
+                raise MemoryError from death
             hung, step = death.returncode == -OUT_OF_TIME, last_announced(death.output)
             how = "it hangs" if hung else f"the process {death}"
             if request.fatal_steps is not None or (hung and step):
@@ -34,3 +51,4 @@ def ask(request: Request) -> Verdict:
             if isinstance(reply, Exception):
                 raise reply
             return reply
+    raise ChildTimedOut(0)

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.limits import is_out_of_memory
 from onnx_conformance.oracle.course import answer
 from onnx_conformance.oracle.execution.runtime import FATAL_ONLY
 from onnx_conformance.oracle.settings import Request
@@ -19,9 +20,9 @@ def handle(request: Request) -> Verdict | Exception:
         return answer(request)
     except UsageError as error:
         return error
-    except MemoryError:
-        return Verdict("undecided", "there is not enough memory to compare the models")
-    except Exception:
+    except Exception as error:
+        if is_out_of_memory(error):
+            return MemoryError()
         return RuntimeError(f"the oracle failed:\n{traceback.format_exc()}")
 
 

@@ -5,17 +5,20 @@ it dies in is fatal: on the next attempt it fails like any other error, without 
 """
 
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.limits import is_out_of_memory, is_short_of_memory
 
 _ANNOUNCEMENT = "oracle step: "
 OUT_OF_TIME = signal.SIGPROF
+OUT_OF_MEMORY = "there is not enough memory to compare the models"
 
 
 class RunFailed(Exception):
-    """The checker or onnxruntime refused, crashed or hung."""
+    """The checker or onnxruntime refused, crashed or hung. A lack of memory is a MemoryError."""
 
 
 class CrashGuard:
@@ -36,6 +39,8 @@ class GuardedStep:
 
     def __enter__(self) -> None:
         if self.known_death:
+            if is_out_of_memory(self.known_death):
+                raise MemoryError
             raise RunFailed(self.known_death)
         if self.is_announced:
             print(f"\n{_ANNOUNCEMENT}{self.name}", flush=True)
@@ -47,7 +52,22 @@ class GuardedStep:
         signal.setitimer(signal.ITIMER_PROF, 0)
         # onnxruntime's errors share no narrower base class.
         if isinstance(error, Exception) and not isinstance(error, UsageError):
+            if is_out_of_memory(error):
+                raise MemoryError from error
             raise RunFailed(" ".join(str(error).split()) or repr(error)) from error
+
+
+@contextmanager
+def may_fail() -> Iterator[None]:
+    """Leave the block on an error of altered arithmetic, such as an index or size gone wild.
+
+    A lack of memory is not passed over, since an excuse that was not tried would make a fault.
+    """
+    try:
+        yield
+    except Exception as error:
+        if is_out_of_memory(error) and is_short_of_memory():
+            raise MemoryError from error
 
 
 def last_announced(output: str) -> str | None:
