@@ -1,5 +1,6 @@
 """Runs two models on one input at a time, and weighs what differs."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -11,14 +12,15 @@ from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.oracle.tolerance.differences import Difference, differences, mismatches
 from onnx_conformance.oracle.tolerance.excuses import (
     Inconclusive,
-    Runs,
     rounding_changes_shape,
     unexplained,
 )
 from onnx_conformance.oracle.tolerance.first_difference import first_divergence
-from onnx_conformance.oracle.tolerance.oversized_pools import has_oversized_window, has_pool
+from onnx_conformance.oracle.tolerance.oversized_pools import fed_by_oversized_pools, has_pool
+from onnx_conformance.oracle.tolerance.runs import Runs
 from onnx_conformance.oracle.verdict import Verdict
 
+_OVERSIZED = "a pool's window is larger than its padded input"
 _SLOWDOWN = 20  # How much longer than the original a candidate may take before it has hung.
 _SURELY_ROUNDING_UNITS = 32
 _SURELY_FAULT_SHARE = 0.01
@@ -45,12 +47,9 @@ class Comparison:
 
     def fault_on(self, trial: Trial) -> Verdict | None:
         try:
-            fault = (
-                self._seeded_fault_on(trial) if self.original.is_random else self._fault_on(trial)
-            )
-            if fault is not None and self._has_oversized_window(trial.feed):
-                raise Inconclusive("a pool's window is larger than its padded input")
-            return fault
+            if self.original.is_random:
+                return self._seeded_fault_on(trial)
+            return self._fault_on(trial)
         except Inconclusive as reason:
             self.left_out = f"{reason} on every input tried; pass others with --inputs"
             return None
@@ -75,26 +74,42 @@ class Comparison:
         try:
             actual = self.candidate.run(feed, _SLOWDOWN * self.original.last_run_seconds)
         except RunFailed as failure:
+            if self._fed_by_oversized_pools(feed):
+                raise Inconclusive(_OVERSIZED) from None
             return Verdict("invalid", f"onnxruntime does not run the result: {failure}", None, feed)
-        if misfits := mismatches(self._names, trial.expected, actual):
-            for misfit in misfits:
-                if misfit.verdict == "dtype" or not self._shape_is_unstable(feed, misfit.output):
-                    return self._fault(misfit.verdict, misfit.detail, [misfit.output], feed)
-            raise Inconclusive
-        found = differences(self._names, trial.expected, actual, self.settings)
-        if left := found and self._weigh(found, feed):
-            self._require_repeatable(trial, left)
-            fault = self._fault("values", left[0].describe(), [d.output for d in left], feed)
-            fault.tolerances = {d.name: float(d.tolerance.max()) for d in left if d.tolerance.any()}
-            return fault
-        self.agreed.append(feed)
-        return None
+        if all(map(identical, trial.expected, actual)):
+            self.agreed.append(feed)
+            return None
 
-    def _has_oversized_window(self, feed: Feed) -> bool:
+        # An output that means nothing on this input is void, and the others are still judged.
+        misfits = mismatches(self._names, trial.expected, actual)
+        void = {misfit.output for misfit in misfits}
+        expected, actual = _without(void, trial.expected, actual)
+        found = differences(self._names, expected, actual, self.settings)
+        left = found and self._weigh(found, feed)
+        if not misfits and not left:
+            self.agreed.append(feed)
+            return None
+        pooled = self._fed_by_oversized_pools(feed)
+        for misfit in (it for it in misfits if it.output not in pooled):
+            if misfit.verdict == "dtype" or not self._shape_is_unstable(feed, misfit.output):
+                return self._fault(misfit.verdict, misfit.detail, [misfit.output], feed)
+        if left := [difference for difference in left if difference.output not in pooled]:
+            return self._wrong_values(trial, left)
+        raise Inconclusive(_OVERSIZED) if pooled else Inconclusive
+
+    def _wrong_values(self, trial: Trial, left: list[Difference]) -> Verdict:
+        left = self._repeatable(trial, left)
+        fault = self._fault("values", left[0].describe(), [d.output for d in left], trial.feed)
+        fault.tolerances = {d.name: float(d.tolerance.max()) for d in left if d.tolerance.any()}
+        fault.wrong_elements = tuple(difference.worst() for difference in left)
+        return fault
+
+    def _fed_by_oversized_pools(self, feed: Feed) -> set[int]:
         if has_pool(self.original.model):
             with suppress(RunFailed), self.original.analysis(feed):
-                return has_oversized_window(self.original.interpreter.run(feed))
-        return False
+                return fed_by_oversized_pools(self.original.interpreter.run(feed))
+        return set()
 
     def _shape_is_unstable(self, feed: Feed, output: int) -> bool:
         with suppress(RunFailed), self.original.analysis(feed):
@@ -106,7 +121,7 @@ class Comparison:
         try:
             with self.original.analysis(feed):
                 runs = (Runs(s.interpreter, feed) for s in (self.original, self.candidate))
-                return unexplained(found, *runs, use_float64=not self.original.is_external)
+                return unexplained(found, *runs, use_float64=self.original.fits_in_memory)
         except RunFailed as failure:
             if isinstance(failure.__cause__, Inconclusive):
                 raise failure.__cause__ from None
@@ -126,13 +141,15 @@ class Comparison:
             return []
         return left
 
-    def _require_repeatable(self, trial: Trial, left: list[Difference]) -> None:
+    def _repeatable(self, trial: Trial, left: list[Difference]) -> list[Difference]:
         """A custom operator may be random, and a kernel may return memory that it never wrote."""
         self.original.rewind()
         with suppress(RunFailed):
             again = self.original.run(trial.feed)
-            if all(difference.moves_in(again) for difference in left):
-                raise Inconclusive("the original does not repeat its own outputs")
+            left = [difference for difference in left if not difference.moves_in(again)]
+        if not left:
+            raise Inconclusive("the original does not repeat its own outputs")
+        return left
 
     def _fault(self, word: str, detail: str, outputs: list[int], feed: Feed) -> Verdict:
         if not self.settings.locate:
@@ -146,3 +163,7 @@ class Comparison:
                     f"{detail}\nfirst difference: {divergence.describe()}",
                 )
         return Verdict(word, detail, name, feed)
+
+
+def _without(void: Collection[int], *runs: list[Any]) -> list[list[Any]]:
+    return [[None if n in void else value for n, value in enumerate(run)] for run in runs]

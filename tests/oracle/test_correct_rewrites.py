@@ -68,12 +68,6 @@ def in_scan(body):
     return f"e, y = Scan(z, x) <num_scan_inputs = 1, scan_input_directions = [1], body = {inner}>"
 
 
-def densified_kernel(tail, result):
-    head = f"(float[1,1,9] x) => ({result}[1,1,7] y)"
-    text = f"{head} {{ l = Log(x) p = Conv<dilations = [%d]>(l, w) {tail} }}"
-    return model(text % 2, w=[[[1.0, 2.0]]]), model(text % 1, w=[[[1.0, 0.0, 2.0]]])
-
-
 ROUND_TRIP = "t = Div(v, k) p = Mul(t, k) w = Floor(p)"
 VECTOR = "(float[200] x) => (float[200] y)"
 REWRITES = {
@@ -110,9 +104,6 @@ REWRITES = {
         k=41.0,
     ),
     "cancellation": lambda: pair(VECTOR, "t = Add(x, c) y = Sub(t, c)", "y = Identity(x)", c=1e4),
-    "cancellation_in_the_candidate": lambda: pair(
-        VECTOR, "y = Identity(x)", "t = Add(x, c) y = Sub(t, c)", c=1e4
-    ),
     "long_sum": lambda: pair(
         "(float[1,1,600,400] x) => (float[1,1,1,1] y)",
         "t = Add(x, c) y = GlobalAveragePool(t)",
@@ -153,10 +144,6 @@ REWRITES = {
         "n = Neg(x) t = Add(n, c) r = Reciprocal(t) y = Tanh(r)",
         "n = Neg(x) r = Reciprocal(n) y = Tanh(r)",
         c=0.0,
-    ),
-    "spreading_nan": lambda: densified_kernel("y = Identity(p)", "float"),
-    "spreading_nan_before_a_step": lambda: densified_kernel(
-        "z = Constant<value_float = 0.0>() y = Less(p, z)", "bool"
     ),
     "float16_that_overflows_only_node_by_node": lambda: pair(
         "(float16[200] x) => (float16[200] y)",

@@ -21,7 +21,7 @@ from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.protos.walk import STANDARD_DOMAINS
 
 Arithmetic = Callable[[Operation, Values], Values]
-_MOST_TURNS = 100_000
+_MOST_LOOPED_STEPS = 20_000
 
 
 @dataclass(eq=False, slots=True)
@@ -84,12 +84,17 @@ class Body:
         ]
         for node in _in_order([*sparse, *graph.node], dialect):
             self._add(node, varying)
+        kept = {"", *self.outputs}
+        self.last_readers = {
+            name: it for it in self.operations for name in it.inputs if name not in kept
+        }
 
     def _add(self, operation: Operation, varying: set[str]) -> None:
         node = operation.node
         if node.op_type == "Constant" and node.attribute[0].name == "value":
             self.constants[node.output[0]] = _constant(node.output[0], node.attribute[0].t)
             return
+        operation.constants = self.constants
         operation.is_steady = node.op_type in ("Shape", "Size") or (
             varying.isdisjoint(operation.inputs) and not is_random(node)
         )
@@ -129,19 +134,25 @@ class Interpreter:
         self._body = Body(model.graph, Dialect.of(model, libraries), set())
 
     def run(self, feed: Feed, arithmetic: Arithmetic = Operation.__call__) -> Trace:
-        fed = [
-            name for name in self._body.inputs if name in feed or name not in self._body.constants
-        ]
-        trace = Trace(inputs=[TracedTensor(name, feed.get(name)) for name in fed])
-        arguments = {tensor.name: tensor for tensor in trace.inputs}
-        trace.outputs = _Run(trace, arithmetic).body(self._body, {"": _ABSENT}, arguments)
-        return trace
+        return self._run(feed, arithmetic, [])
+
+    def results(self, feed: Feed, arithmetic: Arithmetic) -> Values:
+        """The outputs alone. Each intermediate is freed after its last use."""
+        return self._run(feed, arithmetic, None).results
+
+    def _run(self, feed: Feed, arithmetic: Arithmetic, steps: list[Step] | None) -> Trace:
+        body = self._body
+        fed = [name for name in body.inputs if name in feed or name not in body.constants]
+        inputs = {name: TracedTensor(name, feed.get(name)) for name in fed}
+        outputs = _Run(steps, arithmetic).body(body, {"": _ABSENT}, inputs)
+        return Trace(steps or [], list(inputs.values()), outputs)
 
 
 class _Run:
-    def __init__(self, trace: Trace, arithmetic: Arithmetic) -> None:
-        self._steps = trace.steps
+    def __init__(self, steps: list[Step] | None, arithmetic: Arithmetic) -> None:
+        self._steps = steps
         self._arithmetic = arithmetic
+        self._looped_steps = 0
 
     def body(self, body: Body, outer: Bindings, arguments: Bindings) -> list[TracedTensor]:
         scope = ChainMap({**body.constants, **arguments}, outer)
@@ -153,6 +164,9 @@ class _Run:
                 values = self._arithmetic(operation, [tensor.value for tensor in inputs])
                 outputs = self._record(operation, inputs, values)
             scope.update((tensor.name, tensor) for tensor in outputs)
+            for name in operation.inputs:
+                if body.last_readers.get(name) is operation:
+                    scope.pop(name, None)
         return [scope[name] for name in body.outputs]
 
     def _record(
@@ -160,7 +174,8 @@ class _Run:
     ) -> list[TracedTensor]:
         named = zip(operation.outputs, values, strict=True)
         outputs = [TracedTensor(name, value, operation.is_steady) for name, value in named]
-        self._steps.append(Step(operation, inputs, outputs))
+        if self._steps is not None:
+            self._steps.append(Step(operation, inputs, outputs))
         return outputs
 
     def _link(
@@ -200,6 +215,11 @@ class _Run:
                 outputs.append(self._link(operation, name, ordered, _stacker(axis)))
         return outputs
 
+    def _count_turn(self, body: Body) -> None:
+        self._looped_steps += len(body.operations) or 1
+        if self._looped_steps > _MOST_LOOPED_STEPS:
+            raise RuntimeError("the loops take too many turns to be followed")
+
     def _loop(
         self, body: Body, inputs: list[TracedTensor], scope: Bindings
     ) -> tuple[list[TracedTensor], list[list[TracedTensor]]]:
@@ -209,8 +229,7 @@ class _Run:
         for turn in count() if limit is _ABSENT else range(limit.value.item()):
             if not going.value.item():
                 break
-            if turn == _MOST_TURNS:
-                raise RuntimeError("a Loop takes too many turns to be followed")
+            self._count_turn(body)
             arguments = (TracedTensor("", np.array(turn, np.int64)), going, *state)
             going, *results = self.body(body, scope, dict(zip(body.inputs, arguments, strict=True)))
             state = _split_results(results, len(state), scanned)
@@ -224,6 +243,7 @@ class _Run:
         state, series = inputs[:carried], inputs[carried:]
         scanned: list[list[TracedTensor]] = [[] for _ in body.outputs[carried:]]
         for turn in range(series[0].value.shape[_entry(node, "scan_input_axes", 0)]):
+            self._count_turn(body)
             slices = [
                 self._link(operation, body.inputs[carried + n], [tensor], _slicer(node, n, turn))
                 for n, tensor in enumerate(series)

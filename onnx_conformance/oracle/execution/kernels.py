@@ -1,22 +1,25 @@
 """Runs single nodes in onnxruntime."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TypeProto, helper
+from onnx import ModelProto, NodeProto, TypeProto, helper, numpy_helper
 
 from onnx_conformance.oracle.execution.arrays import DType
 from onnx_conformance.oracle.execution.runtime import RuntimeSession
 from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.protos.walk import subgraphs
+from onnx_conformance.protos.walk import STANDARD_DOMAINS, subgraphs
 
 Values = list[Any]
-_Signature = tuple[tuple[bool, DType] | None, ...]
+_Signature = tuple[tuple[bool, DType, tuple[int, ...] | None] | None, ...]
 _LOWEST_IR_VERSION = 4
 _LARGEST_SHARED_NODE = 4096
+_PREPACKING = frozenset(
+    {"MatMulNBits"}
+)  # These compute otherwise where their weights are constant.
 
 # Absent values and empty sequences carry no type that a one-node model could declare.
 _IN_PYTHON: dict[str, Callable[..., Any]] = {
@@ -58,6 +61,9 @@ class Operation:
     is_steady: bool = False
     """Whether it depends on shapes and constants alone."""
     function: Callable[..., Any] | None = None
+    constants: Collection[str] = ()
+    """The names in its graph that are initializers or Constant nodes."""
+    _prepacked: RuntimeSession | None = None
     op_type: str = field(init=False)
     inputs: list[str] = field(init=False)
     """The node's inputs, then the names that its subgraphs capture."""
@@ -72,17 +78,46 @@ class Operation:
     def __call__(self, operands: Values) -> Values:
         if self.function is not None:
             return [self.function(*operands)]
+        if self.op_type in _PREPACKING:
+            return self._run_prepacked(operands)
         # Sessions are shared between equal nodes, but a generator must start afresh.
         shareable = len(self._anonymous) < _LARGEST_SHARED_NODE and not is_random(self.node)
         make = _shared_session if shareable else _session
-        session = make(self.dialect, self._anonymous, self._names, _signature(operands))
+        session = make(self.dialect, self._anonymous, self._names, self._signature(operands))
         return session.run(self.feed(operands))
+
+    def _run_prepacked(self, operands: Values) -> Values:
+        feed = dict(self.feed(operands))
+        named = zip(self._names, self.inputs, strict=True)
+        weights = {name: feed.pop(name) for name, source in named if source in self.constants}
+        if self._prepacked is None:
+            model = self.as_model(operands)
+            del model.graph.input[:]
+            for name, value in feed.items():
+                model.graph.input.add(
+                    name=name, type=_type(False, value.dtype, [None] * value.ndim)
+                )
+            model.graph.initializer.extend(map(numpy_helper.from_array, weights.values(), weights))
+            self._prepacked = RuntimeSession(model, self.dialect.libraries)
+        return self._prepacked.run(feed)
+
+    def _signature(self, operands: Values) -> _Signature:
+        """The shape inference of contrib operators often refuses an operand without a shape."""
+        is_shaped = self.node.domain not in STANDARD_DOMAINS
+        return tuple(
+            None
+            if value is None
+            else (True, value[0].dtype, None)
+            if isinstance(value, list)
+            else (False, value.dtype, value.shape if is_shaped else None)
+            for value in operands
+        )
 
     def feed(self, operands: Values) -> Mapping[str, Any]:
         return {n: v for n, v in zip(self._names, operands, strict=True) if v is not None}
 
     def as_model(self, operands: Values) -> ModelProto:
-        return _model(self.dialect, self._anonymous, self._names, _signature(operands))
+        return _model(self.dialect, self._anonymous, self._names, self._signature(operands))
 
     @cached_property
     def _names(self) -> tuple[str, ...]:
@@ -114,19 +149,8 @@ def _captured(node: NodeProto) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _signature(operands: Values) -> _Signature:
-    return tuple(
-        None
-        if value is None
-        else (True, value[0].dtype)
-        if isinstance(value, list)
-        else (False, value.dtype)
-        for value in operands
-    )
-
-
-def _type(is_sequence: bool, dtype: DType) -> TypeProto:
-    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), None)
+def _type(is_sequence: bool, dtype: DType, shape: Sequence[int | None] | None) -> TypeProto:
+    tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), shape)
     return helper.make_sequence_type_proto(tensor) if is_sequence else tensor
 
 

@@ -10,12 +10,13 @@ import onnx
 from onnx import ModelProto
 
 from onnx_conformance import files
+from onnx_conformance.files.limits import IN_MEMORY_BYTES, is_short_of_memory
 from onnx_conformance.oracle.execution.crashes import CrashGuard, GuardedStep, RunFailed
 from onnx_conformance.oracle.execution.dataflow import Dataflow
 from onnx_conformance.oracle.execution.interpreter import Interpreter
-from onnx_conformance.oracle.execution.runtime import RuntimeSession
+from onnx_conformance.oracle.execution.runtime import UNOPTIMIZED, RuntimeSession
 from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.oracle.settings import Feed
+from onnx_conformance.oracle.settings import Feed, OptimizedSession
 from onnx_conformance.protos.inlining import inline_functions
 
 _MEGABYTE = 1e6
@@ -36,6 +37,8 @@ class Runner:
         self.is_external = b"basepath" in self._bytes and files.has_external_data(model)
         self._size = files.stored_size(model) if self.is_external else len(self._bytes)
         self._session: RuntimeSession | None = None
+        self._source: Runner | None = None
+        self._optimized = UNOPTIMIZED
         self._runs = 0
         if b"Loop" in self._bytes:  # It may hang, and waiting for that once is enough.
             guard.announces = True
@@ -43,8 +46,18 @@ class Runner:
     def with_model(self, model: ModelProto, remark: str) -> "Runner":
         return Runner(f"{self.role} {remark}", model, self.guard, self.libraries)
 
+    def served_by(self, source: "Runner", session: OptimizedSession) -> "Runner":
+        """This model, with the values that an optimized session on `source` gives."""
+        served = self.with_model(self.model, "in its session")
+        served._source, served._optimized = source, session
+        return served
+
     def same_as(self, other: "Runner") -> bool:
-        return self._bytes == other._bytes
+        return self._bytes == other._bytes and self._optimized == other._optimized
+
+    @property
+    def fits_in_memory(self) -> bool:
+        return self._size <= IN_MEMORY_BYTES
 
     @property
     def is_heavy(self) -> bool:
@@ -93,18 +106,20 @@ class Runner:
     def load(self) -> RuntimeSession:
         if self._session is None:
             with self.guard.enter(f"load {self.role}", self.cpu_budget()):
-                model, folder = (
-                    files.for_runtime(self.model) if self.is_external else (self._bytes, None)
-                )
-                self._session = RuntimeSession(
-                    model,
-                    self.libraries,
-                    data_folder=folder,
-                    all_cores=self.is_heavy,
-                    # The planner takes a sequence's items for equally large, and then fails.
-                    reuse_buffers=b"Sequence" not in self._bytes,
-                )
+                self._session = (self._source or self)._open(self._optimized)
         return self._session
+
+    def _open(self, optimized: OptimizedSession) -> RuntimeSession:
+        model, folder = files.for_runtime(self.model) if self.is_external else (self._bytes, None)
+        return RuntimeSession(
+            model,
+            self.libraries,
+            data_folder=folder,
+            all_cores=self.is_heavy,
+            # The planner takes a sequence's items for equally large, and then fails.
+            reuse_buffers=b"Sequence" not in self._bytes,
+            optimized=optimized,
+        )
 
     def rewind(self) -> None:
         """Start the random generators afresh: they move on with each run, also one that fails."""
@@ -115,9 +130,13 @@ class Runner:
         session = self.load()
         self._runs += 1
         start = time.process_time()
-        with self.guard.enter(
-            f"run {self._runs} {self.role}", self.cpu_budget(feed) + extra_seconds
-        ):
-            outputs = session.run(feed)
+        budget = self.cpu_budget(feed) + extra_seconds
+        try:
+            with self.guard.enter(f"run {self._runs} {self.role}", budget):
+                outputs = session.run(feed)
+        except MemoryError:
+            if is_short_of_memory() or not self.role.startswith("original"):
+                raise
+            raise RunFailed("there is not enough memory for what this input asks for") from None
         self.last_run_seconds = time.process_time() - start
         return outputs

@@ -11,9 +11,10 @@ import onnxruntime
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.settings import Feed
+from onnx_conformance.oracle.settings import Feed, OptimizedSession
 
 FATAL_ONLY = 4
+UNOPTIMIZED = OptimizedSession("ORT_DISABLE_ALL")
 _FOREIGN_TO_NUMPY = ("bfloat", "float8", "float6", "float4", "int4", "int2")
 _USER_DEFINED = 2  # numpy's `isbuiltin` for the types of ml_dtypes.
 
@@ -27,12 +28,14 @@ class RuntimeSession:
         data_folder: Path | None = None,
         all_cores: bool = False,
         reuse_buffers: bool = True,
+        optimized: OptimizedSession = UNOPTIMIZED,
     ) -> None:
         self._session = onnxruntime.InferenceSession(
             model if isinstance(model, bytes) else model.SerializeToString(),
-            _options(tuple(libraries), data_folder, all_cores, reuse_buffers),
+            _options(tuple(libraries), data_folder, all_cores, reuse_buffers, optimized.level),
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
+            disabled_optimizers=list(optimized.disabled) or None,
         )
         outputs = self._session.get_outputs()
         self._outputs = [output.name for output in outputs]
@@ -49,12 +52,16 @@ class RuntimeSession:
 
 @lru_cache(maxsize=8)
 def _options(
-    libraries: tuple[str, ...], data_folder: Path | None, all_cores: bool, reuse_buffers: bool
+    libraries: tuple[str, ...],
+    data_folder: Path | None,
+    all_cores: bool,
+    reuse_buffers: bool,
+    level: str,
 ) -> Any:
     options = onnxruntime.SessionOptions()
     options.enable_mem_pattern = False
     options.enable_mem_reuse = reuse_buffers
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
     options.log_severity_level = FATAL_ONLY
     options.enable_cpu_mem_arena = False
     options.intra_op_num_threads = 0 if all_cores else 1

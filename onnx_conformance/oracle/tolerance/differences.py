@@ -8,6 +8,7 @@ import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import (
     Array,
+    DType,
     distance,
     identical,
     is_float,
@@ -19,11 +20,14 @@ from onnx_conformance.oracle.execution.arrays import (
     smallest_normal,
 )
 from onnx_conformance.oracle.settings import Settings
+from onnx_conformance.oracle.verdict import WrongElements
 
 _OWN_UNITS = 4
 _TYPICAL_UNITS = 16
 _MOST_RELATIVE_ERROR = 2.0**-13
 _SAMPLE = 1024
+_WORST = 64
+_HARMLESS_UNITS_OF_ONE = 16
 
 
 @dataclass
@@ -35,7 +39,7 @@ class Mismatch:
     detail: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Difference:
     """The elements of one output tensor that are not yet explained."""
 
@@ -46,15 +50,24 @@ class Difference:
     shape: tuple[int, ...]
     scale: float
     """The largest finite magnitude in the original's tensor."""
+    typical: float
+    """The median magnitude of its elements that are not zero; 1 where all are."""
     places: Array
     expected: Array
     actual: Array
     gap: Array
     tolerance: Array
 
-    def pick(self, results: Sequence[Any]) -> Array | None:
+    @property
+    def harmless_error(self) -> Array:
+        """What a candidate may lose by its own rounding: half of the type's digits."""
+        unit = _arithmetic_unit(self.expected.dtype)
+        size = np.maximum(magnitude(self.expected), self.typical)
+        return np.asarray(np.maximum(unit**0.5 * size, _HARMLESS_UNITS_OF_ONE * unit))
+
+    def pick(self, results: Sequence[Any] | None) -> Array | None:
         """The same elements from another run; None where that has no such tensor."""
-        tensor = dict(leaves(results[self.output])).get(self.path)
+        tensor = dict(leaves(results[self.output])).get(self.path) if results else None
         if tensor is None or tensor.shape != self.shape:
             return None
         return tensor.ravel()[self.places]
@@ -76,6 +89,11 @@ class Difference:
     def allow(self, tolerance: Array | float) -> None:
         self.tolerance = np.maximum(self.tolerance, tolerance)
         self.excuse(self.gap <= self.tolerance)
+
+    def worst(self) -> WrongElements:
+        order = np.argsort(self.tolerance - self.gap, kind="stable")[:_WORST]
+        columns = (self.places, self.tolerance, self.expected, self.actual)
+        return WrongElements(self.name, self.path, *(column[order] for column in columns))
 
     def describe(self) -> str:
         worst = int(np.argmax(self.gap - self.tolerance))
@@ -140,19 +158,19 @@ def differences(
             if not places.size:
                 continue
             scale, typical = magnitude(was).max(), _typical(was)
+            nonzero = _typical(was[was != 0]) or 1.0
             was, now = was[places], now[places]
             tolerance = _least_tolerance(was, typical, settings)
             gap = distance(was, now)
-            found.append(
-                Difference(output, name, path, shape, scale, places, was, now, gap, tolerance)
-            )
+            tensor = (output, name, path, shape, scale, nonzero)
+            found.append(Difference(*tensor, places, was, now, gap, tolerance))
             found[-1].allow(0)
     return [difference for difference in found if difference.places.size]
 
 
 def _typical(flat: Array) -> float:
     """The median magnitude, which one huge element does not move."""
-    if not is_float(flat.dtype):
+    if not is_float(flat.dtype) or not flat.size:
         return 0.0
     sample = np.abs(flat[:: flat.size // _SAMPLE | 1])
     sample.sort()
@@ -171,10 +189,13 @@ def _doubtful_places(was: Array, now: Array) -> Array:
     return (~is_close).nonzero()[0]
 
 
+def _arithmetic_unit(dtype: DType) -> float:
+    """Eight bits or fewer make steps, as integers do."""
+    return rounding_unit(dtype) if dtype.itemsize > 1 else 0.0
+
+
 def _least_tolerance(expected: Array, typical: float, settings: Settings) -> Array:
-    unit, size = rounding_unit(expected.dtype), magnitude(expected)
-    if expected.dtype.itemsize == 1:  # Eight bits or fewer make steps, as integers do.
-        unit = 0
+    unit, size = _arithmetic_unit(expected.dtype), magnitude(expected)
     # Kernels flush float32's subnormal numbers to zero, but not float16's.
     underflow = smallest_normal(expected.dtype) * (unit if expected.dtype.itemsize <= 2 else 1)
     tolerance = _OWN_UNITS * (unit * size + underflow)

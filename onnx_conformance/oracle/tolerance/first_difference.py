@@ -8,13 +8,13 @@ its value then matches a later tensor or, put into the original, spoils tensors 
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import distance, identical, magnitude, rounding_unit
+from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Step, Trace, TracedTensor
 from onnx_conformance.oracle.execution.kernels import Values
 from onnx_conformance.oracle.tolerance.perturbation import Perturbation
@@ -107,7 +107,7 @@ class _Intermediates:
         }
         self._outputs = set(before.outputs)
         self._wrong = {before.outputs[output] for output in wrong_outputs}
-        self._perturbations = [Perturbation(seed, 1, is_wild=False) for seed in range(3)]
+        self._perturbations = [Perturbation(seed, 1) for seed in range(3)]
         self._values: dict[TracedTensor, Any] = {}
         self._perturbed: dict[TracedTensor, Values] = {}
         self._allowed: dict[TracedTensor, float] = {}
@@ -144,7 +144,7 @@ class _Intermediates:
 
     def _follow(self, step: Step) -> None:
         if any(tensor in self._values for tensor in step.inputs):
-            with suppress(Exception):
+            with may_fail():
                 results = step.operation([self._value(tensor) for tensor in step.inputs])
                 self._values.update(zip(step.outputs, results, strict=True))
         open_questions = [
@@ -174,10 +174,9 @@ class _Intermediates:
                 self._perturbed[tensor][n] if tensor in self._perturbed else value
                 for tensor, value in zip(step.inputs, plain, strict=True)
             ]
-            try:
-                runs.append(perturbation.apply(step.operation, operands, plain))
-            except Exception:
-                runs.append([self._value(tensor) for tensor in step.outputs])
+            runs.append([self._value(tensor) for tensor in step.outputs])
+            with may_fail():
+                runs[-1] = perturbation.apply(step.operation, operands, plain)
         for tensor, *perturbed in zip(step.outputs, *runs, strict=True):
             self._perturbed[tensor] = perturbed
             if tensor in self._twins:
@@ -203,9 +202,10 @@ class _Intermediates:
         for step in self._steps[position + 1 :]:
             if step.operation.is_steady or changed.keys().isdisjoint(step.inputs):
                 continue
-            try:
+            results = None
+            with may_fail():
                 results = step.operation([changed.get(t, self._value(t)) for t in step.inputs])
-            except Exception:
+            if results is None:
                 return root in self._wrong
             for tensor, result in zip(step.outputs, results, strict=True):
                 if self._agrees(root, self._value(tensor), foreign):

@@ -5,7 +5,6 @@ believed only if it agrees with onnxruntime in float32: it gets some operators w
 the node stays in float32.
 """
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,10 @@ from onnx_conformance.oracle.execution.arrays import (
     magnitude,
     rounding_unit,
 )
+from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.oracle.tolerance.rounding import rounds
+from onnx_conformance.oracle.tolerance.rounding import is_sum, rounds, rounds_on_purpose
 
 _VECTORIZED_IN_REFERENCE = frozenset({"Conv", "GlobalAveragePool", "Einsum", "Mean", "Sum"})
 _MOST_LOOPED_RESULTS = 4096
@@ -34,19 +34,29 @@ class Float64:
             return operation([_cast(operands[0], np.float64), operands[1]])
         if operation.op_type == "BitCast" or is_random(operation.node):
             return operation(operands if operation.op_type != "BitCast" else _narrow(operands))
+        if rounds_on_purpose(operation, operands):
+            narrowest = min((value.dtype for value in operands), key=lambda it: it.itemsize)
+            return operation([value.astype(narrowest) for value in operands])
         wide = [_cast(value, np.float64) for value in operands]
-        with suppress(Exception):
+        with may_fail():
             return operation(wide)
-        try:
+        results = None
+        with may_fail():
             results = operation(_narrow(operands))
-        except Exception:  # It has operands of fixed types.
+        if results is None:  # It has operands of fixed types.
             return operation(operands)
         if self._use_reference and rounds(operation) and _is_affordable(operation, results):
-            with suppress(Exception):
+            with may_fail():
                 precise = _reference(operation, wide)
                 if all(_agree(*pair, wide) for pair in zip(results, precise, strict=True)):
                     return precise
         return results
+
+    def in_sums_only(self, operation: Operation, operands: Values) -> Values:
+        """The model's own arithmetic, but with each sum rounded only once."""
+        if not is_sum(operation) or not holds_floats(operands[0]):
+            return operation(operands)
+        return [value.astype(operands[0].dtype) for value in self(operation, operands)]
 
 
 def _cast(value: Any, dtype: type[np.floating[Any]]) -> Any:

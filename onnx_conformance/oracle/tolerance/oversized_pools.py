@@ -2,7 +2,7 @@
 
 from onnx import ModelProto, helper
 
-from onnx_conformance.oracle.execution.interpreter import Step, Trace
+from onnx_conformance.oracle.execution.interpreter import Step, Trace, TracedTensor
 from onnx_conformance.protos.walk import STANDARD_DOMAINS, all_nodes
 
 _POOLS = ("AveragePool", "LpPool", "MaxPool")
@@ -13,8 +13,13 @@ def has_pool(model: ModelProto) -> bool:
     return any(node.op_type in _POOLS for body in bodies for node in all_nodes(body))
 
 
-def has_oversized_window(trace: Trace) -> bool:
-    return any(map(_is_oversized, trace.steps))
+def fed_by_oversized_pools(trace: Trace) -> set[int]:
+    """The positions of the outputs that mean nothing."""
+    void: set[TracedTensor] = set()
+    for step in trace.steps:
+        if _is_oversized(step) or not void.isdisjoint(step.inputs):
+            void.update(step.outputs)
+    return {position for position, tensor in enumerate(trace.outputs) if tensor in void}
 
 
 def _is_oversized(step: Step) -> bool:

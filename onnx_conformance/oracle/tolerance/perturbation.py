@@ -16,20 +16,21 @@ from onnx import TensorProto
 
 from onnx_conformance.oracle.execution.arrays import (
     Array,
-    all_finite,
     holds_floats,
     limits_of,
     rounding_unit,
     smallest_normal,
 )
 from onnx_conformance.oracle.execution.kernels import Operation, Values
+from onnx_conformance.oracle.tolerance.exactness import is_round, keep_exact
 from onnx_conformance.oracle.tolerance.rounding import (
     denominator_position,
     error_floor,
     has_decimal_default,
-    inverts_mask,
     is_perturbed,
+    only_moves,
     rounds,
+    rounds_on_purpose,
 )
 
 _UNITS = 4
@@ -39,7 +40,7 @@ _TABLE_SIZE = 2**20
 
 
 def perturbations(pair: int) -> Iterator["Perturbation"]:
-    """Every second pair is wild: in it, a value without any meaning may become anything.
+    """Every second pair is wild: in it, a NaN may be any number, and an infinity any huge one.
 
     In every fourth, a denominator that is mostly rounding error is zero, as a rewrite may make it.
     """
@@ -53,23 +54,29 @@ def _noise_table() -> Array:
 
 
 @cache
-def _float32_factors(sign: int) -> Array:
-    return 1 + _noise_table() * (sign * _UNITS * _FLOAT32_UNIT)
+def _float32_factors(units: int) -> Array:
+    return 1 + _noise_table() * (units * _FLOAT32_UNIT)
 
 
 class Perturbation:
-    def __init__(self, seed: int, sign: int, is_wild: bool, hits_poles: bool = False) -> None:
+    def __init__(
+        self, seed: int, sign: int, is_wild: bool = False, hits_poles: bool = False, gain: int = 1
+    ) -> None:
         self.is_wild = is_wild
         self._hits_poles = hits_poles
         self._sign = sign
+        self._gain = gain
         self._random = random.Random(seed)
 
     def apply(self, operation: Operation, operands: Values, plain: Values | None) -> Values:
         """Run the operation with errors. `plain` holds its operands in a run without any."""
-        if not rounds(operation):
+        if self.is_wild and not only_moves(operation):
+            operands = [
+                self._made_finite(value) if is_perturbed(operation, position, value) else value
+                for position, value in enumerate(operands)
+            ]
+        if not rounds(operation) or rounds_on_purpose(operation, operands):
             return _cross_equality(operation, operands, plain)
-        if inverts_mask(operation, operands):
-            return operation(operands)
         is_coarse = has_decimal_default(operation)
         perturbed = [
             self._perturb(value, None, is_coarse)
@@ -77,25 +84,23 @@ class Perturbation:
             else value
             for position, value in enumerate(operands)
         ]
-        pole = denominator_position(operation, operands)
-        if pole is not None:  # The sign of a zero is no fault, nor is what follows from it.
-            signs = self._sign * self._noise(perturbed[pole].shape)
-            zeros = np.copysign(0, signs).astype(perturbed[pole].dtype)
-            is_zero = perturbed[pole] == 0
-            if self._hits_poles and plain is not None:
-                is_zero |= _is_mostly_error(operands[pole], plain[pole])
-            perturbed[pole] = np.where(is_zero, zeros, perturbed[pole])
+        if operation.op_type == "QuantizeLinear":  # A step, which exact values take exactly.
+            perturbed[:2] = map(_keep_round_numbers, operands[:2], perturbed)
+        is_lost = np.array(False)
+        if (pole := denominator_position(operation, operands)) is not None:
+            if plain is not None:
+                is_lost = _is_mostly_error(operands[pole], plain[pole])
+            perturbed[pole] = self._with_zeros(perturbed[pole], is_lost & self._hits_poles)
         floor = error_floor(operation, operands)
         results = [self._perturb(value, floor, is_coarse) for value in operation(perturbed)]
-        if operation.is_steady:
-            if floor is not None or not all(_is_round(value).all() for value in operands):
-                return results
-            return list(map(_keep_round_numbers, operation(operands), results))
-        if self.is_wild:
-            if pole is not None and plain is not None:
-                results = [_void_near_pole(results[0], operands[pole], plain[pole])]
-            return [self._replace_meaningless(value, operands) for value in results]
-        return results
+        if self.is_wild and is_lost.any():
+            return [np.where(is_lost, self._anything(results[0]), results[0])]
+        return keep_exact(operation, operands, results)
+
+    def _with_zeros(self, denominator: Array, is_zero: Array) -> Array:
+        """The sign of a zero is no fault, nor is what follows from it."""
+        zeros = np.copysign(0, self._sign * self._noise(denominator.shape))
+        return np.where(is_zero | (denominator == 0), zeros.astype(denominator.dtype), denominator)
 
     def _window(self, table: Array, shape: tuple[int, ...]) -> Array:
         size = prod(shape)
@@ -110,7 +115,8 @@ class Perturbation:
         if not holds_floats(value) or value.dtype.itemsize < 2:
             return value
         if value.dtype == np.float32 and floor is None:  # The usual case, in one pass.
-            perturbed = np.asarray(value * self._window(_float32_factors(self._sign), value.shape))
+            factors = _float32_factors(self._sign * self._gain * _UNITS)
+            perturbed = np.asarray(value * self._window(factors, value.shape))
         else:
             perturbed = self._add_error(value, floor, is_coarse)
         if perturbed.dtype.kind == "f" and perturbed.min(initial=0) > -np.inf:
@@ -126,7 +132,7 @@ class Perturbation:
         size = _UNITS * rounding_unit(value.dtype)
         if value.dtype == np.float64:
             size = _FLOAT32_UNIT if is_coarse else _FLOAT64_UNITS * rounding_unit(value.dtype)
-        error = self._noise(value.shape) * (self._sign * size)
+        error = self._noise(value.shape) * (self._sign * self._gain * size)
         wide = value if value.dtype.itemsize >= 4 else value.astype(np.float32)
         scale = np.abs(wide)
         if value.dtype == np.float16:  # Its subnormal range is near enough to matter.
@@ -135,46 +141,29 @@ class Perturbation:
             scale = np.maximum(scale, floor)
         return np.asarray(wide + scale * error, value.dtype)
 
-    def _replace_meaningless(self, value: Any, operands: Values) -> Any:
-        """NaN and overflow say nothing of the true value. A mask's infinity does, and stays."""
-        if not holds_floats(value) or np.isfinite(value).all():
+    def _made_finite(self, value: Array) -> Array:
+        """A NaN says nothing of the true value, and an infinity only that it is huge."""
+        if np.isfinite(value).all():
             return value
-        size = 1e12 if value.dtype.itemsize >= 4 else 1e4
-        anything = np.copysign(size, self._sign * self._noise(value.shape))
-        replaced = np.where(np.isnan(value), anything, value)
-        if all_finite(operands):
-            share = 0.5 + np.abs(self._noise(value.shape)) / 2
-            finite = share * limits_of(value.dtype).max if self._sign > 0 else share
-            replaced = np.where(value == np.inf, finite, replaced)
-        return replaced.astype(value.dtype)
+        huge = (0.5 + np.abs(self._noise(value.shape)) / 2) * limits_of(value.dtype).max
+        finite = np.where(np.isinf(value), np.copysign(huge, value).astype(value.dtype), value)
+        return np.where(np.isnan(value), self._anything(value), finite)
 
-
-def _void_near_pole(result: Array, denominator: Array, plain: Array) -> Array:
-    """A denominator that is mostly rounding error may as well be zero."""
-    return np.asarray(np.where(_is_mostly_error(denominator, plain), np.nan, result), result.dtype)
+    def _anything(self, like: Array) -> Array:
+        size = 1e12 if like.dtype.itemsize >= 4 else 1e4
+        return np.asarray(np.copysign(size, self._sign * self._noise(like.shape)), like.dtype)
 
 
 def _is_mostly_error(value: Array, plain: Array) -> Array:
+    """A denominator that is mostly rounding error may as well be zero."""
     if value.shape != plain.shape:
         return np.array(False)
     drift = np.abs(value - plain)
-    return np.asarray((drift > 0) & (2 * drift >= np.abs(plain)))
-
-
-def _is_round(value: Any) -> Array:
-    if not holds_floats(value):
-        return np.array(True)
-    if value.dtype.itemsize < 4:
-        return np.array(False)
-    # Large floats are all round, so among them it is no sign of exactness.
-    size = np.abs(value)
-    is_whole = (value % 1 == 0) & (size < 2**20)
-    return np.asarray(np.where(size < 1024, value * 1024 % 1 == 0, is_whole))
+    return np.asarray((drift > 0) & (2 * drift >= np.abs(plain)) & np.isfinite(plain))
 
 
 def _keep_round_numbers(exact: Any, perturbed: Any) -> Any:
-    """Sizes and scales are computed in floats too, and every rewrite gets them exactly."""
-    return np.where(_is_round(exact), exact, perturbed) if holds_floats(exact) else exact
+    return np.where(is_round(exact), exact, perturbed) if holds_floats(exact) else exact
 
 
 def _cross_equality(operation: Operation, operands: Values, plain: Values | None) -> Values:

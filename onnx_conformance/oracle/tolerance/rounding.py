@@ -12,33 +12,56 @@ from onnx_conformance.oracle.execution.arrays import (
 )
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 
-# These only move, select or compare values, or round them in a way that the model spells out.
-_EXACT = frozenset(
+# These only move values, or ask whether they are numbers. NaN means the same to every kernel.
+_MOVING = frozenset(
     """
-    Abs ArgMax ArgMin BitCast Cast CastLike Ceil CenterCropPad Clip Compress Concat
-    ConcatFromSequence Constant ConstantOfShape DepthToSpace Dropout Equal Expand EyeLike Flatten
-    Floor Gather GatherElements GatherND GlobalMaxPool Greater GreaterOrEqual Hardmax IsInf IsNaN
-    Less LessOrEqual Max MaxPool MaxUnpool Min Mod Neg NonMaxSuppression NonZero OneHot Pad
-    ReduceMax ReduceMin Relu Reshape ReverseSequence Round SequenceAt SequenceConstruct Shape Sign
-    Size Slice SpaceToDepth Split SplitToSequence Squeeze ThresholdedRelu Tile TopK Transpose Trilu
-    Unique Unsqueeze Where RandomNormal RandomNormalLike RandomUniform RandomUniformLike
+    BitCast CenterCropPad Compress Concat ConcatFromSequence Constant ConstantOfShape DepthToSpace
+    Dropout Equal Expand EyeLike Flatten Gather GatherElements GatherND Identity IsInf IsNaN
+    MaxUnpool OneHot Pad Reshape ReverseSequence SequenceAt SequenceConstruct SequenceErase Shape
+    Size Slice SpaceToDepth Split SplitToSequence Squeeze TensorScatter Tile Transpose Trilu
+    Unsqueeze Where RandomNormal RandomNormalLike RandomUniform RandomUniformLike
+    ArrayFeatureExtractor Imputer LabelEncoder OneHotEncoder ZipMap
     """.split()  # noqa: SIM905
 )
+# These select or compare values, or round them in a way that the model spells out.
+_SELECTING = frozenset(
+    """
+    Abs ArgMax ArgMin Binarizer Cast CastLike Ceil Clip Floor GlobalMaxPool Greater GreaterOrEqual
+    Hardmax Less LessOrEqual Max MaxPool Min Mod Neg NonMaxSuppression NonZero ReduceMax ReduceMin
+    Relu Round Sign ThresholdedRelu TopK Unique
+    """.split()  # noqa: SIM905
+)
+_PRODUCTS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul", "FusedMatMul"})
+_SUMS = _PRODUCTS | frozenset(
+    """
+    AveragePool CumSum Einsum GlobalAveragePool GlobalLpPool LpPool Mean ReduceL1 ReduceL2
+    ReduceLogSum ReduceMean ReduceProd ReduceSum ReduceSumSquare Sum
+    """.split()  # noqa: SIM905
+)
+_ALGEBRAIC = _SUMS - {"ReduceLogSum"} | frozenset(
+    """
+    Add DequantizeLinear Div Mul Pow PRelu Range Reciprocal ScatterElements ScatterND Sqrt Sub
+    """.split()  # noqa: SIM905
+)
+# These compare or count with their operands, and round only what they then give.
+_COMPARING = ("Range", "Shrink", "TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor")
 # Their later operands are settings, which a perturbation would turn into other settings.
-_DATA_OPERANDS = {"Pow": 1, "Resize": 1, "Upsample": 1, "Range": 0}
+_DATA_OPERANDS = {"Pow": 1, "Resize": 1, "Upsample": 1, **dict.fromkeys(_COMPARING, 0)}
 # Approximations whose error is absolute: relative to 1, or to the operand, but not to the result.
 _ERROR_RELATIVE_TO_ONE = frozenset(
     {"Sigmoid", "HardSigmoid", "Softplus", "LogSoftmax"}
     | {"BlackmanWindow", "HammingWindow", "HannWindow"}
 )
 _ERROR_RELATIVE_TO_ONE_BELOW_ZERO = frozenset({"Elu", "Celu", "Selu"})
-_ERROR_RELATIVE_TO_OPERAND = frozenset({"Gelu", "HardSwish", "Mish", "Swish"})
+_ERROR_RELATIVE_TO_OPERAND = frozenset(
+    {"Gelu", "HardSwish", "Mish", "Swish", "BiasGelu", "FastGelu", "QuickGelu"}
+)
 # These mix values by weights that they compute, so a large one spills into its neighbours.
 _ERROR_RELATIVE_TO_LARGEST = frozenset({"DFT", "STFT", "AffineGrid", "GridSample", "RoiAlign"})
 _UNDERFLOWING = frozenset({"Exp", "Softmax"})
-_PRODUCTS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul"})
 _LARGE_WEIGHT = 2**16
-_SMALLEST_MASK = 8
+# Adding one of these and taking it away again is the usual way to round to a whole number.
+_ROUNDING_CONSTANTS = {"float32": (2**23, 1.5 * 2**23), "float64": (2**52, 1.5 * 2**52)}
 _DECIMAL_DEFAULTS = {
     **{
         f"{kind}Normalization": "epsilon" for kind in ("Batch", "Group", "Instance", "Layer", "RMS")
@@ -48,24 +71,35 @@ _DECIMAL_DEFAULTS = {
 _DENOMINATOR = {"Div": 1, "Reciprocal": 0, "Pow": 0}
 
 
+def only_moves(operation: Operation) -> bool:
+    return operation.function is not None or operation.op_type in _MOVING
+
+
 def rounds(operation: Operation) -> bool:
-    return operation.function is None and operation.op_type not in _EXACT
+    return not only_moves(operation) and operation.op_type not in _SELECTING
 
 
-def inverts_mask(operation: Operation, operands: Values) -> bool:
-    """`1 - mask` is exact, and the huge factor that follows would blow any error up."""
-    if operation.op_type != "Sub":
-        return False
-    one, mask = sorted(operands, key=np.size)
-    if one.size != 1 or mask.size < _SMALLEST_MASK or one.item() != 1:
-        return False
-    return bool(((mask == 0) | (mask == 1)).all())
+def is_sum(operation: Operation) -> bool:
+    return operation.op_type in _SUMS
+
+
+def is_algebraic(operation: Operation) -> bool:
+    """Whether every kernel gets a result exactly if its type can hold it."""
+    return operation.op_type in _ALGEBRAIC
+
+
+def rounds_on_purpose(operation: Operation, operands: Values) -> bool:
+    return operation.op_type in ("Add", "Sub") and any(
+        value.size == 1 and abs(value.item()) in _ROUNDING_CONSTANTS.get(value.dtype.name, ())
+        for value in operands
+    )
 
 
 def is_perturbed(operation: Operation, position: int, value: Any) -> bool:
-    if operation.op_type in _PRODUCTS and position == 1:
-        # Perturbing the other factor moves the products as far, and copies no weight.
-        return bool(value.size < _LARGE_WEIGHT)
+    if not holds_floats(value) or value.dtype.itemsize < 2:
+        return False
+    if operation.op_type in _PRODUCTS and position == 1 and value.size >= _LARGE_WEIGHT:
+        return False  # Perturbing the other factor moves the products as far, and copies no weight.
     return position < _DATA_OPERANDS.get(operation.op_type, position + 1)
 
 
