@@ -1,1 +1,5 @@
 """From faulty cases to causes: the guilty pass, the smallest model, and the grouping."""
+
+from onnx_conformance.triage.diagnosis import Diagnosis, Triage
+
+__all__ = ["Diagnosis", "Triage"]

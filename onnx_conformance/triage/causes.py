@@ -1,103 +1,101 @@
-"""Tells faults apart: by their message, by their minimal model and by the guilty pass."""
+"""Words a cause, so that the faults of one mistake share it and those of another do not."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from functools import cache
 
-from onnx import ModelProto
+from onnx import ModelProto, NodeProto, defs
 
-from onnx_conformance.optimizers import OptimizerFailed
-from onnx_conformance.optimizers.reference import Subject
-from onnx_conformance.oracle import compare
-from onnx_conformance.protos.walk import operator_counts
+from onnx_conformance.protos.walk import all_nodes, subgraphs
 from onnx_conformance.results.judgement import Judgement
+from onnx_conformance.triage.changes import rewritten_operators
+from onnx_conformance.triage.guilt import ALWAYS_ON
+from onnx_conformance.triage.symptoms import WRONG_OUTPUTS, kind_of, symptom
 
-_SELF_EXPLAINING = ("crash", "invalid", "interface")
-_PARTICULARS = re.compile(
-    r"""'[^']*'|"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|[\w./-]*[\d_/][\w./-]*"""
-)
-# What depends on the nodes around a fault, and not on the fault.
-_NOISE = (
-    (r" ==> Context: .*", ""),
-    (r"\[(ShapeInferenceError|ONNXRuntimeError)\]( : \d+ : \w+ :)? |Inference error\(s\): ", ""),
-    (r"\(op_type:(If|Loop|Scan|Pattern)\b[^)]*\): ", ""),
-    (r"(\(op_type:.*?) \(op_type:.*", r"\1"),
-    (
-        r"\(op_type:[^)]*\): .*(has inconsistent|has unsupported) type.*",
-        "an input has a wrong type",
-    ),
-    (r"\(op_type:(\w+)[^)]*\)", r"\1"),
-    (r"with schema\(::(\w+):\d+\)", r"\1"),
-    (r" of node: name: .*", " has no producer"),
-    (r"Non-zero status code returned while running .*Status Message: ", ""),
-)
-_LONGEST_SYMPTOM = 200
-# A wrong shape gets its message from whichever later node trips over it.
-_ABOUT_SHAPES = re.compile(r"ShapeInferenceError|does not run the result")
-_ABOUT_TYPES = re.compile(r"elem type|has (inconsistent|unsupported) type|[Tt]ype mismatch")
-# Optimizers remove these on their way, whatever the fault.
-_BYSTANDERS = {"Identity"}
-_MOST_GUILTY_PASSES = 4
+# Shrinking puts these in the place of nodes whose operator does not matter.
+_STAND_INS = ("Identity", "Constant")
+_LONGEST_LISTED_FAMILY = 6
 
 
-def kind_of(judgement: Judgement) -> str:
-    """The verdict, except that a result which is invalid through a wrong shape is a `shape`."""
-    verdict = judgement.verdict
-    first_line = verdict.detail.partition("\n")[0]
-    is_about_shapes = _ABOUT_SHAPES.search(first_line) and not _ABOUT_TYPES.search(first_line)
-    return "shape" if verdict == "invalid" and is_about_shapes else verdict.verdict
+def needs_its_model(fault: Judgement, guilty: str | None) -> bool:
+    """Whether the pass and the message say too little, so that only shrinking gives the cause."""
+    is_unplaced = kind_of(fault) == "invalid" and not _is_pass(guilty)
+    return is_unplaced or _has_no_message(fault)
 
 
-def symptom(judgement: Judgement) -> str:
-    """The kind, and the message without names and numbers where that points to the cause."""
-    verdict = judgement.verdict
-    if (kind := kind_of(judgement)) not in _SELF_EXPLAINING:
-        return kind
-    text = verdict.detail.partition("\n")[0]
-    for noise, replacement in _NOISE:
-        text = re.sub(noise, replacement, text)
-    graph = judgement.before.graph
-    # Other messages quote their names, and an input may be named like one of their words.
-    for declared in (*graph.input, *graph.output) if kind == "interface" else ():
-        text = re.sub(rf"\b{re.escape(declared.name)}\b", "''", text)
-    words = re.sub(r"…[…,\s]*", "… ", _PARTICULARS.sub("…", text)).split()
-    return f"{verdict}: {' '.join(words)}"[:_LONGEST_SYMPTOM]
+def cause_of(fault: Judgement, guilty: str | None) -> str:
+    """Where it `needs_its_model`, the fault is to be on the smallest."""
+    place = kind_of(fault) if guilty is None else f"{kind_of(fault)} in {guilty}"
+    if fault.verdict == "timeout":
+        return place
+    if _has_no_message(fault):
+        return f"{place}: {_listed(operators_left(fault.before, guilty))}"
+    if fault.after is None or not needs_its_model(fault, guilty):
+        return f"{place}: {symptom(fault)}"
+    rewritten = _listed(rewritten_operators(fault.before, fault.after))
+    return f"{place}: {symptom(fault)} after rewriting {rewritten}"
 
 
-def needs_its_model(judgement: Judgement) -> bool:
-    """Whether the symptom alone says too little: wrong outputs, or a death without a message."""
-    return kind_of(judgement) not in _SELF_EXPLAINING or "killed by" in judgement.verdict.detail
+def operators_left(model: ModelProto, guilty: str | None) -> Counter[str]:
+    """Without what varies among the models that show one mistake."""
+    functions = {function.name for function in model.functions}
+    nodes = [node for body in (model.graph, *model.functions) for node in all_nodes(body)]
+    calls = Counter(map(_call, nodes))
+
+    def label(node: NodeProto) -> str:
+        if node.op_type in _STAND_INS:
+            return node.op_type
+        if node.domain and node.op_type in functions:
+            return "a function"
+        if calls[_call(node)] > 1:
+            return "twin nodes"
+        if any(subgraphs(node)):
+            return "a subgraph"
+        family, attributes = _families().get(node.op_type, (node.op_type, 0))
+        # With no pass to tell rewrites apart, Relu and Neg, or Flatten and Softmax, are not alike.
+        return family if attributes > 1 or _is_pass(guilty) else str(node.op_type)
+
+    return Counter(label(node) for node in nodes if node.op_type != "Constant")
 
 
-def cause_of(minimal: Judgement, guilty: str | None) -> str:
-    """Faults with equal causes are reported once."""
-    if not needs_its_model(minimal):
-        return symptom(minimal)
-    before = operator_counts(minimal.before)
-    gone = before - operator_counts(minimal.after) if minimal.after is not None else before
-    rewritten = sorted(gone.keys() - _BYSTANDERS or gone or before)
-    culprit = "" if guilty is None else f" in {guilty}"
-    return f"{symptom(minimal)} after rewriting {', '.join(rewritten)}{culprit}"
+def _has_no_message(fault: Judgement) -> bool:
+    return symptom(fault) == WRONG_OUTPUTS or "killed by" in fault.verdict.detail
 
 
-def guilty_pass(subject: Subject, model: ModelProto) -> str | None:
-    """The pass that breaks the model alone, or else the fewest that do so together."""
-    passes = subject.passes()
-    for name in passes:
-        if _breaks(subject, model, [name]):
-            return name
-    if not passes or not _breaks(subject, model, passes):
-        return None
-    for name in list(passes):
-        others = [it for it in passes if it != name]
-        if others and _breaks(subject, model, others):
-            passes = others
-    # A fault that comes and goes, as a read past an array does, leaves a random many.
-    return " + ".join(passes) if len(passes) <= _MOST_GUILTY_PASSES else None
+def _is_pass(guilty: str | None) -> bool:
+    return guilty not in (None, ALWAYS_ON)
 
 
-def _breaks(subject: Subject, model: ModelProto, passes: Sequence[str]) -> bool:
-    try:
-        result = subject(model, passes)
-    except OptimizerFailed:
-        return True
-    return result != model and compare(model, result, locate=False).is_fault
+def _listed(operators: Counter[str]) -> str:
+    return ", ".join(sorted(operators.keys() - _STAND_INS or operators)) or "no operator"
+
+
+def _call(node: NodeProto) -> tuple[str, ...]:
+    return node.op_type, *filter(None, node.input)
+
+
+@cache
+def _families() -> dict[str, tuple[str, int]]:
+    """For each operator, a name for all that are called in the same way, such as `Reduce*`.
+
+    A pass handles those in one piece of code. The second item counts their attributes.
+    """
+    members = defaultdict(list)
+    for schema in defs.get_all_schemas():
+        formals = [*schema.inputs, *schema.outputs]
+        is_unary = len(formals) == 2 and not schema.attributes
+        keeps_type = formals[0].type_str == formals[-1].type_str
+        names = [(it.option, "" if is_unary else it.name) for it in formals]
+        members[frozenset(schema.attributes), keeps_type, tuple(names)].append(schema.name)
+    return {
+        name: (_family_name(sorted(names)), len(attributes))
+        for (attributes, *_), names in members.items()
+        for name in names
+    }
+
+
+def _family_name(names: list[str]) -> str:
+    if len(names) <= _LONGEST_LISTED_FAMILY:
+        return "/".join(names)
+    stem, *others = {re.split(r"(?<=[a-z])(?=[A-Z])", name)[0] for name in names}
+    return f"{names[0]} or the like" if others else f"{stem}*"

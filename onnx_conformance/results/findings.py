@@ -1,0 +1,112 @@
+"""Faulty rows, grouped by cause into a list of things to fix."""
+
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from onnx_conformance.results.result import Result, one_per_case
+from onnx_conformance.results.wording import operator_change, printable
+
+# What does harm unnoticed comes before what stops a pipeline.
+_URGENCY = ("values", "dtype", "shape", "interface", "invalid", "crash", "timeout")
+_WIDTH = 100
+_MOST_MODEL_LINES = 8
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    rows: tuple[Result, ...]
+
+    @property
+    def verdict(self) -> str:
+        """The most urgent of its rows'. A wrong shape, say, leaves some results invalid."""
+        return min((row.verdict for row in self.rows), key=_URGENCY.index)
+
+    @property
+    def guilty_pass(self) -> str | None:
+        return self.example.guilty_pass
+
+    @property
+    def example(self) -> Result:
+        """The row with the smallest model."""
+        return min(self.rows, key=lambda row: (not row.minimal, len(row.minimal or ""), row.key))
+
+    @property
+    def title(self) -> str:
+        return f"{self.verdict} in {self.guilty_pass}" if self.guilty_pass else self.verdict
+
+    def to_json(self) -> dict[str, Any]:
+        row = self.example
+        record = {
+            "cause": self.cause,
+            "verdict": self.verdict,
+            "guilty_pass": self.guilty_pass,
+            "minimal": row.minimal,
+            "became": row.became,
+            "reproducer": row.reproducer,
+            "cases": ["/".join(it.key) for it in self.rows],
+        }
+        return {name: value for name, value in record.items() if value is not None}
+
+
+def findings_of(results: Iterable[Result]) -> list[Finding]:
+    """Rows of the first release's suite have no cause, and go by verdict and transform."""
+    groups = defaultdict(list)
+    for row in one_per_case(results):
+        if row.is_fault:
+            groups[row.cause or f"{row.verdict} in the cases of {row.transform}"].append(row)
+    findings = [Finding(cause, tuple(rows)) for cause, rows in groups.items()]
+    return sorted(findings, key=lambda it: (_URGENCY.index(it.verdict), -len(it.rows), it.cause))
+
+
+def findings_summary(
+    results: Iterable[Result], optimizer_label: str, most: int | None = None
+) -> list[str]:
+    """The lines that end a run; none where nothing is faulty."""
+    if not (findings := findings_of(results)):
+        return []
+    faulty = counted(sum(len(finding.rows) for finding in findings), "faulty case")
+    lines = [f"{faulty}, {counted(len(findings), 'finding')} ({printable(optimizer_label)})"]
+    for number, finding in enumerate(findings[:most], start=1):
+        such_as = ", such as" if len(finding.rows) > 1 else ":"
+        cases = f"{counted(len(finding.rows), 'case')}{such_as} {'/'.join(finding.example.key)}"
+        lines += ["", *finding_lines(number, finding, cases)]
+    if hidden := len(findings) - len(findings[:most]):
+        lines += ["", f"and {counted(hidden, 'more finding')}"]
+    return lines
+
+
+def finding_lines(number: int, finding: Finding, where: str) -> list[str]:
+    """`where` follows the title, and says in what the fault was seen."""
+    row, head = finding.example, f"{number}. "
+    detail = (row.detail or "").partition("\n")[0]
+    became = operator_change(row).partition("after: ")[2]
+    body = [
+        *_model_lines(row.minimal or ""),
+        "; ".join(filter(None, [became and f"became {became}", detail])),
+        row.command and f"again: {row.command}",
+        row.reproducer and f"reproducer: {row.reproducer}",
+    ]
+    indented = [" " * len(head) + line for line in body if line]
+    return [printable(line) for line in (f"{head}{finding.title}: {where}", *indented)]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _model_lines(text: str) -> list[str]:
+    """ONNX text, run together and without the tails of its tensors."""
+    compact = re.sub(r"(?<=[(<])\n\s*|\n\s*(?=[)>])", "", text)
+    compact = re.sub(r"\{\s*((?:[-+.\w]+,\s+){3})[-+.\w]+,[^{}]*\}", r"{\1...}", compact)
+    return textwrap.wrap(
+        " ".join(compact.split()),
+        _WIDTH,
+        break_on_hyphens=False,
+        max_lines=_MOST_MODEL_LINES,
+        placeholder=" ...",
+    )

@@ -1,0 +1,92 @@
+"""What an optimizer changed, read from its input and its output alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from onnx import ModelProto, NodeProto, checker, shape_inference
+
+from onnx_conformance.triage.cutting import names_read
+
+_Operation = tuple[str, str, tuple[bytes, ...]]
+
+
+class Change(NamedTuple):
+    """Connected nodes of the original's main graph that the result does not hold as they were."""
+
+    nodes: tuple[int, ...]
+    operators: tuple[str, ...]
+    """Sorted, with repeats. Nodes that were only wired anew count where there are no others."""
+
+
+def changes(before: ModelProto, after: ModelProto) -> list[Change]:
+    survivors = defaultdict(list)
+    for node in after.graph.node:
+        survivors[_operation(node)].append(node)
+    stored = {tensor.name: tensor for tensor in after.graph.initializer}
+    edited = {it.name for it in before.graph.initializer if stored.get(it.name, it) != it}
+    functions = {it.name for it in before.functions if it not in after.functions}
+
+    changed, rewired = {}, set()
+    for index, node in enumerate(before.graph.node):
+        if node.op_type == "Constant":
+            continue
+        is_intact = node.op_type not in functions and edited.isdisjoint(node.input)
+        twins = survivors[_operation(node)] if is_intact else []
+        matches = [(it.input == node.input, it.output == node.output) for it in twins]
+        if (True, True) not in matches:
+            changed[index] = node
+            if any(map(any, matches)):
+                rewired.add(index)
+    return [
+        Change(
+            tuple(sorted(region)),
+            tuple(sorted(changed[index].op_type for index in region - rewired or region)),
+        )
+        for region in _connected(changed)
+    ]
+
+
+def rewritten_operators(before: ModelProto, after: ModelProto) -> Counter[str]:
+    return Counter(name for change in changes(before, after) for name in change.operators)
+
+
+def is_unchanged(before: ModelProto, after: ModelProto) -> bool:
+    """Whether the two differ at most in value_info that the checker accepts, and in labels."""
+    if before == after:
+        return True
+    for field in ("node", "initializer", "sparse_initializer", "input", "output"):
+        if getattr(before.graph, field) != getattr(after.graph, field):
+            return False
+    for field in ("functions", "opset_import", "ir_version"):
+        if getattr(before, field) != getattr(after, field):
+            return False
+    return passes_checker(after)
+
+
+def passes_checker(model: ModelProto) -> bool:
+    with suppress(checker.ValidationError, shape_inference.InferenceError, ValueError):
+        checker.check_model(model, full_check=True)
+        return True
+    return False
+
+
+def _operation(node: NodeProto) -> _Operation:
+    attributes = sorted(it.SerializeToString() for it in node.attribute)
+    return node.domain, node.op_type, tuple(attributes)
+
+
+def _connected(nodes: dict[int, NodeProto]) -> Iterator[set[int]]:
+    """Groups the nodes that share a tensor."""
+    tensors = {index: {*names_read(node), *node.output} - {""} for index, node in nodes.items()}
+    sharing = defaultdict(list)
+    for index, names in tensors.items():
+        for name in names:
+            sharing[name].append(index)
+    while tensors:
+        region, waiting = set(), [next(iter(tensors))]
+        while waiting:
+            region.add(index := waiting.pop())
+            waiting += [it for name in tensors.pop(index, ()) for it in sharing.pop(name, ())]
+        yield region

@@ -1,0 +1,181 @@
+"""Cuts some nodes out of a model's main graph, as a model of their own."""
+
+import warnings
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from math import prod
+
+import numpy as np
+from onnx import (
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    ValueInfoProto,
+    helper,
+    numpy_helper,
+    shape_inference,
+)
+from onnx.reference import ReferenceEvaluator
+
+from onnx_conformance.cases.text import with_inferred_outputs
+from onnx_conformance.protos.declarations import dimensions
+from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
+from onnx_conformance.protos.walk import all_graphs, subgraphs
+
+_LARGEST_COMPUTED_CONSTANT = 100_000
+
+
+def names_read(node: NodeProto) -> set[str]:
+    """Its inputs, and whatever its subgraphs read or return."""
+    names = set(node.input)
+    for graph in (inner for body in subgraphs(node) for inner in all_graphs(body)):
+        names.update(name for inner in graph.node for name in inner.input)
+        names.update(value.name for value in graph.output)
+    return names - {""}
+
+
+def with_graph(model: ModelProto, graph: GraphProto) -> ModelProto:
+    return ModelProto(
+        ir_version=model.ir_version,
+        opset_import=model.opset_import,
+        functions=model.functions,
+        graph=graph,
+    )
+
+
+def inferred(model: ModelProto) -> ModelProto:
+    """The model itself where its declarations contradict what onnx infers."""
+    try:
+        return with_inferred_outputs(model)
+    except (shape_inference.InferenceError, ValueError):
+        return model
+
+
+class Cutter:
+    def __init__(self, model: ModelProto) -> None:
+        self.model = model
+        self._nodes = list(model.graph.node)
+        self._reads = [names_read(node) for node in self._nodes]
+        self._producers = {name: at for at, node in enumerate(self._nodes) for name in node.output}
+        self._outputs = {value.name for value in model.graph.output}
+        self._used = self._outputs.union(*self._reads)
+        self._computed: dict[str, TensorProto | None] = {}
+        self.operators = [at for at, node in enumerate(self._nodes) if node.op_type != "Constant"]
+        """The nodes that can be cut. A Constant goes with its readers."""
+
+    def ancestors(self, names: Iterable[str]) -> set[int]:
+        """The nodes on which these tensors depend."""
+        found: set[int] = set()
+        waiting = list(names)
+        while waiting:
+            index = self._producers.get(waiting.pop())
+            if index is not None and index not in found:
+                found.add(index)
+                waiting += self._reads[index]
+        return found
+
+    def neighbours(self, nodes: Collection[int]) -> set[int]:
+        """The operators that write what these nodes read, or read what they write."""
+        read = {name for index in nodes for name in self._reads[index]}
+        written = {name for index in nodes for name in self._nodes[index].output}
+        return {
+            index
+            for index in self.operators
+            if read.intersection(self._nodes[index].output) or written & self._reads[index]
+        }
+
+    def part(self, nodes: Iterable[int], exposing: bool = False) -> ModelProto:
+        """What the other nodes computed for these is fed, or stored where it was a constant.
+
+        A result that only the others read becomes an output; with `exposing`, any that they read.
+        What the model never used stays, since a fault may lie there.
+        """
+        graph = self.model.graph
+        kept, fed, stored = self._closed(set(nodes))
+        read = {name for index in kept for name in self._reads[index]}
+        others = (self._reads[index] for index in self.operators if index not in kept)
+        wanted = set().union(*others) - (set() if exposing else read)
+        made = [name for index in sorted(kept) for name in self._nodes[index].output]
+        outputs = [it for it in graph.output if it.name in made or it.name not in self._producers]
+        exposed = [name for name in made if name in wanted and name not in self._outputs]
+        outputs += [self._types[name] for name in exposed if name in self._types]
+        unneeded = self._used - read - {value.name for value in outputs}
+        inner = set(made) - {value.name for value in outputs}
+        if self.model.ir_version < FIRST_IR_WITH_UNLISTED_INITIALIZERS:
+            fed += [helper.make_tensor_value_info(it.name, it.data_type, it.dims) for it in stored]
+        cut = GraphProto(
+            name=graph.name,
+            node=[self._nodes[index] for index in sorted(kept)],
+            input=[*(it for it in graph.input if it.name not in unneeded), *fed],
+            output=outputs,
+            initializer=[*(it for it in graph.initializer if it.name not in unneeded), *stored],
+            sparse_initializer=[
+                it for it in graph.sparse_initializer if it.values.name not in unneeded
+            ],
+            value_info=[it for it in graph.value_info if it.name in inner],
+        )
+        return with_graph(self.model, cut)
+
+    def _closed(self, kept: set[int]) -> tuple[set[int], list[ValueInfoProto], list[TensorProto]]:
+        """The nodes with each producer that nothing can stand in for, and the stand-ins."""
+        fed, stored = {}, {}
+        waiting = sorted(name for index in kept for name in self._reads[index])
+        while waiting:
+            name = waiting.pop()
+            index = self._producers.get(name)
+            if index is None or index in kept:
+                continue
+            if name not in self._constants and name in self._types:
+                fed[name] = self._types[name]
+            elif name in self._constants and (tensor := self._value_of(name)) is not None:
+                stored[name] = tensor
+            else:
+                kept.add(index)
+                waiting += sorted(self._reads[index])
+        return (
+            kept,
+            [it for name, it in fed.items() if self._producers[name] not in kept],
+            [it for name, it in stored.items() if self._producers[name] not in kept],
+        )
+
+    @cached_property
+    def _types(self) -> dict[str, ValueInfoProto]:
+        """The tensors of which enough is known for an input or an output."""
+        graph = inferred(self.model).graph
+        values = (*graph.value_info, *graph.output)
+        return {it.name: it for it in values if dimensions(it.type) is not None}
+
+    @cached_property
+    def _constants(self) -> set[str]:
+        names = {"", *(tensor.name for tensor in self.model.graph.initializer)}
+        for node in self._nodes:
+            if names.issuperset(node.input) and not any(subgraphs(node)):
+                names.update(node.output)
+        return names
+
+    def _value_of(self, name: str) -> TensorProto | None:
+        """None for a Constant node, which stays as it is spelled."""
+        if name not in self._computed:
+            is_literal = self._nodes[self._producers[name]].op_type == "Constant"
+            self._computed[name] = None if is_literal else self._evaluate(name)
+        return self._computed[name]
+
+    def _evaluate(self, name: str) -> TensorProto | None:
+        dims = dimensions(self._types[name].type) if name in self._types else None
+        sizes = [size for size in dims or () if isinstance(size, int)]
+        if sizes != dims or prod(sizes) > _LARGEST_COMPUTED_CONSTANT:
+            return None
+        nodes = sorted(self.ancestors([name]))
+        read = {it for index in nodes for it in self._reads[index]}
+        graph = GraphProto(
+            node=[self._nodes[index] for index in nodes],
+            output=[self._types[name]],
+            initializer=[it for it in self.model.graph.initializer if it.name in read],
+        )
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                (value,) = ReferenceEvaluator(with_graph(self.model, graph)).run(None, {})
+            return numpy_helper.from_array(np.asarray(value), name)
+        except Exception:  # Its operators raise anything.
+            return None
