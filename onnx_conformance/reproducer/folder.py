@@ -1,68 +1,38 @@
 """Makes a reproducer's files and stores them: two steps, which may run on different machines."""
 
-import io
 import shutil
 import sys
 import tempfile
-import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Protocol
-
-import numpy as np
-from numpy.typing import NDArray
-from onnx import ModelProto
 
 from onnx_conformance import oracle
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.disk import check_writable, safe_name, writing
-from onnx_conformance.optimizers.isolated import DEFAULT_TIMEOUT, Optimizer
-from onnx_conformance.optimizers.spec import find_adapter
-from onnx_conformance.oracle.verdict import Verdict
-from onnx_conformance.reproducer.parts import interface
-from onnx_conformance.reproducer.script import optimizer_source, script
+from onnx_conformance.files.npz import npz_bytes
+from onnx_conformance.reproducer.checks import check_for
+from onnx_conformance.reproducer.script import script
+from onnx_conformance.results.judgement import Judgement
 
 _LONGEST_WAIT = 1e6  # Seconds; the script's timer takes no infinity.
 
 
-class Named(Protocol):
-    """An `Optimizer`, or the reference where it runs in this process."""
+def reproducer_files(fault: Judgement) -> dict[str, bytes]:
+    files = {"before.onnx": fault.before.SerializeToString()}
+    if fault.after is not None:
+        files["after.onnx"] = fault.after.SerializeToString()
+    inputs = fault.verdict.inputs
+    if inputs is None:
+        inputs = oracle.sample_inputs(fault.before, fault.rules)
+    files["inputs.npz"] = npz_bytes(inputs or {})
 
-    @property
-    def spec(self) -> str: ...
-    @property
-    def label(self) -> str: ...
-
-
-def reproducer_files(
-    transform: str,
-    case: str,
-    before: ModelProto,
-    after: ModelProto | None,
-    verdict: Verdict,
-    optimizer: Named,
-    passes: Sequence[str] | None = None,
-    options: object = None,
-) -> dict[str, bytes]:
-    """`passes`, and the reference's `options`, are those that the optimizer was called with."""
-    files = {"before.onnx": before.SerializeToString()}
-    if after is not None:
-        files["after.onnx"] = after.SerializeToString()
-    inputs = oracle.sample_inputs(before) if verdict.inputs is None else verdict.inputs
-    files["inputs.npz"] = _npz(inputs or {})
-
-    if isinstance(optimizer, Optimizer):
-        adapter, seconds = optimizer.adapter, optimizer.time_limit(len(files["before.onnx"]))
-        python = "" if optimizer.python == sys.executable else optimizer.python
-    else:
-        adapter, seconds, python = find_adapter(optimizer.spec), DEFAULT_TIMEOUT, ""
+    optimizer = fault.optimizer
     files["repro.py"] = script(
-        f"{optimizer.label} on {transform} / {case}",
-        verdict,
-        optimizer_source(adapter, passes, options),
-        seconds=min(seconds, _LONGEST_WAIT),
-        python=python,
-        strict_initializers=verdict == "interface" and _only_if_strict(before, after),
+        [f"{optimizer.label} on {fault.transform} / {fault.case.name}", fault.verdict.message],
+        optimizer.source(fault.passes),
+        check_for(fault),
+        seconds=min(optimizer.time_limit(len(files["before.onnx"])), _LONGEST_WAIT),
+        python="" if optimizer.python == sys.executable else optimizer.python,
     ).encode()
     return files
 
@@ -96,27 +66,3 @@ def store_reproducer(
                 old.rename(folder)
             shutil.rmtree(workshop, ignore_errors=True)
     return folder
-
-
-def _only_if_strict(before: ModelProto, after: ModelProto | None) -> bool:
-    """Whether an interface fault can only lie in initializers that are listed as inputs."""
-    return after is not None and interface.difference(before, after, False) is None
-
-
-def _npz(inputs: Mapping[str, Any]) -> bytes:
-    """Unlike `numpy.savez`, this takes any name and gives the same bytes on every run."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, array in _arrays(inputs):
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
-                np.save(entry, array.astype(str) if array.dtype.hasobject else array)
-    return buffer.getvalue()
-
-
-def _arrays(inputs: Mapping[str, Any]) -> Iterator[tuple[str, NDArray[Any]]]:
-    """A sequence's items are stored as `name[0]`, `name[1]` and so on."""
-    for name, value in inputs.items():
-        if isinstance(value, list):
-            yield from _arrays({f"{name}[{index}]": item for index, item in enumerate(value)})
-        elif value is not None:
-            yield name, np.asarray(value)

@@ -4,10 +4,11 @@ import re
 import sys
 import textwrap
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from pprint import pformat
 
-from onnx_conformance.optimizers.spec import Adapter
-from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.reproducer.checks import ScriptCheck
 
 _HEAD = '''\
 """Shows a fault in an ONNX optimizer: `python repro.py` fails until the fault is fixed.
@@ -28,54 +29,30 @@ import numpy as np
 import onnx'''
 _IMPORT = re.compile(r"^(?:import|from) (\w+).*\n", re.MULTILINE)
 _FUTURE = "from __future__ import annotations\n"
-_PARTS = {
-    "invalid": ["run", "invalid"],
-    "interface": ["interface"],
-    "shape": ["run", "outputs"],
-    "dtype": ["run", "outputs"],
-    "values": ["run", "outputs"],
-}
-
-
-def optimizer_source(adapter: Adapter, passes: Sequence[str] | None, options: object) -> str:
-    """Source that defines `optimize(model)`. `options` are the reference's."""
-    names = None if passes is None else list(passes)
-    if options is not None:
-        call = f"rewrite.apply(model, {names!r}, options=rewrite.{options!r})"
-        return adapter.source.replace("rewrite.apply(model)", call)
-    if names is None:
-        return adapter.source
-    imports = adapter.source.partition("def optimize")[0]
-    call = f"def optimize(model):\n    return run_passes(model, {names!r})\n"
-    return f"{imports}{adapter.source_for_passes}\n\n{call}"
 
 
 def script(
-    title: str,
-    verdict: Verdict,
-    source: str,
-    *,
-    seconds: float,
-    python: str,
-    strict_initializers: bool,
+    facts: Sequence[str], source: str, check: ScriptCheck | None, *, seconds: float, python: str
 ) -> str:
-    parts = [_read(name) for name in (*_PARTS.get(verdict, ()), "main")]
-    check = _check(verdict, strict_initializers)
+    """`facts` head it as comments, and `source` defines `optimize(model)`."""
+    parts = [_read(name) for name in (*(check.parts if check else ()), "main")]
     head = _HEAD.format(
-        facts="\n".join(map(_comment, [title, verdict.message])),
-        standard_imports=_standard_imports("".join(parts)),
+        facts="\n".join(map(_comment, facts)), standard_imports=_standard_imports("".join(parts))
     )
     body = source.replace(_FUTURE, "").strip().replace("\n\n\n", "\n\n")
+    call = "lambda *models: check(*models, RULES)" if check else "None"
     sections = [
         head,
         f"def load_optimizer():\n{_indent(body)}\n\n    return optimize",
         *(_IMPORT.sub("", part).strip() for part in parts),
+        *([f"RULES = {pformat(check.rules, width=92, compact=True)}"] if check else []),
         'if __name__ == "__main__":\n'
-        f"    main(load_optimizer, {check}, seconds={seconds!r}, python={python!r})\n",
+        f"    main(load_optimizer, {call}, seconds={seconds!r}, python={python!r})\n",
     ]
     return "\n\n\n".join(sections)
 
 
+@cache
 def _read(part: str) -> str:
     text = (Path(__file__).with_name("parts") / f"{part}.py").read_text(encoding="utf-8")
     return re.sub(r"  # noqa.*", "", text.replace(_FUTURE, ""))
@@ -88,18 +65,6 @@ def _indent(text: str) -> str:
 def _standard_imports(text: str) -> str:
     lines = {match[0] for match in _IMPORT.finditer(text) if match[1] in sys.stdlib_module_names}
     return "".join(sorted(lines, key=lambda line: (line.startswith("from"), line))).strip()
-
-
-def _check(verdict: Verdict, strict_initializers: bool) -> str:
-    if verdict not in _PARTS:
-        return "None"
-    if verdict == "invalid":
-        return "check"
-    if verdict == "interface":
-        return f"lambda *models: check(*models, {strict_initializers=})"
-    limit = sys.float_info.max  # `inf` is no literal.
-    tolerances = {name: min(limit, float(value)) for name, value in verdict.tolerances.items()}
-    return f"lambda *models: check(*models, {tolerances=})"
 
 
 def _comment(text: str) -> str:

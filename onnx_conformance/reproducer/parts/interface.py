@@ -1,12 +1,20 @@
 from __future__ import annotations
 
+import re
 import sys
+from typing import Any
 
 import onnx
 
 
-def signature(values: list[onnx.ValueInfoProto]) -> list[tuple[str, str]]:
-    return [(value.name, type_name(value.type)) for value in values]
+def signature(values: list[onnx.ValueInfoProto], allow: list[str]) -> list[str]:
+    """Their types and names, as far as the policies hold them fixed."""
+    types = [type_name(value.type) for value in values]
+    if "retyped" in allow:
+        types = [re.sub(r"B?FLOAT16|DOUBLE", "FLOAT", name) for name in types]
+    if "renamed" in allow:
+        return types
+    return [f"{types[place]} {value.name}" for place, value in enumerate(values)]
 
 
 def type_name(kind: onnx.TypeProto) -> str:
@@ -36,24 +44,31 @@ def is_narrowed(was: list[int | str] | None, now: list[int | str] | None) -> boo
     return any(isinstance(size, int) and size != was[axis] for axis, size in enumerate(now))
 
 
-def difference(before: onnx.ModelProto, after: onnx.ModelProto, strict: bool) -> str | None:
+def difference(
+    before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[str, Any]
+) -> str | None:
     def inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
-        constants = [] if strict else [tensor.name for tensor in model.graph.initializer]
-        return [value for value in model.graph.input if value.name not in constants]
+        constants = [tensor.name for tensor in model.graph.initializer]
+        is_strict = rules.get("strict_initializers")
+        return [value for value in model.graph.input if is_strict or value.name not in constants]
 
-    for side, was, now in [
-        ("inputs", signature(inputs(before)), signature(inputs(after))),
-        ("outputs", signature(list(before.graph.output)), signature(list(after.graph.output))),
+    allow, old_inputs, new_inputs = rules.get("allow", []), inputs(before), inputs(after)
+    if "dropped-inputs" in allow and len(new_inputs) < len(old_inputs):
+        old_inputs = [it for it in old_inputs if it.name in [new.name for new in new_inputs]]
+    for side, old_values, new_values in [
+        ("inputs", old_inputs, new_inputs),
+        ("outputs", list(before.graph.output), list(after.graph.output)),
     ]:
+        was, now = signature(old_values, allow), signature(new_values, allow)
         if was != now:
             return f"the {side} were {was} and are now {now}"
-    for old, new in zip(inputs(before), inputs(after)):  # noqa: B905
+    for old, new in zip(old_inputs, new_inputs):  # noqa: B905
         if is_narrowed(sizes(old.type), sizes(new.type)):
             return f"input {old.name!r} went from {sizes(old.type)} to {sizes(new.type)}"
     return None
 
 
-def check(before: onnx.ModelProto, after: onnx.ModelProto, strict_initializers: bool) -> None:
-    fault = difference(before, after, strict_initializers)
+def check(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[str, Any]) -> None:
+    fault = difference(before, after, rules)
     if fault:
         sys.exit(f"FAULT: {fault}")

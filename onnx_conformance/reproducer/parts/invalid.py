@@ -2,26 +2,33 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 import onnx
 
-from onnx_conformance.reproducer.parts.run import run, start
+from onnx_conformance.reproducer.parts.run import run_original, run_result, start
 
 
-def check(before: onnx.ModelProto, after: onnx.ModelProto) -> None:
-    steps: dict[str, Callable[[onnx.ModelProto], object]] = {
-        "pass the full checker": partial(onnx.checker.check_model, full_check=True),
-        "load in onnxruntime": start,
-        "run in onnxruntime": run,
-    }
-    for name, step in steps.items():
+def check(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[str, Any]) -> None:
+    steps: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {}
+    if "runtime-only" not in rules.get("allow", ()):
+        steps["pass the full checker"] = (
+            lambda: onnx.checker.check_model(before, full_check=True),
+            lambda: onnx.checker.check_model(after, full_check=True),
+        )
+    if "session" not in rules:
+        steps["load in onnxruntime"] = (lambda: start(before, rules), lambda: start(after, rules))
+    steps["run in onnxruntime"] = (
+        lambda: run_original(before, rules),
+        lambda: run_result(before, after, rules),
+    )
+    for name, (on_original, on_result) in steps.items():
         try:
-            step(before)
+            on_original()
         except Exception:
             continue
         print(f"The original can {name}. Trying the optimized model.", flush=True)
         try:
-            step(after)
+            on_result()
         except Exception as error:
             sys.exit(f"FAULT: the optimized model does not {name}: {error}")

@@ -1,7 +1,9 @@
 import ast
 import os
+import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +11,24 @@ import onnx
 import pytest
 
 from onnx_conformance import UsageError, Verdict, compare
-from onnx_conformance.cases import model
-from onnx_conformance.optimizers import OptimizerFailed, open_optimizer
+from onnx_conformance.cases import Case, model
+from onnx_conformance.optimizers import open_optimizer
+from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.oracle.verdict import WrongElements
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.reproducer.parts import interface, outputs, run
+from onnx_conformance.results.judgement import judge
 from tests.isolation.support import FAULTY, asking_for, parse
 
 HOSTILE = '../..\n"""\rraise SystemExit(0)\0\\ \udc80 é'
 
 
-def write_reproducer(artifacts, transform, case, *evidence, **settings):
-    files = reproducer_files(transform, case, *evidence, **settings)
-    return store_reproducer(artifacts, transform, case, files)
+def judged(optimizer, before, rules=Rules()):
+    return judge(optimizer, "t", Case(HOSTILE, before), rules)
+
+
+def stored(artifacts, fault):
+    return store_reproducer(artifacts, "t", HOSTILE, reproducer_files(fault))
 
 
 @pytest.fixture(scope="module")
@@ -42,16 +50,20 @@ def run_script(tmp_path):
     return launch
 
 
-def reproduce(optimizer, before, artifacts, **settings):
+def reproduce(optimizer, before, artifacts):
+    fault = judged(optimizer, before)
+    return fault.verdict, stored(artifacts, fault)
+
+
+def passes_its_check(artifacts, fault, result):
+    """Runs the script's check in this process, as if the optimizer had given this result."""
+    script = runpy.run_path(str(stored(artifacts, fault) / "repro.py"))
     try:
-        after = optimizer(before, **settings)
-        verdict = compare(before, after)
-    except OptimizerFailed as failure:
-        after, verdict = None, failure.verdict
-    folder = write_reproducer(
-        artifacts, "t", HOSTILE, before, after, verdict, optimizer, **settings
-    )
-    return verdict, folder
+        script["check"](fault.before, result, script["RULES"])
+    except SystemExit as end:
+        assert "FAULT" in str(end)
+        return False
+    return True
 
 
 @pytest.mark.parametrize(
@@ -60,7 +72,7 @@ def reproduce(optimizer, before, artifacts, **settings):
         ("vanishes", "crash", "gave no model (exit code 0)"),
         ("fails_when_run", "invalid", "does not run in onnxruntime"),
         ("pins", "interface", "input 'x'"),
-        ("miscalculates", "values", "output 'y'["),
+        ("miscalculates", "values", "FAULT: y["),
     ],
 )
 def test_the_script_fails_until_the_fault_is_fixed(
@@ -78,10 +90,7 @@ def test_the_script_fails_until_the_fault_is_fixed(
 
 def test_the_script_shows_where_the_optimizer_hangs(faulty, tmp_path, run_script, monkeypatch):
     monkeypatch.setattr(faulty, "timeout", 0.2)
-    before = asking_for("hangs")
-    shown = run_script(
-        write_reproducer(tmp_path, "t", "c", before, None, Verdict("timeout"), faulty)
-    )
+    shown = run_script(reproduce(faulty, asking_for("hangs"), tmp_path)[1])
     assert shown.returncode == 1
     assert "in hangs" in shown.stderr
 
@@ -101,16 +110,17 @@ def test_the_script_runs_a_command(tmp_path, run_script):
         (np.zeros(3), np.zeros(3, "f"), None, "is now float32[3]"),
         (np.array(1.0), np.array(1.001), 1e-4, "expected 1.0, got 1.001"),
         (np.array([np.nan, 1]), np.array([1.0, 1]), None, "expected nan"),
-        (np.array([2**60]), np.array([2**60 + 1]), None, "1 of 1 elements"),
+        (np.array([2**60]), np.array([2**60 + 1]), None, f"got {2**60 + 1}"),
         (np.array(["a"], object), np.array(["b"], object), None, "expected a, got b"),
         ([np.zeros(1)], [], None, "had 1 items"),
         ([np.zeros(1)], [np.ones(1)], None, "y[0][0]"),
     ],
 )
 def test_each_way_in_which_outputs_differ(expected, got, tolerance, evidence):
-    outputs.compare("y", expected, expected, tolerance)
+    rules = {"tolerances": {name: {0: tolerance or 0} for name in ("y", "y[0]")}}
+    outputs.compare("y", expected, expected, rules)
     with pytest.raises(SystemExit) as fault:
-        outputs.compare("y", expected, got, tolerance)
+        outputs.compare("y", expected, got, rules)
     assert evidence in str(fault.value)
 
 
@@ -138,13 +148,58 @@ def test_random_operators_draw_the_same_unless_they_are_merged(tmp_path, monkeyp
     np.savez(tmp_path / "inputs.npz")
     monkeypatch.setattr(run, "__file__", str(tmp_path / "repro.py"))
     before = sum_of("c = Constant<value_int=1>() dead = Neg(c)", draw)
-    outputs.check(before, sum_of("", draw), {})
+    rules = {"tolerances": {"y": dict.fromkeys(range(32), 1e-6)}}
+    outputs.check(before, sum_of("", draw), rules)
     with pytest.raises(SystemExit, match="FAULT"):
-        outputs.check(before, sum_of("", "Identity(a)"), {})
+        outputs.check(before, sum_of("", "Identity(a)"), rules)
 
 
-def test_rounding_is_no_difference():
-    outputs.compare("y", np.array([1.0, np.inf]), np.array([1.00001, np.inf]), 1e-4)
+SIGNATURE = "(float[64] x) => (float[64] y, float[64] z)"
+# Rounding decides each z, so that a correct rewrite changes it by a whole step.
+ORIGINAL = "{ y = Relu(x)  a = Mul(x, c)  b = Div(a, c)  d = Sub(b, x)  z = Sign(d) }"
+SIMPLIFIED = "{ y = Relu(x)  d = Sub(x, x)  z = Sign(d) }"
+HALF = "(float16[64] x) => (float16[64] y) { y = Relu(x) }"
+
+
+@pytest.mark.parametrize(
+    ("original", "mended", "rules"),
+    [
+        (SIGNATURE + ORIGINAL, SIGNATURE + SIMPLIFIED, {}),
+        (None, "(float[64] p) => (float[64] q) { q = Relu(p) }", {"allow": ["renamed"]}),
+        (None, HALF, {"allow": ["retyped"], "rtol": 0.01}),
+        (None, "(float[64] x) => (y) { t = Relu(x)  y = Mul(t, c) }", {"rtol": 0.01}),
+        (None, HALF, {"lossy": True, "rtol": 0.01}),
+        (
+            "(float[64] x, float[1] unread) => (y) { y = Relu(x) }",
+            "(float[64] x) => (y) { y = Relu(x) }",
+            {"allow": ["dropped-inputs"]},
+        ),
+    ],
+    ids=["step", "renamed", "retyped", "rtol", "lossy", "dropped"],
+)
+def test_the_script_does_not_stumble_on_what_the_oracle_excuses(tmp_path, original, mended, rules):
+    def built(text):
+        return model(text, **({"c": 1.003} if ", c)" in text else {}))()
+
+    before = built(original or "(float[64] x) => (y) { y = Relu(x) }")
+    right, wrong = built(mended), built(mended.replace("Relu", "Abs"))
+    assert compare(before, right, **rules) == "equal"
+    with open_optimizer("copy:deepcopy", in_process=True) as optimizer:
+        fault = replace(judged(optimizer, before, Rules.of(**rules)), after=wrong)
+    fault = replace(fault, verdict=compare(before, wrong, **rules))
+    assert fault.verdict == "values"
+    assert not passes_its_check(tmp_path, fault, wrong)
+    assert passes_its_check(tmp_path, fault, right)
+
+
+def test_the_script_takes_a_sessions_values_from_the_session(tmp_path, monkeypatch):
+    before = model("(float[4] x) => (y) { y = Relu(x) }")()
+    np.savez(tmp_path / "inputs.npz", x=np.float32([-1, 2, -3, 4]))
+    monkeypatch.setattr(run, "__file__", str(tmp_path / "repro.py"))
+    saved, rules = model("(float[4] x) => (y) { y = Abs(x) }")(), {"tolerances": {"y": {0: 0.0}}}
+    outputs.check(before, saved, {**rules, "session": ("ORT_ENABLE_ALL", [])})
+    with pytest.raises(SystemExit, match="FAULT"):
+        outputs.check(before, saved, rules)
 
 
 @pytest.mark.parametrize(
@@ -167,24 +222,25 @@ def test_rounding_is_no_difference():
 def test_the_script_and_the_oracle_agree_on_interfaces(signature):
     before = parse("(float[N,3] x, float[?] w) => (float[N,3] y) { y = Relu(x) }")
     after = parse(signature + "{ y = Relu(x) }")
-    shown = interface.difference(before, after, strict=False) is not None
+    shown = interface.difference(before, after, {}) is not None
     assert shown == (compare(before, after) == "interface")
 
 
 def test_names_stay_text_and_inputs_need_no_pickle(faulty, tmp_path):
     inputs = {"file": np.array(["é"], object), "a/b": np.ones(2), "s": [np.ones(1), np.ones(2)]}
-    verdict = Verdict("values", HOSTILE, inputs=inputs, tolerances={HOSTILE: np.float32("inf")})
-    arguments = (HOSTILE, HOSTILE, asking_for(""), None, verdict, faulty)
-    files = reproducer_files(*arguments)
-    assert files == reproducer_files(*arguments)
+    wrong = WrongElements(HOSTILE, "", *map(np.array, ([0], [0.1], [1.0], [np.inf])))
+    verdict = Verdict("values", HOSTILE, inputs=inputs, wrong_elements=[wrong])
+    fault = replace(judged(faulty, asking_for("miscalculates")), transform=HOSTILE, verdict=verdict)
+    files = reproducer_files(fault)
+    assert files == reproducer_files(fault)
     assert not any(isinstance(node, ast.Raise) for node in ast.walk(ast.parse(files["repro.py"])))
 
     folder = store_reproducer(tmp_path / "artifacts", "..", HOSTILE, {**files, "../up": b""})
     assert folder.resolve().parents[1] == tmp_path / "artifacts"
     assert {path.parent for path in tmp_path.rglob("*") if path.is_file()} == {folder}
-    stored = dict(np.load(folder / "inputs.npz"))
-    assert list(stored) == ["file", "a/b", "s[0]", "s[1]"]
-    assert stored["file"].tolist() == ["é"]
+    arrays = dict(np.load(folder / "inputs.npz"))
+    assert list(arrays) == ["file", "a/b", "s[0]", "s[1]"]
+    assert arrays["file"].tolist() == ["é"]
 
 
 def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):

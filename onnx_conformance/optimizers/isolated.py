@@ -1,1 +1,0 @@
-from onnx_conformance.optimizers.interface import DEFAULT_TIMEOUT, Optimizer  # noqa: F401
