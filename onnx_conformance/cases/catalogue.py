@@ -1,19 +1,37 @@
 """The cases and the strategy that each transform's generator defines."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from random import Random
+
+from onnx import ModelProto
 
 from onnx_conformance import registry
 from onnx_conformance.cases.case import Case
+from onnx_conformance.cases.choices import Rejected
 from onnx_conformance.cases.context import Context, contexts
 from onnx_conformance.cases.patterns import Pattern
 from onnx_conformance.registry.options import Options
+from onnx_conformance.registry.seeds import seed_families as seed_families
+from onnx_conformance.registry.seeds import seed_module
 
 TEST_CASE_PREFIX = "test_case_"
 
 
 def cases_of(transform: str) -> Sequence[Case]:
-    cases: Sequence[Case] = registry.generator_module(transform).CASES
+    """The fixed cases of a transform or of a seed family."""
+    is_seed_family = transform in seed_families()
+    module = seed_module(transform) if is_seed_family else registry.generator_module(transform)
+    cases: Sequence[Case] = module.CASES
     return cases
+
+
+def draw_seed(family: str, random: Random) -> ModelProto:
+    """One more model of a seed family, for a hunt."""
+    while True:
+        with suppress(Rejected):
+            model: ModelProto = seed_module(family).draw(random)
+            return model
 
 
 def pattern_of(transform: str) -> Pattern:

@@ -47,9 +47,9 @@ def ir_version_for(opset: int) -> int:
     return max(FIRST_IR_WITH_UNLISTED_INITIALIZERS, *needed)
 
 
-def with_inferred_outputs(model: ModelProto) -> ModelProto:
+def with_inferred_outputs(model: ModelProto, strict: bool = False) -> ModelProto:
     """A copy with value_info and typed outputs, in which unknown dimensions stay anonymous."""
-    inferred = onnx.shape_inference.infer_shapes(model, data_prop=True)
+    inferred = onnx.shape_inference.infer_shapes(model, strict, strict, data_prop=True)
     typed = {info.name: info.type for info in inferred.graph.value_info}
     for output in inferred.graph.output:
         if not output.type.WhichOneof("value") and output.name in typed:

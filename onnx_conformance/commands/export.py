@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from onnx_conformance import registry
-from onnx_conformance.cases.catalogue import all_cases_of
+from onnx_conformance.cases.catalogue import all_cases_of, seed_families
 from onnx_conformance.files import save_model
 
 
@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> int:
     for name in test_cases.NUMBERED:
         save_model(test_cases.load(name), arguments.folder / "test_cases" / f"{name}.onnx")
     count = len(test_cases.NUMBERED)
-    for transform in registry.transform_names():
+    for transform in (*registry.transform_names(), *seed_families()):
         for case in all_cases_of(transform):
             save_model(case.model(), arguments.folder / transform / f"{case.name}.onnx")
             count += 1
