@@ -23,6 +23,16 @@ def broadcasts(schema: OpSchema | None) -> bool:
 
 
 @cache
+def is_elementwise(schema: OpSchema | None) -> bool:
+    """Whether it has several operands, and combines them element by element."""
+    return (
+        schema is not None
+        and broadcasts(schema)
+        and any(word in str(schema.doc) for word in ("multidirectional", "elementwise"))
+    )
+
+
+@cache
 def _is_unidirectional(schema: OpSchema) -> bool:
     return "unidirectional" in str(schema.doc)
 

@@ -170,11 +170,16 @@ def _split(g: Draft, a: Arguments) -> list[int]:
 def _scales(g: Draft, a: Arguments) -> list[float]:
     factors = (2.0, 2.0, 1.0, 0.5, 1.5, 3.0)
     last = [g.pick(factors)] * 2 if g.flag() else [g.pick(factors), g.pick(factors)]
-    return [*[1.0] * len(a.sizes), *last][-len(a.sizes) :]
+    return [*[1.0] * len(a.sizes), *last][2:]
 
 
 def _scalar(*options: float) -> Role:
-    return lambda g, a: np.array(g.pick(options)).astype(g.dtype(a.node.input[0]))
+    def draw(g: Draft, a: Arguments) -> Any:
+        if g.element(a.node.input[0]) not in ELEMENTS:
+            raise Rejected("its values are no plain numbers")
+        return np.array(g.pick(options)).astype(g.dtype(a.node.input[0]))
+
+    return draw
 
 
 def _equation(g: Draft, a: Arguments) -> str:
@@ -211,9 +216,9 @@ _ROLES: dict[str, Role] = {
     "repeats": lambda g, a: [g.pick((1, 1, 2, 2, 3)) for _ in a.shape],
     "Gather.indices": _indices,
     "Split.split": _split,
-    "K": lambda g, a: [g.pick((1, 1, 2, a.sizes[0]))],
+    "TopK.K": lambda g, a: [g.pick((1, 1, 2, a.sizes[0]))],
     "Trilu.k": lambda g, a: np.array(g.pick((0, 1, -1, 2)), np.int64),
-    "k": lambda g, a: g.pick((1, 2)),
+    "TopK.k": lambda g, a: g.pick((1, 2)),
     "Resize.scales": lambda g, a: np.array(_scales(g, a), np.float32),
     "sizes": lambda g, a: np.ceil(np.multiply(_scales(g, a), a.sizes)).astype(np.int64),
     "min": _scalar(0, 0, -1, 1, 0.5),
