@@ -21,6 +21,7 @@ from onnx_conformance.cases.sketch import (
 )
 from onnx_conformance.cases.text import model
 from onnx_conformance.cases.weights import Weights, variances, weights
+from onnx_conformance.protos.adapters import Adapters
 from onnx_conformance.registry.options import Options
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "FLOATS",
     "INTEGERS",
     "NUMBERS",
+    "Adapters",
     "Case",
     "Expectation",
     "ModelSource",

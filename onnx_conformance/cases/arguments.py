@@ -1,6 +1,7 @@
 """A node's arguments by name, whether its opset takes them as attributes or as inputs."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Arguments:
         return any(self.node.input[position : position + 1])
 
     def position(self, name: str) -> int | None:
-        return schemas.input_positions(self.node.op_type, self.draft.opset).get(name)
+        return _positions(self.schema).get(name)
 
     def default(self, name: str) -> Any:
         return schemas.attribute_defaults(self.node.op_type, self.draft.opset).get(name)
@@ -82,6 +83,11 @@ class Arguments:
             return list(self.shape) if axes is None else [self.shape[it] for it in axes]
         except IndexError:
             raise Rejected("an axis is past the rank") from None
+
+
+@cache
+def _positions(schema: OpSchema) -> dict[str, int]:
+    return {formal.name: at for at, formal in enumerate(schema.inputs)}
 
 
 def set_input(node: NodeProto, position: int, name: str) -> None:

@@ -8,6 +8,7 @@ from onnx import ModelProto
 
 from onnx_conformance import registry
 from onnx_conformance.cases.expectations import Expectation
+from onnx_conformance.protos.adapters import Adapters
 from onnx_conformance.registry.options import Options
 
 ModelSource = Callable[[], ModelProto]
@@ -29,6 +30,8 @@ class Case:
     after: Sequence[str] = ()
     """Transforms that the reference runs first, to lay the pattern bare."""
     options: Options = field(default_factory=Options)
+    adapt: Adapters = field(default_factory=Adapters)
+    """How the pass is meant to change the interface. Such a case goes into no context."""
 
     def model(self) -> ModelProto:
         """A fresh copy, built only now."""

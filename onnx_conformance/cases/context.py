@@ -23,7 +23,7 @@ class Context:
     def wrap(self, case: Case) -> Case | None:
         model = case.model()
         before = operator_counts(model)
-        if not self.edit(model):
+        if case.adapt or not self.edit(model):
             return None
         expect = None
         if case.expect and self.expectation_stands and self.name not in case.lapses_in:

@@ -3,16 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-import onnx
 from hypothesis import strategies as st
 
 from onnx_conformance.cases.case import Case
 from onnx_conformance.cases.choices import Choices, Choose, strategy_of
 from onnx_conformance.cases.sketch import Sketch
+from onnx_conformance.protos.schemas import NEWEST_OPSET as NEWEST_OPSET
 
 OLDEST_OPSET = 9
-NEWEST_OPSET = min(28, onnx.defs.onnx_opset_version())
-"""The newest that onnxruntime loads."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Small edits on protos, in place."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,6 @@ from onnx_conformance.protos.walk import all_graphs, all_nodes
 _LITERALS = {"value_int": np.int64, "value_float": np.float32}
 
 
-def tensor_names(graph: GraphProto) -> list[str]:
-    """Every tensor that the graph or a subgraph defines, in order and once."""
-    names: list[str] = []
-    for inner in all_graphs(graph):
-        names += [it.name for it in (*inner.input, *inner.initializer)]
-        names += [name for node in inner.node for name in node.output if name]
-    return list(dict.fromkeys(names))
-
-
 def constant_tensor(node: NodeProto) -> TensorProto | None:
     """A Constant node's own tensor, or a new one for numbers such as `value_ints`."""
     if node.op_type != "Constant" or not node.attribute or node.attribute[0].ref_attr_name:
@@ -28,15 +19,6 @@ def constant_tensor(node: NodeProto) -> TensorProto | None:
     if dtype := _LITERALS.get(attribute.name.removesuffix("s")):
         return numpy_helper.from_array(np.array(helper.get_attribute_value(attribute), dtype))
     return attribute.t if attribute.name == "value" else None
-
-
-def rename_tensors(graph: GraphProto, names: Mapping[str, str]) -> None:
-    for inner in all_graphs(graph):
-        for node in inner.node:
-            node.input[:] = [names.get(name, name) for name in node.input]
-            node.output[:] = [names.get(name, name) for name in node.output]
-        for named in (*inner.input, *inner.output, *inner.initializer, *inner.value_info):
-            named.name = names.get(named.name, named.name)
 
 
 def remove_named(field: Any, names: Iterable[str]) -> None:
