@@ -6,6 +6,7 @@ from typing import Any
 
 from onnx_conformance import registry
 from onnx_conformance.cases.catalogue import all_cases_of
+from onnx_conformance.results.terminal import table
 from onnx_conformance.rewrite.presets import presets_of
 
 
@@ -28,9 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _table(rows: list[dict[str, Any]]) -> str:
-    cells = [("transform", "family", "presets", "cases")] + [
-        (row["name"], row["family"], ", ".join(row["presets"]) or "by name", str(len(row["cases"])))
+    cells = [
+        (row["name"], row["family"], ", ".join(row["presets"]) or "by name", len(row["cases"]))
         for row in rows
     ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+    return table([("transform", "family", "presets", "cases"), *cells], text_columns=4)

@@ -8,7 +8,8 @@ from itertools import zip_longest
 
 from onnx_conformance.reports.columns import Column, applied_share, counted, transforms_of
 from onnx_conformance.results import Result, failure_message
-from onnx_conformance.results.wording import Tally, printable
+from onnx_conformance.results.terminal import printable
+from onnx_conformance.results.wording import Tally
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of over 65,536 characters; the rest is room for the poster's own."""

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from onnx_conformance.results.wording import printable
+from onnx_conformance.results.terminal import printable
 
 
 def tag(name: str, /, *children: Element | str | None, **attributes: object) -> Element:

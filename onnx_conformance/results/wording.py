@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from onnx_conformance.results.diagram import Diagram
 from onnx_conformance.results.result import Result, one_per_case
+from onnx_conformance.results.terminal import printable, table
 
 MOST_OPERATORS_LISTED = 12
 
@@ -38,12 +39,8 @@ def by_transform(results: Iterable[Result]) -> dict[str, list[Result]]:
 def summary_table(results: Iterable[Result]) -> list[str]:
     distinct = one_per_case(results)
     groups = [*by_transform(distinct).items(), ("total", distinct)]
-    rows: list[tuple[str, ...]] = [("transform", *Tally._fields)]
-    rows += [(printable(name), *map(str, Tally.of(group))) for name, group in groups]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    ]
+    rows = [(name, *Tally.of(group)) for name, group in groups]
+    return table([("transform", *Tally._fields), *rows]).splitlines()
 
 
 def failure_message(result: Result, optimizer_label: str) -> str:
@@ -57,15 +54,6 @@ def failure_message(result: Result, optimizer_label: str) -> str:
         result.command and f"again: {result.command}",
     ]
     return printable("\n".join(filter(None, lines)))
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, which a terminal or a page would obey or hide."""
-    if text.isprintable():
-        return text
-    return "".join(
-        char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text
-    )
 
 
 def operator_change(result: Result) -> str:
