@@ -37,5 +37,4 @@ def counted(number: int, noun: str) -> str:
 
 def applied_share(tally: Tally) -> str:
     """Such as `3/4`, or a dash where no case expects a rewrite."""
-    expected = tally.applied + tally.missed
-    return f"{tally.applied:,}/{expected:,}" if expected else "–"
+    return f"{tally.applied:,}/{tally.expected:,}" if tally.expected else "–"

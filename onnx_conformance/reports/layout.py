@@ -56,6 +56,22 @@ def lay_out(boxes: Sequence[Box]) -> list[Slot]:
     return slots
 
 
+def extent(slots: Sequence[Slot]) -> tuple[int, int]:
+    width = max((slot.x + slot.width for slot in slots), default=0)
+    height = max((slot.y + slot.height for slot in slots), default=0)
+    return width + MARGIN, height + MARGIN
+
+
+def edge_strokes(slots: Sequence[Slot]) -> Iterator[str]:
+    """SVG path commands: a curve, then an arrowhead at a box or a straight line through a lane."""
+    for slot in slots:
+        for start, share in slot.edges:
+            x, y = start.x, start.slot.y + start.slot.height
+            across, down = Port(slot, share).x - x, slot.y - y
+            yield f"M{x} {y}c0 {down // 2} {across} {down // 3} {across} {down}"
+            yield "m-3-5l3 5 3-5" if slot.box else f"v{slot.height}"
+
+
 def _connected(boxes: Sequence[Box]) -> list[Slot]:
     """Only earlier boxes count as producers, so an invalid graph's cycle cannot trap this."""
     slots = []

@@ -18,6 +18,11 @@ class Tally(NamedTuple):
     faults: int
     undecided: int
 
+    @property
+    def expected(self) -> int:
+        """The cases that expect a rewrite."""
+        return self.applied + self.missed
+
     @classmethod
     def of(cls, results: Collection[Result]) -> Self:
         return cls(

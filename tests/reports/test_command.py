@@ -1,3 +1,5 @@
+import html
+
 import pytest
 
 from onnx_conformance.cli import main
@@ -9,7 +11,7 @@ from tests.reports.samples import TWO_VERSIONS, markup_everywhere, report
 def test_format_1_results_show_their_evidence(tmp_path, name):
     output = tmp_path / "new" / name
     assert main(["report", str(FORMAT_1 / "results.json"), "-o", str(output)]) == 0
-    text = output.read_text(encoding="utf-8")
+    text = html.unescape(output.read_text(encoding="utf-8"))
     for fact in ("my_optimizer:run 1.2", GEMM_FAULT.detail, GEMM_FAULT.command, "fuse_pad"):
         assert fact in text
 
