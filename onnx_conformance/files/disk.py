@@ -1,7 +1,7 @@
 """Bytes and text on disk: careful reads, atomic writes and harmless names."""
 
-import codecs
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -15,12 +15,6 @@ from onnx_conformance.files.limits import MAX_TEXT_BYTES, readable_size
 
 AnyPath = str | os.PathLike[str]
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # It starts like UTF-16's, so it comes first.
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _PLAIN_NAME = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,98}[a-z0-9_])?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -58,27 +52,20 @@ def read_text(path: AnyPath) -> str:
     return decode_text(read_bytes(path, MAX_TEXT_BYTES), path)
 
 
-def encoding_of(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    if re.match(rb"([\t\n\r -~]\0){2}", data):
-        return "utf-16-le"
-    if re.match(rb"(\0[\t\n\r -~]){2}", data):
-        return "utf-16-be"
-    return "utf-8"
-
-
 def decode_text(data: bytes, path: AnyPath) -> str:
-    encoding = encoding_of(data)
     try:
-        text = data.decode(encoding)
+        # It goes by the first bytes. Detectors that go by statistics misread some valid UTF-8.
+        return normalized(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(
-            f"{path}: line {line} is not {encoding.upper()} text; save the file as UTF-8"
+            f"{path}: line {line} is not {error.encoding.upper()} text; save the file as UTF-8"
         ) from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def normalized(text: str) -> str:
+    """Without what an editor may add: a byte order mark, or other line ends."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
 @contextmanager

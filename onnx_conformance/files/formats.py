@@ -1,118 +1,89 @@
 """The four encodings of a model: binary, ONNX text, protobuf text and JSON."""
 
 import re
+import warnings
 from pathlib import Path
 
-import onnx.parser
-import onnx.printer
 from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import ModelProto, TensorProto, numpy_helper
+from onnx.serialization import registry
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
-from onnx_conformance.files.disk import AnyPath, decode_text, encoding_of
+from onnx_conformance.files.disk import AnyPath, decode_text
 from onnx_conformance.files.external import all_tensors, entries_of, is_external
 from onnx_conformance.files.golden_text import document
 from onnx_conformance.files.impostors import impostor
 from onnx_conformance.protos.walk import all_nodes
 
-BINARY, ONNX_TEXT, PROTOBUF_TEXT, JSON = "binary ONNX", "ONNX text", "protobuf text", "JSON"
 TOO_DEEP = f"it is nested deeper than the limit of {limits.MAX_SUBGRAPH_DEPTH} subgraphs"
 
-_GOLDEN_HEADER = "# onnx-conformance golden"
-_BY_SUFFIX = {
-    **dict.fromkeys((".onnxtxt", ".onnxtext"), ONNX_TEXT),
-    **dict.fromkeys((".txtpb", ".textproto", ".prototxt", ".pbtxt"), PROTOBUF_TEXT),
-    **dict.fromkeys((".json", ".onnxjson"), JSON),
-}
-_NEVER_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x19\xff]")
-_LEADING_COMMENTS = re.compile(r"(?:\s++|#[^\n]*+)*+")
-_FIELD = re.compile(rf"(?:{'|'.join(ModelProto.DESCRIPTOR.fields_by_name)})\s*[:{{]")
+_BINARY, _ONNX_TEXT = "protobuf", "onnxtxt"
+_IR_VERSION_TAG = b"\x08"  # Every writer of binary models puts it first.
+_ERRORS = (*document.PARSER_ERRORS, text_format.Error, json_format.Error, DecodeError, TypeError)
 # The closing quotes are optional, or a string left open would be scanned again and again.
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _SINGLE_QUOTED = r"'(?:[^'\\\n]++|\\.)*+'?"
 
 
-def format_for(path: AnyPath) -> str:
-    """The encoding in which a file of this name is written."""
-    return _BY_SUFFIX.get(Path(path).suffix.lower(), BINARY)
+def _format_for(path: AnyPath) -> str:
+    return registry.get_format_from_file_extension(Path(path).suffix.lower()) or _BINARY
 
 
 def decode_model(data: bytes, path: AnyPath) -> ModelProto:
-    """Parse a model, telling its encoding from its content."""
+    """Parse a model in the format that its extension names; a binary one may have any name."""
     if not data:
         raise UsageError(f"{path}: the file is empty")
     if description := impostor(data):
         raise UsageError(f"{path}: it is {description}")
-    if encoding_of(data) == "utf-8" and _NEVER_IN_TEXT.search(data, 0, limits.KIB):
+    form = _format_for(path)
+    if form == _BINARY or data.startswith(_IR_VERSION_TAG):
         return _decode_binary(data, path)
     if len(data) > limits.MAX_TEXT_BYTES:
         limit = limits.readable_size(limits.MAX_TEXT_BYTES)
         raise UsageError(f"{path}: it is larger than the limit of {limit} for a model as text")
-    return _decode_text(decode_text(data, path), path)
+    return _decode_text(decode_text(data, path), form, path)
 
 
 def _decode_binary(data: bytes, path: AnyPath) -> ModelProto:
-    model = ModelProto()
     try:
-        model.ParseFromString(data)
-        return model
+        return registry.get(_BINARY).deserialize_proto(data, ModelProto())
     except DecodeError as error:
-        if re.search("depth|recursion", str(error), re.IGNORECASE):
+        if _is_too_deep(error):
             cause = TOO_DEEP
-        elif data.startswith(b"\x08"):  # The tag of ir_version, which every writer puts first.
+        elif data.startswith(_IR_VERSION_TAG):
             cause = "the model is cut short (truncated) or corrupt; copy or download it again"
         else:
-            cause = "it is not an ONNX model, or it is corrupt"
+            cause = (
+                "it is not an ONNX model, or it is corrupt; "
+                "a model as text needs the extension .onnxtxt, .txtpb or .json"
+            )
     raise UsageError(f"{path}: {cause}")
 
 
-def _decode_text(text: str, path: AnyPath) -> ModelProto:
-    body = _LEADING_COMMENTS.sub("", text, count=1)
-    if not body:
-        raise UsageError(f"{path}: the file is empty but for blank space or comments")
-    if description := impostor(body[: limits.KIB].encode()):
-        raise UsageError(f"{path}: it is {description}")
+def _decode_text(text: str, form: str, path: AnyPath) -> ModelProto:
+    if not text.strip():
+        raise UsageError(f"{path}: the file is empty but for blank space")
     if "\0" in text:  # The native parser would take it for the end.
         raise UsageError(f"{path}: it is not an ONNX model, or it is corrupt")
     if re.search(r"^<{7} ", text, re.MULTILINE):
         raise UsageError(f"{path}: it holds merge conflict markers")
-    form = JSON if body[0] in "{[" else PROTOBUF_TEXT if _FIELD.match(body) else ONNX_TEXT
     unclosed = _unclosed_brackets(text, form, path)
     try:
-        return _parse(text, form)
-    except RecursionError:
-        raise UsageError(f"{path}: {TOO_DEEP}") from None
-    except (
-        onnx.parser.ParseError,
-        text_format.Error,
-        json_format.Error,
-        DecodeError,
-        # The native parser's number conversions raise these.
-        ValueError,
-        IndexError,
-        RuntimeError,
-        TypeError,
-    ) as error:
-        reason = _one_line(error)
-    if re.search("too deep|MaxDepth|recursion", reason):
-        raise UsageError(f"{path}: {TOO_DEEP}")
-    cause = f"the {form} is cut short (truncated)" if unclosed else f"it is not a model in {form}"
-    raise UsageError(f"{path}: {cause}: {reason}")
+        if document.format_of(text) is not None:
+            return _parse_golden(text)
+        with warnings.catch_warnings(action="ignore"):  # onnx calls its own text experimental.
+            return registry.get(form).deserialize_proto(text, ModelProto())
+    except _ERRORS as error:
+        if _is_too_deep(error):
+            raise UsageError(f"{path}: {TOO_DEEP}") from None
+        cause = "the text is cut short (truncated)" if unclosed else f"it is not a model in {form}"
+        raise UsageError(f"{path}: {cause}: {document.one_line(error)}") from None
 
 
-def _parse(text: str, form: str) -> ModelProto:
-    model = ModelProto()
-    if form == JSON:
-        json_format.Parse(text, model)
-    elif form == PROTOBUF_TEXT:
-        text_format.Parse(text, model)
-    elif text.lstrip().startswith(_GOLDEN_HEADER):
-        model = _parse_golden(text)
-    else:
-        model = onnx.parser.parse_model(text)
-    return model
+def _is_too_deep(error: Exception) -> bool:
+    return bool(re.search("too deep|MaxDepth|recursion", str(error), re.IGNORECASE))
 
 
 def _parse_golden(text: str) -> ModelProto:
@@ -124,7 +95,7 @@ def _parse_golden(text: str) -> ModelProto:
 
 def _unclosed_brackets(text: str, form: str, path: AnyPath) -> int:
     """Refuse nesting that would overflow a parser's stack, and count what stays open."""
-    strings = f"{_STRING}|{_SINGLE_QUOTED}" if form == PROTOBUF_TEXT else _STRING
+    strings = f"{_STRING}|{_SINGLE_QUOTED}" if form == "textproto" else _STRING
     depth = 0
     for token in re.finditer(rf"{strings}|#[^\n]*|=>|([(\[{{<])|([)\]}}>])", text, re.DOTALL):
         if token[1]:
@@ -138,23 +109,12 @@ def _unclosed_brackets(text: str, form: str, path: AnyPath) -> int:
     return depth
 
 
-def _one_line(error: Exception) -> str:
-    message = error.args[0] if error.args else type(error).__name__
-    text = message.decode(errors="replace") if isinstance(message, bytes) else str(message)
-    line = "".join(letter for letter in " ".join(text.split()) if letter.isprintable())
-    return line if len(line) <= 300 else f"{line[:150]} ... {line[-150:]}"
-
-
 def encode_model(model: ModelProto, path: AnyPath) -> bytes:
-    """The model in the encoding that the extension asks for; `EncodeError` over 2 GB."""
-    form = format_for(path)
-    if form == JSON:
-        return str(json_format.MessageToJson(model, preserving_proto_field_name=True)).encode()
-    if form == PROTOBUF_TEXT:
-        return str(text_format.MessageToString(model)).encode()
-    if form == ONNX_TEXT:
+    """The model in the format that the extension names; `EncodeError` over 2 GB."""
+    form = _format_for(path)
+    if form == _ONNX_TEXT:
         return _encode_onnx_text(model, path)
-    data: bytes = model.SerializeToString()
+    data: bytes = registry.get(form).serialize_proto(model)
     if len(data) > limits.MAX_PROTOBUF_BYTES:
         raise EncodeError("no reader takes a message over 2 GB")
     return data
@@ -163,7 +123,7 @@ def encode_model(model: ModelProto, path: AnyPath) -> bytes:
 def _encode_onnx_text(model: ModelProto, path: AnyPath) -> bytes:
     """onnx's printer passes over what its syntax lacks, so the text is read back."""
     try:
-        data = onnx.printer.to_text(model).encode()
+        data: bytes = registry.get(_ONNX_TEXT).serialize_proto(model)
         is_whole = _contents(decode_model(data, path)) == _contents(model)
     except (ValueError, TypeError):
         is_whole = False

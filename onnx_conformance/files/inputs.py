@@ -8,22 +8,15 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
-from onnx import (
-    ModelProto,
-    OptionalProto,
-    SequenceProto,
-    TensorProto,
-    TypeProto,
-    ValueInfoProto,
-    helper,
-    numpy_helper,
-)
+from onnx import ModelProto, OptionalProto, SequenceProto, TensorProto, TypeProto, helper
+from onnx.numpy_helper import to_array, to_list, to_optional
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.arrays import Allowance, is_npy, read_npy, read_npz
 from onnx_conformance.files.disk import AnyPath, read_bytes
 from onnx_conformance.files.impostors import impostor
+from onnx_conformance.protos.declarations import dimensions, fed_inputs, format_shape
 
 Feed = dict[str, Any]
 
@@ -55,14 +48,6 @@ def _numbered(folder: Path, pattern: str) -> dict[int, Path]:
     return dict(sorted((int(match[1]), file) for match, file in matches if match))
 
 
-def _fed_inputs(model: ModelProto) -> list[ValueInfoProto]:
-    """The inputs that no initializer supplies."""
-    graph = model.graph
-    supplied = {tensor.name for tensor in graph.initializer}
-    supplied |= {sparse.values.name for sparse in graph.sparse_initializer}
-    return [value for value in graph.input if value.name not in supplied]
-
-
 def _read_feed(source: Path, model: ModelProto, allowance: Allowance) -> Feed:
     if source.is_dir():
         return _read_protos(_numbered(source, r"input_(\d+)\.pb"), model, allowance)
@@ -70,7 +55,7 @@ def _read_feed(source: Path, model: ModelProto, allowance: Allowance) -> Feed:
         return _read_protos({0: source}, model, allowance)
     if not is_npy(source):
         return read_npz(source, allowance)
-    inputs = _fed_inputs(model)
+    inputs = fed_inputs(model.graph)
     if len(inputs) != 1:
         raise UsageError(
             f"{source}: it is one unnamed array, but the model has {len(inputs)} inputs; "
@@ -81,7 +66,7 @@ def _read_feed(source: Path, model: ModelProto, allowance: Allowance) -> Feed:
 
 def _read_protos(files: Mapping[int, Path], model: ModelProto, allowance: Allowance) -> Feed:
     """Values go by their names where all of those are inputs, and else by their numbers."""
-    inputs = _fed_inputs(model)
+    inputs = fed_inputs(model.graph)
     declared = {value.name for value in model.graph.input}
     protos = {}
     for number, file in files.items():
@@ -105,21 +90,21 @@ def _read_proto(file: Path, kind: TypeProto, allowance: Allowance) -> tuple[str,
     try:
         if kind.HasField("sequence_type"):
             sequence = SequenceProto.FromString(data)
-            return sequence.name, numpy_helper.to_list(sequence)
+            return sequence.name, to_list(sequence)
         if kind.HasField("optional_type"):
             optional = OptionalProto.FromString(data)
-            return optional.name, numpy_helper.to_optional(optional)
+            return optional.name, to_optional(optional)
         tensor = TensorProto.FromString(data)
         if tensor.data_location == TensorProto.EXTERNAL:
             raise ValueError("an input cannot have external data")
-        return tensor.name, numpy_helper.to_array(tensor)
+        return tensor.name, to_array(tensor)
     except (DecodeError, ValueError, TypeError, KeyError) as error:
         raise UsageError(f"{file}: it is cut short, or not an ONNX tensor: {error}") from None
 
 
 def _fit_feed(feed: Feed, model: ModelProto, source: Path) -> Feed:
     types = {value.name: value.type for value in model.graph.input}
-    inputs = _fed_inputs(model)
+    inputs = fed_inputs(model.graph)
     expected = f"the model's inputs are {', '.join(repr(value.name) for value in inputs) or 'none'}"
     if unknown := [name for name in feed if name not in types]:
         raise UsageError(f"{source}: no input is named {', '.join(map(repr, unknown))}; {expected}")
@@ -138,24 +123,20 @@ def _fit(value: Any, kind: TypeProto, subject: str) -> Any:
         return [_fit(np.asarray(item), kind.sequence_type.elem_type, subject) for item in value]
     if not kind.HasField("tensor_type"):
         raise UsageError(f"{subject} is not a tensor in the model, so an array cannot supply it")
-    _check_shape(value.shape, kind.tensor_type, subject)
+    _check_shape(value.shape, kind, subject)
     if kind.tensor_type.elem_type not in helper.get_all_tensor_dtypes():
         return value
     return _convert(value, helper.tensor_dtype_to_np_dtype(kind.tensor_type.elem_type), subject)
 
 
-def _check_shape(shape: tuple[int, ...], kind: TypeProto.Tensor, subject: str) -> None:
-    if not kind.HasField("shape"):
+def _check_shape(shape: tuple[int, ...], kind: TypeProto, subject: str) -> None:
+    if (dims := dimensions(kind)) is None:
         return
-    dims = [
-        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or "?"
-        for dim in kind.shape.dim
-    ]
     if len(dims) != len(shape) or any(
         isinstance(dim, int) and dim != size for dim, size in zip(dims, shape, strict=True)
     ):
-        wanted = ", ".join(map(str, dims))
-        raise UsageError(f"{subject} has shape {list(shape)}, but the model takes [{wanted}]")
+        wanted = format_shape(dims)
+        raise UsageError(f"{subject} has shape {list(shape)}, but the model takes {wanted}")
 
 
 def _convert(array: NDArray[Any], dtype: np.dtype[Any], subject: str) -> NDArray[Any]:

@@ -4,9 +4,9 @@ import difflib
 
 from onnx import ModelProto
 
+from onnx_conformance.files.disk import normalized
 from onnx_conformance.files.golden_text.document import (
     UnreadableGolden,
-    normalized,
     parse,
     refuse_newer,
     render,

@@ -1,3 +1,4 @@
+import json
 import os
 import stat
 from pathlib import Path
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onnx_conformance import UsageError, files
+from onnx_conformance.files.disk import decode_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
@@ -14,6 +16,13 @@ from onnx_conformance import UsageError, files
 def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     (tmp_path / "a").write_bytes(f"one{line_end}zwölf{line_end}".encode(encoding))
     assert files.read_text(tmp_path / "a") == "one\nzwölf\n"
+
+
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
+@given(st.text(), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_no_name_changes_how_its_file_is_read(name, encoding):
+    text = json.dumps({"case": name}, ensure_ascii=False)
+    assert decode_text(text.encode(encoding), "a") == text
 
 
 def test_text_in_an_unknown_encoding_is_refused_with_its_line(tmp_path):

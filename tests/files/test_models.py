@@ -16,14 +16,14 @@ from onnx_conformance.generators import test_cases
 from tests.files.samples import TEXT, small_model, weights, weighty_model
 
 ENCODINGS = {
-    "onnx_text": onnx.printer.to_text,
-    "protobuf_text": text_format.MessageToString,
-    "json": json_format.MessageToJson,
+    ".onnxtxt": onnx.printer.to_text,
+    ".txtpb": text_format.MessageToString,
+    ".json": json_format.MessageToJson,
 }
 
 
-def refusal(tmp_path, data):
-    path = tmp_path / "model.onnx"
+def refusal(tmp_path, data, suffix=None):
+    path = tmp_path / f"model{suffix or ('.onnx' if isinstance(data, bytes) else '.onnxtxt')}"
     path.write_bytes(data if isinstance(data, bytes) else data.encode())
     with pytest.raises(UsageError) as caught:
         files.load_model(path)
@@ -51,22 +51,39 @@ def nested_ifs(depth):
     return model
 
 
-@pytest.mark.parametrize("form", ENCODINGS)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_text_is_told_from_its_content(tmp_path, form, encoding):
-    text = "\n" + ENCODINGS[form](small_model())
-    (tmp_path / "m.onnx").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert files.load_model(tmp_path / "m.onnx") == small_model()
+@pytest.mark.parametrize("suffix", ENCODINGS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_text_is_read_however_it_was_saved(tmp_path, suffix, encoding):
+    text = "\n" + ENCODINGS[suffix](small_model())
+    path = tmp_path / f"M{suffix.upper()}"
+    path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    assert files.load_model(path) == small_model()
 
 
-@pytest.mark.parametrize("form", ["onnx_text", "protobuf_text"])
-def test_comments_may_hold_anything(tmp_path, form):
-    (tmp_path / "m").write_text("# it's \"" + "(" * 999 + "\n" + ENCODINGS[form](small_model()))
-    assert files.load_model(tmp_path / "m") == small_model()
+@pytest.mark.parametrize("suffix", ENCODINGS)
+def test_text_under_another_name_is_told_which_it_needs(tmp_path, suffix):
+    assert suffix in refusal(tmp_path, ENCODINGS[suffix](small_model()), ".txt")
+
+
+@pytest.mark.parametrize("suffix", [".onnxtxt", ".txtpb"])
+def test_comments_may_hold_anything(tmp_path, suffix):
+    path = tmp_path / f"m{suffix}"
+    path.write_text("# it's \"" + "(" * 999 + "\n" + ENCODINGS[suffix](small_model()), "utf-8")
+    assert files.load_model(path) == small_model()
 
 
 @pytest.mark.parametrize(
-    "name", ["m.ONNX", "m.onnxtxt", "m", "模型 [1] *?.onnx", "-a\nb", os.fsdecode(b"\xff.onnx")]
+    "name",
+    [
+        "m.ONNX",
+        "m.onnxtxt",
+        "m.pb",
+        "m.bin",
+        "m",
+        "模型 [1] *?.onnx",
+        "-a\nb",
+        os.fsdecode(b"\xff.onnx"),
+    ],
 )
 def test_binary_is_read_under_any_name(tmp_path, name):
     (tmp_path / name).write_bytes(small_model().SerializeToString())
@@ -96,11 +113,12 @@ def test_a_model_from_before_opsets_is_read(tmp_path):
     ("data", "cause"),
     [
         (b"", "empty"),
-        (b"\xef\xbb\xbf \r\n", "empty"),
+        ("\ufeff \r\n", "empty"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS"),
         ("\n\n<!DOCTYPE html>\n<html></html>", "web page"),
         ('\ufeff<HTML lang="en">', "web page"),
-        ("<html>".encode("utf-16"), "web page"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        (b"Entry not found", "not an ONNX model"),
         (zipped("archive/data.pkl"), "PyTorch checkpoint"),
         (pickle.dumps({"weight": 1}, protocol=2), "PyTorch checkpoint"),
         (gzip.compress(b"model", mtime=0), "unpack"),
@@ -150,12 +168,14 @@ def test_a_file_over_2_gb_is_refused_unread(tmp_path):
         files.load_model(tmp_path / "m.onnx")
 
 
-@pytest.mark.parametrize("encode", [onnx.ModelProto.SerializeToString, *ENCODINGS.values()])
-def test_the_nesting_limit_is_the_same_in_each_encoding(tmp_path, encode):
+@pytest.mark.parametrize("suffix", [".onnx", *ENCODINGS])
+def test_the_nesting_limit_is_the_same_in_each_encoding(tmp_path, suffix):
+    encode, path = ENCODINGS.get(suffix, onnx.ModelProto.SerializeToString), tmp_path / f"m{suffix}"
     deepest = encode(nested_ifs(limits.MAX_SUBGRAPH_DEPTH))
-    (tmp_path / "m").write_bytes(deepest if isinstance(deepest, bytes) else deepest.encode())
-    assert files.load_model(tmp_path / "m").graph.node[1].op_type == "If"
-    assert "nested deeper" in refusal(tmp_path, encode(nested_ifs(limits.MAX_SUBGRAPH_DEPTH + 1)))
+    path.write_bytes(deepest if isinstance(deepest, bytes) else deepest.encode())
+    assert files.load_model(path).graph.node[1].op_type == "If"
+    deeper = encode(nested_ifs(limits.MAX_SUBGRAPH_DEPTH + 1))
+    assert "nested deeper" in refusal(tmp_path, deeper, suffix)
 
 
 def test_nesting_that_protobuf_refuses_is_not_called_corrupt(tmp_path):
@@ -165,16 +185,16 @@ def test_nesting_that_protobuf_refuses_is_not_called_corrupt(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("start", "level"),
+    ("suffix", "start", "level"),
     [
-        ("g () => () {", "y = If <then_branch = g () => () {"),
-        ("g (", "seq("),
-        ("graph {", "node { attribute < g {"),
-        ('{"graph":', "["),
+        (".onnxtxt", "g () => () {", "y = If <then_branch = g () => () {"),
+        (".onnxtxt", "g (", "seq("),
+        (".txtpb", "graph {", "node { attribute < g {"),
+        (".json", '{"graph":', "["),
     ],
 )
-def test_endless_nesting_is_refused_before_a_parser_sees_it(tmp_path, start, level):
-    assert "nested deeper" in refusal(tmp_path, start + level * 100_000)
+def test_endless_nesting_is_refused_before_a_parser_sees_it(tmp_path, suffix, start, level):
+    assert "nested deeper" in refusal(tmp_path, start + level * 100_000, suffix)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,15 @@ import onnx.parser
 from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.disk import normalized
 from onnx_conformance.files.external import all_tensors
 from onnx_conformance.files.golden_text.outline import summary
 from onnx_conformance.files.golden_text.printer import Printer
 from onnx_conformance.files.golden_text.tensors import restore
 
 FORMAT = 1
+# The native parser's number conversions raise the built-in ones.
+PARSER_ERRORS = (onnx.parser.ParseError, ValueError, RuntimeError, IndexError, MemoryError)
 _MAX_BODY = 95_000  # leaves room for the header, and for line ends turned into CRLF
 _HEADER = "# onnx-conformance golden, format "
 # The most values that a tensor may have to be written out; the second is for long graphs.
@@ -48,16 +51,17 @@ def parse(text: str) -> ModelProto:
         model = onnx.parser.parse_model(text)
         for tensor in all_tensors(model):
             restore(tensor)
-    except (onnx.parser.ParseError, ValueError, RuntimeError, IndexError, MemoryError) as error:
-        cause = error.args[0] if error.args else type(error).__name__
-        cause = cause.decode(errors="replace") if isinstance(cause, bytes) else str(cause)
-        raise UnreadableGolden(f"it is not ONNX text: {' '.join(cause.split())[:300]}") from error
+    except PARSER_ERRORS as error:
+        raise UnreadableGolden(f"it is not ONNX text: {one_line(error)}") from error
     return model
 
 
-def normalized(text: str) -> str:
-    """Without what an editor may add: a byte order mark, or other line ends."""
-    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+def one_line(error: Exception) -> str:
+    """A parser's complaint, which may be bytes and may quote the whole file."""
+    message = error.args[0] if error.args else type(error).__name__
+    text = message.decode(errors="replace") if isinstance(message, bytes) else str(message)
+    line = "".join(letter for letter in " ".join(text.split()) if letter.isprintable())
+    return line if len(line) <= 300 else f"{line[:150]} ... {line[-150:]}"
 
 
 def format_of(text: str) -> int | None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
 
-from onnx_conformance.files.external import is_external, tensor_array
+from onnx_conformance.files.external import entries_of, is_external, tensor_array
 from onnx_conformance.files.golden_text.floats import TOLERANCES, Fingerprint, Floats, digest
 from onnx_conformance.files.golden_text.seeded import Seeded
 from onnx_conformance.files.limits import MAX_INPUT_BYTES
@@ -15,10 +15,6 @@ from onnx_conformance.files.limits import MAX_INPUT_BYTES
 _INTEGERS = ("BOOL", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
 _IN_BRACES = {getattr(TensorProto, name) for name in ("FLOAT", "DOUBLE", *_INTEGERS)}
 _MAX_SEEDED = MAX_INPUT_BYTES // 8  # values; a few bytes of text must not claim all memory
-
-
-def entries_of(tensor: TensorProto) -> dict[str, str]:
-    return {entry.key: entry.value for entry in tensor.external_data}
 
 
 def stored_form(tensor: TensorProto, limit: int) -> list[str] | dict[str, str]:
