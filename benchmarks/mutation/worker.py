@@ -6,15 +6,14 @@ from onnx import ModelProto
 
 from benchmarks.mutation.mutants import Mutant
 from onnx_conformance.cases import Case
-from onnx_conformance.cases.catalogue import all_cases_of, pattern_of
-from onnx_conformance.cases.draws import DRAWS, Draws, in_some_contexts, strategy_seed
+from onnx_conformance.cases.catalogue import all_cases_of
+from onnx_conformance.cases.pins import Pins
 from onnx_conformance.errors import UsageError
-from onnx_conformance.optimizers import OptimizerFailed
-from onnx_conformance.optimizers.reference import Reference
+from onnx_conformance.optimizers.reference import ReferenceOptimizer
 from onnx_conformance.process.serving import serve
-from onnx_conformance.results.judgement import judge, reference_call
+from onnx_conformance.results.judgement import attempt, judge
 
-_REFERENCE = Reference()
+_REFERENCE = ReferenceOptimizer()
 
 
 def first_fault(request: tuple[Mutant, str]) -> tuple[str, str] | None:
@@ -33,16 +32,15 @@ def first_fault(request: tuple[Mutant, str]) -> tuple[str, str] | None:
 
 @cache
 def _suite(transform: str) -> list[tuple[Case, ModelProto | None]]:
-    strategy = in_some_contexts(pattern_of(transform).strategy())
-    cases = [*all_cases_of(transform), *Draws(strategy, DRAWS["quick"], strategy_seed(transform))]
+    cases = [*all_cases_of(transform), *Pins(transform)]
     cases.sort(key=lambda case: case.name.startswith("test_case_"))
     return [(case, _result(transform, case)) for case in cases]
 
 
 def _result(transform: str, case: Case) -> ModelProto | None:
     try:
-        return _REFERENCE(case.model(), **reference_call(_REFERENCE, transform, case))
-    except (OptimizerFailed, UsageError):
+        return attempt(_REFERENCE, transform, case).after
+    except UsageError:
         return None
 
 
