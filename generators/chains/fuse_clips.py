@@ -97,6 +97,16 @@ CASES = [
         "relu_gives_the_maximum",
         model("(float[4,8] x, float z) => (y) { top = Relu(z)  y = Clip(x, low, top) }", low=-1.0),
     ),
+    Case(
+        "float16_infinity_meets_the_largest_number",
+        model(
+            "(float16[8] x) => (y) { big = Div(x, zero)  t = Relu(big)  y = Clip(t, low, high) }",
+            zero=np.float16(0),
+            low=np.finfo(np.float16).min,
+            high=np.finfo(np.float16).max,
+            opset=11,
+        ),
+    ),
 ]
 
 

@@ -16,6 +16,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.draws import ARITHMETIC, arithmetic
+from .._shared.rounding import at_one, far_from_zero, on_multiples
 
 ONE = at_most(Add_or_Sub_or_Mul_or_Div=1)
 SUM, PRODUCT = ("Add(x, a)", "Add(t, b)"), ("Mul(x, a)", "Mul(t, b)")
@@ -95,6 +96,16 @@ CASES = [
     Case(
         "first_is_both_operands",
         model("(float[3,3] x) => (y) { t = Mul(x, a)  y = Mul(t, t) }", a=weights(3)),
+    ),
+    Case(
+        "floor_of_the_result", on_multiples("q = Div(x, d)  t = Mul(q, two)  y = Floor(t)", two=2.0)
+    ),
+    Case(
+        "large_offset_is_removed_first", far_from_zero("t = Sub(x, origin)  y = Add(t, b)", b=0.3)
+    ),
+    Case(
+        "complement_plus_epsilon_then_log",
+        at_one("t = Sub(one, x)  u = Add(t, epsilon)  y = Log(u)"),
     ),
 ]
 

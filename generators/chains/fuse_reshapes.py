@@ -154,6 +154,16 @@ CASES = [
     from_test_case("test_case_13", THREE),
     from_test_case("test_case_13_distinct", THREE),
     from_test_case("test_case_13_pattern", THREE),
+    Case(
+        "inferred_size_may_be_zero",
+        model(
+            """(float[N,1,M,2,2] x) => (y) {
+            t = Squeeze(x, axes)  y = Reshape(t, to)
+        }""",
+            axes=[1],
+            to=[-1, 0, 4],
+        ),
+    ),
 ]
 CASES = lapsing_in(
     "symbolic_dimensions",

@@ -17,6 +17,7 @@ from onnx_conformance.cases import (
 
 from .._shared.draws import ARITHMETIC, batchnorm
 from .._shared.lapses import lapsing_in
+from .._shared.rounding import far_from_zero, on_multiples
 from ._layers import NORMALIZE, channel_arithmetic, layers
 
 ONE_NODE = at_most(Add_or_Sub_or_Mul_or_Div_or_BatchNormalization=1)
@@ -82,6 +83,14 @@ CASES = [
     ),
     from_test_case("test_case_10", none_of("Mul")),
     from_test_case("test_case_10_distinct", none_of("Mul")),
+    Case(
+        "large_offset_is_removed_first",
+        far_from_zero("h = Sub(x, origin)  y = Mul(h, c)", c=weights(2, 1)),
+    ),
+    Case(
+        "floor_of_the_result",
+        on_multiples("q = Div(x, d)  t = Sub(q, c)  y = Floor(t)", c=[[0.0], [1.0]]),
+    ),
 ]
 CASES = lapsing_in("symbolic_dimensions", CASES, "scalars")
 

@@ -5,12 +5,14 @@ from onnx_conformance.cases import (
     Sketch,
     at_most,
     from_test_case,
+    model,
     none_of,
     pattern,
     weights,
 )
 
 from .._shared.convolutions import conv, image
+from .._shared.rounding import at_one, far_from_zero
 from ._layers import After, channel_arithmetic, constant_shapes, convolution_forms, layers
 
 FOLDED = none_of("Add", "Sub")
@@ -55,6 +57,24 @@ CASES = [
     Case("shift_before_widens_the_channels", layers(preshifted(), (3, 1, 3, 3))),
     from_test_case("test_case_06", FOLDED & at_most(Conv=1)),
     from_test_case("test_case_06_distinct", FOLDED & at_most(Conv=1)),
+    Case(
+        "constant_that_rounds_the_result",
+        model(
+            "(float[1,2,8] x) => (y) { h = Conv(x, w)  up = Add(h, big)  y = Sub(up, big) }",
+            w=weights(2, 2, 1),
+            big=1.5 * 2**23,
+        ),
+    ),
+    Case(
+        "large_offset_is_removed_first",
+        far_from_zero("h = Sub(x, origin)  y = Conv(h, w)", w=weights(2, 2, 1)),
+    ),
+    Case(
+        "complement_plus_epsilon_then_log",
+        at_one(
+            "h = Conv(x, w)  t = Sub(one, h)  u = Add(t, epsilon)  y = Log(u)", w=[[[0.5], [0.5]]]
+        ),
+    ),
 ]
 
 

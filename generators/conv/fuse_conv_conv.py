@@ -13,6 +13,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.convolutions import conv, image
+from .._shared.rounding import far_from_zero
 from ._layers import layers
 
 ONE_CONV = at_most(Conv=1)
@@ -74,6 +75,12 @@ CASES = [
     ),
     from_test_case("test_case_04", ONE_CONV, after=TWINS_MERGED),
     from_test_case("test_case_04_distinct", ONE_CONV, after=TWINS_MERGED),
+    Case(
+        "first_bias_removes_a_large_offset",
+        far_from_zero(
+            "h = Conv(x, u, b)  y = Conv(h, v)", u=[[[1.0], [0.0]]], b=[-16e6], v=[[[0.3]]]
+        ),
+    ),
 ]
 
 

@@ -3,6 +3,7 @@
 from onnx_conformance.cases import Case, Sketch, none_of, pattern, weights
 
 from .._shared.convolutions import conv, image
+from .._shared.rounding import far_from_zero, on_multiples, with_a_faint_channel
 from ._layers import After, channel_arithmetic, constant_shapes, convolution_forms, layers
 
 FOLDED = none_of("Mul", "Div")
@@ -45,6 +46,15 @@ CASES = [
     Case(
         "scaled_tensor_is_the_weight",
         layers("h = Mul(x, c)  y = Conv(w, h)", (3, 3, 2, 2), (1, 3, 3, 3)),
+    ),
+    Case("one_filter_underflows", with_a_faint_channel("Conv", (1,))),
+    Case(
+        "floor_of_the_quotient",
+        on_multiples("h = Conv(x, w)  q = Div(h, d)  y = Floor(q)", w=[[[1.0], [0.0]]]),
+    ),
+    Case(
+        "bias_removes_a_large_offset",
+        far_from_zero("h = Conv(x, w, b)  y = Mul(h, c)", w=[[[1.0], [0.0]]], b=[-16e6], c=0.3),
     ),
 ]
 

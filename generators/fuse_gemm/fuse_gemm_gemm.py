@@ -15,6 +15,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.draws import gemm
+from .._shared.rounding import far_from_zero
 
 ONE_PRODUCT = at_most(Gemm_or_MatMul=1)
 
@@ -109,6 +110,12 @@ CASES = [
     from_test_case("test_case_02_distinct"),
     from_test_case("test_case_05", at_most(Gemm_or_MatMul=2)),
     from_test_case("test_case_05_distinct", at_most(Gemm_or_MatMul=2)),
+    Case(
+        "first_bias_removes_a_large_offset",
+        far_from_zero(
+            "h = Gemm(x, u, b)  y = Gemm(h, v)", "8,2", u=[[1.0], [0.0]], b=[-16e6], v=[[0.3]]
+        ),
+    ),
 ]
 
 

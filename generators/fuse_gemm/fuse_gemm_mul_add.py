@@ -16,6 +16,7 @@ from onnx_conformance.cases import (
 )
 
 from .._shared.draws import arithmetic, gemm, matmul
+from .._shared.rounding import at_one, far_from_zero, on_multiples, with_a_faint_channel
 
 FOLDED = none_of("Add", "Sub", "Mul", "Div")
 
@@ -99,6 +100,29 @@ CASES = [
     Case("sum_of_three", steps("h = Gemm(x, w)  y = Sum(h, c, x)")),
     from_test_case("test_case_16", none_of("Mul") & at_most(Add=2)),
     from_test_case("test_case_16_distinct", none_of("Mul") & at_most(Add=2)),
+    Case("one_column_underflows", with_a_faint_channel("MatMul")),
+    Case(
+        "floor_of_the_quotient",
+        on_multiples("h = Gemm(x, w)  q = Div(h, d)  y = Floor(q)", "32,2", w=[[1.0], [0.0]]),
+    ),
+    Case(
+        "large_offset_is_removed_first",
+        far_from_zero("h = Sub(x, origin)  y = MatMul(h, w)", "8,2", w=weights(2, 2)),
+    ),
+    Case(
+        "bias_removes_a_large_offset",
+        far_from_zero(
+            "h = Gemm(x, w, b)  y = Mul(h, c)", "8,2", w=[[1.0], [0.0]], b=[-16e6], c=0.3
+        ),
+    ),
+    Case(
+        "complement_plus_epsilon_then_log",
+        at_one(
+            "h = Gemm(x, w)  t = Sub(one, h)  u = Add(t, epsilon)  y = Log(u)",
+            "8,2",
+            w=[[0.5], [0.5]],
+        ),
+    ),
 ]
 
 

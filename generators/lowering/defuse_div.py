@@ -16,6 +16,7 @@ from onnx_conformance.cases import (
     weights,
 )
 
+from .._shared.rounding import on_multiples
 from ._operands import binary, of_inputs, with_constant
 
 DEFUSED = none_of("Div")
@@ -80,6 +81,16 @@ CASES = [
     ),
     from_test_case("test_case_31", DEFUSED),
     from_test_case("test_case_31_distinct", DEFUSED),
+    Case("floor_of_the_quotient", on_multiples("q = Div(x, d)  y = Floor(q)")),
+    Case(
+        "quotient_is_cast_to_an_integer",
+        on_multiples("q = Div(x, d)  r = Neg(q)  y = Cast<to=6>(r)"),
+    ),
+    Case("quotient_is_compared", on_multiples("q = Div(x, d)  y = Less(q, f)")),
+    Case(
+        "root_of_what_the_quotient_leaves",
+        on_multiples("q = Div(x, d)  r = Sub(q, f)  y = Sqrt(r)"),
+    ),
 ]
 
 

@@ -14,6 +14,7 @@ from onnx_conformance.cases import (
 
 from .._shared.draws import ARITHMETIC, arithmetic
 from .._shared.lapses import needing_static_sizes
+from .._shared.rounding import on_multiples
 from ._operands import with_constant
 
 REPLACED = none_of(*ARITHMETIC)
@@ -60,6 +61,7 @@ CASES = needing_static_sizes(
     ),
     from_test_case("test_case_20", REPLACED),
     from_test_case("test_case_20_distinct", REPLACED),
+    Case("floor_of_the_quotient", on_multiples("q = Div(x, d)  y = Floor(q)")),
 )
 
 

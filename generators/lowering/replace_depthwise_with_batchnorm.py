@@ -63,6 +63,10 @@ CASES = [
     from_test_case("test_case_00_distinct", REPLACED),
     from_test_case("test_case_27", REPLACED),
     from_test_case("test_case_27_distinct", REPLACED),
+    Case(
+        "opset_6",
+        model("(float[1,2,3] x) => (y) { y = Conv<group=2>(x, w) }", w=weights(2, 1, 1), opset=6),
+    ),
 ]
 
 

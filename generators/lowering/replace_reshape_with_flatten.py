@@ -71,6 +71,14 @@ CASES = needing_static_sizes(
     Case("flatten_after_the_last_axis", flattened("float[N,3]", 2)),
     from_test_case("test_case_23", REPLACED),
     from_test_case("test_case_23_distinct", REPLACED),
+    Case(
+        "eight_bit_floats_have_no_flatten",
+        model(
+            "(float[2,2,2] x) => (y) { e = Cast<to=17>(x)  t = Reshape(e, to)  y = Cast<to=1>(t) }",
+            to=[2, 4],
+            opset=21,
+        ),
+    ),
 )
 
 

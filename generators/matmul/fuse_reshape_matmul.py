@@ -2,7 +2,7 @@
 
 from math import prod
 
-from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, none_of, pattern, weights
+from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, model, none_of, pattern, weights
 
 from .._shared.draws import arithmetic, gemm
 from .._shared.formulas import Formula
@@ -119,6 +119,16 @@ CASES = [
     Case("add_along_regrouped_rows", shifted(target=[1, 4, 4, 1], c=weights(4, 1))),
     Case("add_after_reshaped_gemm_with_beta", shifted(h="Gemm<beta=0.5>(x, w, b)")),
     Case("add_after_reshaped_gemm_without_bias", shifted(h="Gemm(x, w)")),
+    Case(
+        "empty_rows_hide_their_number",
+        model(
+            """(float[2,3,0] x, float[0,2] w) => (y) {
+            t = Reshape<allowzero=1>(x, rows)  p = MatMul(t, w)  y = Reshape(p, cube)
+        }""",
+            rows=[4, 0],
+            cube=[2, 2, 2],
+        ),
+    ),
 ]
 
 

@@ -47,6 +47,15 @@ CASES = [
     Case("no_columns_at_axis_two", at(2, "float[3,0]")),
     Case("no_rows_at_axis_zero", at(0, "float[0,3]")),
     Case("empty_stack", at(2, "float[2,0,3]")),
+    Case(
+        "rank_after_a_contrib_operator_is_stale",
+        model(
+            """(float[2,3,4] x) => (float[?,?] y) <float[2,12] t> {
+            t = com.microsoft.Gelu(x)  y = Flatten(t)
+        }""",
+            domains={"com.microsoft": 1},
+        ),
+    ),
 ]
 CASES = lapsing_in(
     "symbolic_dimensions",

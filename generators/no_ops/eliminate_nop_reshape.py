@@ -1,6 +1,6 @@
 """A Reshape to the shape that its input has, or nearly has."""
 
-from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, none_of, pattern
+from onnx_conformance.cases import NUMBERS, Case, Sketch, Value, model, none_of, pattern
 
 from .._shared.lapses import lapsing_in
 from .._shared.layout import reshape
@@ -58,6 +58,10 @@ CASES = [
     Case(
         "shape_at_run_time",
         inside(CHOSEN, "float[2,3]", "bool flag", "float[?,?]", same=[2, 3], swapped=[3, 2]),
+    ),
+    Case(
+        "shape_is_an_attribute",
+        model("(float[2,2] x) => (float[4] y) { y = Reshape<shape=[4]>(x) }", opset=4),
     ),
 ]
 CASES = lapsing_in("symbolic_dimensions", CASES, "one_size_is_inferred", "literal_zero")

@@ -76,6 +76,23 @@ CASES = [
             }"""
         ),
     ),
+    Case(
+        "dimension_is_named_like_an_anonymous_one",
+        model(
+            """(float["?0"] a, float[?] b) => (y) { s = Shape(a)  t = Shape(b)  y = Sub(s, t) }"""
+        ),
+    ),
+    Case(
+        "after_a_slice_in_opset_10",
+        model(
+            """(float[N] x) => (y) {
+            t = Slice(x, one, far)  a = Shape(x)  b = Shape(t)  y = Sub(a, b)
+        }""",
+            one=[1],
+            far=[99],
+            opset=10,
+        ),
+    ),
 ]
 
 

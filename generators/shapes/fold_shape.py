@@ -208,6 +208,36 @@ CASES = needing_static_sizes(
     from_test_case("test_case_21"),
     from_test_case("test_case_21_distinct"),
     from_test_case("test_case_21_pattern", FOLDED),
+    Case(
+        "after_attention_with_a_symbolic_value_width",
+        measured(
+            "float[1,2,8] q, float[1,3,4] k, float[1,3,V] x",
+            "t = Attention<q_num_heads=4, kv_num_heads=2>(q, k, x)",
+            opset=23,
+        ),
+    ),
+    Case(
+        "after_an_einsum_that_broadcasts_its_first_operand",
+        measured("float[1,3] x, float[2,3] z", 't = Einsum<equation="ij,ij->ij">(x, z)'),
+    ),
+    Case(
+        "after_a_reshape_whose_target_may_be_overridden",
+        measured("float[6] x, int64[2] to", "t = Reshape(x, to)", to=[2, 3]),
+    ),
+    Case(
+        "loop_value_gains_an_axis",
+        model(
+            """(float[2] x) => (int64[3,1] y) {
+            last, y = Loop(trips, go, x) <body = step (int64 i, bool c, float[2] v)
+                => (bool more, float[1,2] next, int64[1] rank) {
+                more = Identity(c)  next = Unsqueeze(v, axes)  dims = Shape(v)  rank = Shape(dims)
+            }>
+        }""",
+            trips=3,
+            go=True,
+            axes=[0],
+        ),
+    ),
 )
 
 

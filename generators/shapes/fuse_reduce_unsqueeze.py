@@ -54,6 +54,14 @@ CASES = [
         restored("ReduceSum<keepdims=0, noop_with_empty_axes=1>(x)", back=[0, 1, 2]),
     ),
     Case("search_along_another_axis", restored("ArgMax<axis=1, keepdims=0>(x)", back=[0])),
+    Case(
+        "scalar_axes",
+        model(
+            "(float[2,3] x) => (y) { t = ReduceMax<keepdims=0>(x, axes)  y = Unsqueeze(t, axis) }",
+            axes=[1],
+            axis=1,
+        ),
+    ),
 ]
 
 _OPERATORS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceSum", "ReduceL1", "ArgMax")

@@ -169,6 +169,24 @@ CASES = [
             n=2,
         ),
     ),
+    Case(
+        "one_sequence_is_returned_twice",
+        model(
+            """(float[2] x) => (seq(float[2]) a, seq(float[2]) b) {
+            same = Identity(x)
+            a, b = If(yes) <
+                then_branch = one () => (seq(float[2]) s, seq(float[2]) s) {
+                    s = SequenceConstruct(same)
+                },
+                else_branch = two () => (seq(float[2]) t, seq(float[2]) u) {
+                    t = SequenceConstruct(x, x)  u = SequenceConstruct(x)
+                }
+            >
+        }""",
+            yes=True,
+            opset=13,
+        ),
+    ),
 ]
 
 

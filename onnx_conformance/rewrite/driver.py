@@ -86,6 +86,7 @@ class _Stage:
             before = self._rewrites
             self._refusals.clear()
             self._graph.memo.clear()
+            self._graph.kept.clear()
             self._sweep(self._graph.main)
             for transform in self._transforms:
                 if transform.on_graph is not None:
@@ -110,6 +111,8 @@ class _Stage:
             if node.needs_inference or node.bodies:
                 self._graph.inference.infer(node)
             for transform in self._candidates(node.op):
+                if node in self._graph.kept and ANY not in transform.roots:
+                    continue
                 added = self._try(transform, node)
                 if added is not None:
                     pending.extend(reversed(added))

@@ -10,10 +10,12 @@ from onnx_conformance.protos import schemas
 from onnx_conformance.protos.schemas import Array
 from onnx_conformance.registry.options import Options
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
+from onnx_conformance.rewrite.legacy import hide_legacy_forms, is_legacy
 from onnx_conformance.rewrite.lookup import Lookup
 from onnx_conformance.rewrite.names import Names
 from onnx_conformance.rewrite.outcome import APPLIED, Outcome, Refused
 from onnx_conformance.rewrite.reading import read_nodes
+from onnx_conformance.rewrite.runtime import Kernels
 
 Operand = Tensor | Array | None
 """A node's input. An array becomes a new constant, and None leaves an optional input out."""
@@ -35,6 +37,7 @@ class Graph(Lookup):
         self.added_opsets: dict[str, int] = {}
         self.memo: dict[str, Any] = {}
         """A place for a transform's own index of the graph. It is emptied before each sweep."""
+        self._kernels = Kernels(self.opset)
         self._root: Node | None = None
         self._added: list[Node] = []
         self._released: list[Tensor] = []
@@ -46,6 +49,8 @@ class Graph(Lookup):
     def emit_many(
         self, op: str, inputs: Sequence[Operand], count: int, **arguments: Any
     ) -> list[Tensor]:
+        if is_legacy(op, self.opset):
+            raise Refused(f"opset {self.opset} has only a legacy form of {op}")
         dtype = inputs[0].dtype if inputs and inputs[0] is not None else None
         try:
             placed, attributes = schemas.place_arguments(op, self.opset, inputs, arguments, dtype)
@@ -54,6 +59,8 @@ class Graph(Lookup):
         node = self._add_node(NodeProto(op_type=op, attribute=attributes), placed, count)
         if objection := self.inference.infer(node):
             raise Refused(f"opset {self.opset} does not allow the new {op}: {objection}")
+        if self._kernels.lack(node) and self._root_has_a_kernel():
+            raise Refused(f"onnxruntime has no kernel for the new {op}")
         return list(node.outputs)
 
     def emit_custom(self, domain: str, op: str, inputs: Sequence[Operand], **attrs: Any) -> Tensor:
@@ -126,6 +133,7 @@ class Graph(Lookup):
         """Add nodes that read `bound` by name; returns every tensor by its name among them."""
         visible = dict(bound)
         nodes = read_nodes(protos, self.scope, visible)
+        hide_legacy_forms(nodes, self.opset)
         self._take_in(nodes)
         for node in nodes:
             for body in node.bodies:
@@ -137,14 +145,10 @@ class Graph(Lookup):
         """For the driver: a transform is about to be tried."""
         self._root = root
         self.scope = self.main if root is None else root.scope
-        self._consulted.clear()
 
     def finish(self, applied: bool) -> list[Node]:
         """For the driver: clean up after a transform, and return the nodes that it added."""
-        if applied:
-            for tensor in self._consulted:
-                # Its value is now built into the model, so an override would only half work.
-                tensor.is_input = False
+        self._settle_assumptions(applied)
         while self._released:
             self._collect(self._released.pop())
         added, self._added = [node for node in self._added if not node.is_removed], []
@@ -152,6 +156,11 @@ class Graph(Lookup):
             for tensor in node.outputs:
                 tensor.is_new = False
         return added
+
+    def _root_has_a_kernel(self) -> bool:
+        """A model that onnxruntime cannot load anyway is meant for another runtime."""
+        root = self._root
+        return root is None or bool(root.domain or root.bodies) or not self._kernels.lack(root)
 
     def _collect(self, tensor: Tensor) -> None:
         if tensor.is_used:

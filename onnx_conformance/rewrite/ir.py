@@ -4,7 +4,7 @@ graphsurgeon keeps the edges in step. Its classes compare by name and cannot be 
 compare by identity. Each holds its proto, so that what no transform touched is written back whole.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,10 @@ class Tensor(gs.Variable):  # type: ignore[misc]
         return (self.stored is not None or self._values is not None) and not self.is_opaque
 
     @property
+    def is_typed(self) -> bool:
+        return self.dtype is not None or self.container_type is not None
+
+    @property
     def is_used(self) -> bool:
         return bool(self.outputs or self.output_count)
 
@@ -88,7 +92,8 @@ class Node(gs.Node):  # type: ignore[misc]
     __setattr__ = object.__setattr__
 
     op: str
-    """The operator. Outside the standard domain it reads `domain::name`, so no pattern takes it."""
+    """The operator. So that no pattern takes them, one of another domain reads `domain::name`,
+    and a legacy form `legacy::name`."""
     name: str
     attrs: dict[str, Any]
     """The attributes that are written out. Transforms never change them in place."""
@@ -108,6 +113,15 @@ class Node(gs.Node):  # type: ignore[misc]
         self.proto = proto
         self.scope = scope
         self.position = position
+
+    @property
+    def signature(self) -> Hashable:
+        """Its operator, its attributes, and which of its optional inputs and outputs it has."""
+        attributes = (
+            tuple(it.SerializeToString() for it in self.proto.attribute) if self.attrs else ()
+        )
+        present = (tuple(bool(it.name) for it in side) for side in (self.inputs, self.outputs))
+        return self.op, attributes, *present
 
     def input(self, index: int) -> Tensor | None:
         """An optional input."""

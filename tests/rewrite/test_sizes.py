@@ -52,3 +52,28 @@ def test_equal_nodes_do_not_share_an_unknown_size():
     text = "(float[4] x, float[4] z) => (a, b) { a = NonZero(x)  b = NonZero(z) }"
     one, other = Graph(model(text)(), Options()).main.outputs
     assert one.shape[1] != other.shape[1]
+
+
+@pytest.mark.parametrize(
+    ("body", "opset"),
+    [
+        ("y = Unsqueeze<axes=[-1]>(x)", 9),
+        ("y = Squeeze(x)", 13),
+        ("z = Unsqueeze<axes=[0]>(x)  y = PRelu(x, z)", 11),
+        ("s = SequenceConstruct(x)  y = ConcatFromSequence<axis=0>(s)", 13),
+    ],
+)
+def test_ranks_that_may_differ_at_run_time_are_unknown(body, opset):
+    source = model(f"(float[N,1] x) => (float[] y) {{ {body} }}", opset=opset)
+    assert Graph(source(), Options()).main.outputs[0].shape is None
+
+
+@pytest.mark.parametrize(("step", "rank"), [("Neg(v)", 1), ("Flatten(v)", None)])
+def test_a_carried_value_has_a_rank_only_if_it_keeps_it(step, rank):
+    text = f"""(float[2] x, int64 n, bool go) => (float[] y) {{
+        y = Loop(n, go, x) <body = b (int64 i, bool c, float[2] v) => (bool d, float[] next) {{
+            d = Identity(c)  next = {step}
+        }}>
+    }}"""
+    shape = Graph(model(text)(), Options()).main.nodes[0].bodies[0].inputs[2].shape
+    assert (shape and len(shape)) == rank

@@ -116,7 +116,6 @@ def test_reshape_target_refuses_what_it_cannot_spell(shape):
         ("fuse_clips", "t = Relu(x)  y = Clip(t, a)", {"a": float("nan")}),
         ("fuse_clips", "t = Relu(x)  y = Clip(t, a)", {"a": [0.5]}),
         ("fuse_squeeze_unsqueeze", "t = Squeeze(x, a)  y = Unsqueeze(t, b)", {"a": [], "b": [0]}),
-        ("fuse_squeeze_unsqueeze", "t = Unsqueeze(x, a)  y = Unsqueeze(t, a)", {"a": 0}),
         (
             "fuse_slices",
             "t = Slice(x, a, b, a, back)  y = Slice(t, a, b)",

@@ -74,6 +74,14 @@ def narrow(values: Array, dtype: np.dtype[Any]) -> Array:
     rounded = np.asarray(values).astype(dtype)
     if not np.isfinite(rounded).all():
         raise Refused(f"a folded constant is not finite in {dtype}")
-    if 0 < np.abs(values).max(initial=0) < np.finfo(dtype).tiny:
+    if _underflows(np.abs(values), float(np.finfo(dtype).tiny)):
         raise Refused(f"a folded constant is too small for {dtype}")
     return rounded
+
+
+def _underflows(sizes: Array, tiny: float) -> bool:
+    """Whether a whole filter, channel or tap is subnormal. Trained weights hold stray ones."""
+    axes = range(sizes.ndim)
+    others = [tuple(it for it in axes if it != axis) for axis in axes] or [()]
+    peaks = (sizes.max(axis=it, initial=0) for it in others)
+    return any(((peak > 0) & (peak < tiny)).any() for peak in peaks)

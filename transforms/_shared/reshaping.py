@@ -1,6 +1,6 @@
 """Axes, Slice bounds and Reshape targets, for shapes that may hold symbols."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from onnx_conformance.rewrite import Dim, Graph, Node, Refused, Tensor
 
@@ -51,12 +51,12 @@ def kept_indices(cut: slice, size: int) -> range:
 
 
 def reshape_target(
-    source: Sequence[Dim] | None, shape: Sequence[Dim], never_empty: bool = False
+    source: Sequence[Dim] | None, shape: Sequence[Dim], never_empty: Collection[Dim] = ()
 ) -> list[int]:
     """The target with which a Reshape, without allowzero, turns `source` into `shape`.
 
-    A -1 is undefined beside a size of 0. It stands beside a copied symbol only if the caller
-    knows, with `never_empty`, that the symbol is not 0.
+    A -1 is undefined beside a size of 0. It stands beside a copied symbol only if that is
+    among `never_empty`.
     """
     source = source or ()
     target = [
@@ -65,16 +65,16 @@ def reshape_target(
     ]
     if target.count(-1) > 1:
         raise Refused("a Reshape can infer only one dimension")
-    if -1 in target and 0 in target and (0 in shape or not never_empty):
+    copied = [dim for dim, size in zip(shape, target, strict=True) if size == 0]
+    if -1 in target and any(dim == 0 or dim not in never_empty for dim in copied):
         raise Refused("a Reshape cannot infer a dimension beside one that may be 0")
     return target
 
 
 def emit_reshape(
-    graph: Graph, x: Tensor, shape: Sequence[Dim], never_empty: bool = False
+    graph: Graph, x: Tensor, shape: Sequence[Dim], never_empty: Collection[Dim] = ()
 ) -> Tensor:
     """A Reshape of `x` with a constant target, or a refusal where none gives `shape`."""
-
     is_static = all(isinstance(dim, int) for dim in shape)
     if is_static and 0 in shape and graph.has("Reshape", "allowzero"):
         return graph.emit("Reshape", [x], shape=list(shape), allowzero=1)

@@ -34,7 +34,9 @@ def default_bounds(dtype: np.dtype[Any]) -> Bounds:
         return Bounds(np.iinfo(dtype).min, np.iinfo(dtype).max)
     if dtype not in (np.float16, np.float32, np.float64):
         raise Refused(f"onnxruntime cannot clip {dtype}")
-    return Bounds(float(np.finfo(dtype).min), float(np.finfo(dtype).max))
+    # onnxruntime may clip float16 as float32, and then leaves an infinity unless a bound is given.
+    limits = np.finfo(np.promote_types(dtype, np.float32))
+    return Bounds(float(limits.min), float(limits.max))
 
 
 def replace_with_clip(graph: Graph, root: Node, x: Tensor, bounds: Bounds) -> Outcome:

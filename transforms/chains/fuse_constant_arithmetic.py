@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from onnx_conformance.rewrite import NO_MATCH, Array, Graph, Node, Outcome, Refused, transform
 
-from .._shared.affine import ARITHMETIC, narrow, variable_operand, wide
-
-# Adding and taking away a constant that dwarfs x is a way to round x.
-_LARGEST_CANCELLATION = 1000
+from .._shared.affine import ARITHMETIC, Affine, narrow, variable_operand, wide
+from .._shared.rounding import added, require_no_step_after, require_small_offset
 
 
 @dataclass(frozen=True)
@@ -44,13 +41,15 @@ def fuse_constant_arithmetic(graph: Graph, second: Node) -> Outcome:
     freed = b.size if graph.is_shared(first.outputs[0]) else a.size + b.size
     if prod(np.broadcast_shapes(a.shape, b.shape)) > freed:
         return Refused("the merged constant is larger than what it replaces")
-    merged = np.asarray(group.combine(group.invert(a) if second_inverts else a, b))
-    if is_float and group is _SUMS and _cancels(a, merged):
-        return Refused("the constants cancel, and round x on the way")
-    if is_float and group is _SUMS and _is_lost(b, a, graph.dtype(x)):
-        return Refused("the second constant, which may keep the sum from 0, would round away")
+    a = group.invert(a) if second_inverts else a
+    constant = np.asarray(group.combine(a, b))
+    if is_float and group is _SUMS:
+        require_small_offset(graph, Affine(x, shift=a))
+        constant = added(a, b, graph.dtype(x))
+    if is_float:
+        require_no_step_after(graph, second.outputs[0])
+        constant = narrow(constant, graph.dtype(x))
 
-    constant = narrow(merged, graph.dtype(x)) if is_float else merged
     if first_inverts != second_inverts:
         return graph.replace(second, group.inverse_op, [constant, x])
     return graph.replace(second, group.op, [x, constant])
@@ -64,13 +63,3 @@ def _read(graph: Graph, node: Node, group: _Group) -> tuple[Array, bool]:
     if node.op == group.op:
         return constant, False
     return (constant, True) if left.is_constant else (group.invert(constant), False)
-
-
-def _cancels(addend: Array, total: Array) -> bool:
-    return bool((np.abs(addend) > _LARGEST_CANCELLATION * np.maximum(np.abs(total), 1)).any())
-
-
-def _is_lost(epsilon: Array, addend: Array, dtype: np.dtype[Any]) -> bool:
-    """As the 1e-9 in log(1 − x + 1e-9) would be."""
-    size = np.abs(epsilon).max(initial=0)
-    return bool(0 < size < np.finfo(dtype).eps * np.abs(addend).max(initial=0))

@@ -3,6 +3,7 @@
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, transform
 
 from .._shared.reshaping import reduced_axes
+from .._shared.rounding import require_no_step_after
 
 
 @transform(root="ReduceMean", presets=["simplify"])
@@ -25,6 +26,7 @@ def fuse_reduce_means(graph: Graph, second: Node) -> Outcome:
     kept = reduced.intersection(remaining)
     if kept and kept != reduced:
         return Refused("one mean keeps its axes, and the other drops them")
+    require_no_step_after(graph, second.outputs[0])
 
     if not reduced:
         return graph.forward(second.outputs[0], x)

@@ -20,6 +20,7 @@ def fuse_reshapes(graph: Graph, second: Node) -> Outcome:
     if second.output(1) is not None:
         return Refused("the Dropout's mask is needed")
 
+    graph.assume_defaults(first, second)
     x, result = first.inputs[0], second.outputs[0]
     if second.op == "Dropout":
         return graph.forward(result, second.inputs[0])
@@ -41,6 +42,8 @@ def _ignores_the_shape_of_its_input(graph: Graph, node: Node) -> bool:
 
 
 def _reshaped_like(graph: Graph, x: Tensor, node: Node) -> Tensor:
-    # The node's own -1 already fails if another dimension is 0.
-    infers_a_size = -1 in graph.argument(node, "shape", ())
-    return emit_reshape(graph, x, graph.shape(node.outputs[0]), never_empty=infers_a_size)
+    shape, target = graph.shape(node.outputs[0]), graph.argument(node, "shape", ())
+    # Without allowzero, the node's own -1 already fails if another dimension is 0.
+    fails = -1 in target and not graph.argument(node, "allowzero")
+    beside = [dim for dim, size in zip(shape, target, strict=False) if size != -1]
+    return emit_reshape(graph, x, shape, never_empty=beside if fails else ())

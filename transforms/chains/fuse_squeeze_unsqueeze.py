@@ -36,8 +36,6 @@ def _follow(graph: Graph, node: Node, layout: Layout) -> Layout:
         removed = squeezed_axes(graph, node)
         return [origin for axis, origin in enumerate(layout) if axis not in removed]
     written = graph.argument(node, "axes")
-    if not isinstance(written, list):
-        raise Refused("the axes are not a list")
     rank, origins = len(layout) + len(written), iter(layout)
     added = {axis % rank for axis in written}
     return [None if axis in added else next(origins) for axis in range(rank)]

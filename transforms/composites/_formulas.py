@@ -1,10 +1,12 @@
 """Reads a spelled-out formula back, whatever the order of its operands."""
 
+from collections.abc import Sequence
 from math import isclose
+from typing import Any
 
 import numpy as np
 
-from onnx_conformance.rewrite import Graph, Node, Refused, Tensor
+from onnx_conformance.rewrite import Graph, Node, Operand, Outcome, Refused, Tensor
 
 # No formula here nests its products deeper, and the limit keeps long chains linear.
 _DEEPEST_PRODUCT = 3
@@ -65,3 +67,15 @@ def is_rounded(graph: Graph, found: float, exact: float, x: Tensor) -> bool:
 def require_narrow_float(graph: Graph, x: Tensor) -> None:
     if graph.dtype(x) not in (np.float16, np.float32):
         raise Refused("the fused operator's constants and arithmetic are those of float32")
+
+
+def fuse_or_keep(
+    graph: Graph, ending: Sequence[Node], op: str, inputs: Sequence[Operand], **arguments: Any
+) -> Outcome:
+    """The formula that ends in these nodes becomes `op`, or else stays whole.
+
+    A runtime fuses it at any opset, but not once its last factor has gone into a weight.
+    """
+    if not graph.has(op):
+        graph.kept.update(ending)
+    return graph.replace(ending[-1], op, inputs, **arguments)

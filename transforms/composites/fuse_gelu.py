@@ -7,7 +7,15 @@ from math import pi, sqrt
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, Tensor, transform
 
-from ._formulas import as_product, factors_of, is_rounded, require_narrow_float, step, with_number
+from ._formulas import (
+    as_product,
+    factors_of,
+    fuse_or_keep,
+    is_rounded,
+    require_narrow_float,
+    step,
+    with_number,
+)
 
 _SLOPES = {"Erf": sqrt(1 / 2), "Tanh": sqrt(2 / pi)}
 _CUBIC_COEFFICIENT = 0.044715
@@ -42,7 +50,8 @@ def _fuse(
     if curve.op == "Tanh" and not (len(factors) == 1 and _is_the_cubic(graph, factors[0], x)):
         return Refused("Tanh is not taken of x + 0.044715 · x³")
 
-    return graph.replace(product, "Gelu", [x], approximate="tanh" if curve.op == "Tanh" else None)
+    approximate = "tanh" if curve.op == "Tanh" else None
+    return fuse_or_keep(graph, [product], "Gelu", [x], approximate=approximate)
 
 
 def _is_the_cubic(graph: Graph, tensor: Tensor, x: Tensor) -> bool:

@@ -5,6 +5,7 @@ Before opset 14, which brought HardSwish, the rewrite ends at the second form.
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, Tensor, transform
 
+from .._shared.rounding import require_no_step_after
 from ._formulas import as_product, is_rounded, require_narrow_float, step, with_number
 
 
@@ -46,6 +47,7 @@ def _fuse_clip(
         return Refused("the bounds are not 0 and 6")
     if not is_rounded(graph, coefficient, 1 / 6, x):
         return Refused("the divisor is not 6")
+    require_no_step_after(graph, product.outputs[0])
 
     if graph.has("HardSwish"):
         return graph.replace(product, "HardSwish", [x])

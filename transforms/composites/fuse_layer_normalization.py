@@ -2,6 +2,7 @@
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, transform
 
+from ._formulas import fuse_or_keep
 from ._normalization import first_reduced_axis, read_division, take_operand, take_scale
 
 
@@ -21,8 +22,13 @@ def fuse_layer_normalization(graph: Graph, quotient: Node) -> Outcome:
     if is_read_again or graph.is_shared(mean.outputs[0]):
         return Refused("the mean or the deviations are needed elsewhere")
 
-    last, scale = take_scale(graph, quotient, division.shape)
-    last, bias = take_operand(graph, last, "Add", division.shape)
-    return graph.replace(
-        last, "LayerNormalization", [x, scale, bias], axis=division.axis, epsilon=division.epsilon
+    scaled, scale = take_scale(graph, quotient, division.shape)
+    last, bias = take_operand(graph, scaled, "Add", division.shape)
+    return fuse_or_keep(
+        graph,
+        [quotient, scaled, last],
+        "LayerNormalization",
+        [x, scale, bias],
+        axis=division.axis,
+        epsilon=division.epsilon,
     )

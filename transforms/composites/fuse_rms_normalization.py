@@ -2,6 +2,7 @@
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, transform
 
+from ._formulas import fuse_or_keep
 from ._normalization import read_division, take_scale
 
 
@@ -12,6 +13,11 @@ def fuse_rms_normalization(graph: Graph, quotient: Node) -> Outcome:
         return NO_MATCH
 
     last, scale = take_scale(graph, quotient, division.shape)
-    return graph.replace(
-        last, "RMSNormalization", [division.x, scale], axis=division.axis, epsilon=division.epsilon
+    return fuse_or_keep(
+        graph,
+        [quotient, last],
+        "RMSNormalization",
+        [division.x, scale],
+        axis=division.axis,
+        epsilon=division.epsilon,
     )

@@ -6,6 +6,12 @@ from onnx_conformance.rewrite import NO_MATCH, Array, Graph, Node, Outcome, Refu
 
 from .._shared.affine import narrow, wide
 from .._shared.channels import data_of, per_channel, spread
+from .._shared.rounding import (
+    added,
+    require_no_step_after,
+    require_small_bias,
+    require_small_offset,
+)
 from ._padding import is_padded
 
 
@@ -20,13 +26,16 @@ def fold_step_after(graph: Graph, step: Node, op: str) -> Outcome:
     filters = _count_filters(graph, conv)
     spatial = ("?",) * (graph.rank(conv.inputs[1]) - 2)
     affine = per_channel(graph, step, ("?", filters, *spatial))
+    require_small_offset(graph, affine)
 
     weight, bias = None, read_bias(graph, conv)
     if affine.scale is not None:
-        weight = _scale_filters(graph, conv, spread(affine.scale, filters))
+        original = wide(graph, conv.inputs[1])
+        require_small_bias(graph, affine.x, original, bias)
+        weight = _scale_filters(graph, conv, original, spread(affine.scale, filters))
         bias = None if bias is None else bias * affine.scale
     if affine.shift is not None:
-        bias = plus(bias, spread(affine.shift, filters))
+        bias = added(bias, spread(affine.shift, filters), graph.dtype(conv.inputs[1]))
     return replace_with_convolution(graph, step, conv, conv.inputs[0], weight, bias)
 
 
@@ -41,6 +50,7 @@ def fold_step_before(graph: Graph, conv: Node, ops: tuple[str, ...]) -> Outcome:
     affine = per_channel(graph, step, graph.shape(x))
     if affine.shift is not None and is_padded(graph, conv):
         return Refused("the padding would be shifted too")
+    require_small_offset(graph, affine)
 
     original, group = wide(graph, conv.inputs[1]), graph.argument(conv, "group")
     weight, bias = None, read_bias(graph, conv)
@@ -61,6 +71,7 @@ def replace_with_convolution(
     **changes: int,
 ) -> Outcome:
     """A node like `conv` computes the root's result. Without `weight` it keeps its own."""
+    require_no_step_after(graph, root.outputs[0])
     dtype = graph.dtype(conv.inputs[1])
     new_weight = conv.inputs[1] if weight is None else narrow(weight, dtype)
     new_bias = None if bias is None else narrow(bias, dtype)
@@ -87,8 +98,7 @@ def _count_filters(graph: Graph, conv: Node) -> int:
     return first if conv.op == "Conv" else second * int(graph.argument(conv, "group"))
 
 
-def _scale_filters(graph: Graph, conv: Node, scale: Array) -> Array:
-    weight = wide(graph, conv.inputs[1])
+def _scale_filters(graph: Graph, conv: Node, weight: Array, scale: Array) -> Array:
     if conv.op == "ConvTranspose":
         # Its weight is a Conv's with inputs and outputs swapped.
         return _scale_inputs(weight, graph.argument(conv, "group"), scale)

@@ -9,6 +9,7 @@ from onnx_conformance.rewrite import NO_MATCH, Array, Graph, Node, Outcome, Refu
 
 from .._shared.affine import Affine, narrow
 from .._shared.channels import NORMALIZATION, SCALES, SHIFTS, data_of, per_channel, spread
+from .._shared.rounding import added, require_no_step_after, require_small_offset
 
 STEPS = (*SCALES, *SHIFTS, NORMALIZATION)
 _IN_ACTIVATIONS = ("Clip", "Erf", "Max", "Min", "Mul", "Tanh")
@@ -28,12 +29,15 @@ def fuse_batchnorm_mul_add(graph: Graph, second: Node) -> Outcome:
     channels = shape[1] if len(shape) > 1 else None
     if not isinstance(channels, int):
         return Refused("BatchNormalization needs a known number of channels")
-    scale, shift = _composed(per_channel(graph, first, shape), per_channel(graph, second, shape))
+    scale, shift = _composed(graph, *(per_channel(graph, it, shape) for it in (first, second)))
     readers = {reader.op for reader in graph.readers(second.outputs[0])}
     if scale.size == shift.size == 1 and readers and readers <= set(_IN_ACTIVATIONS):
         return Refused("the scalars may belong to an activation that can be fused whole")
     if len(shape) == 2 and readers & {"Gemm", "MatMul"} and first.op != NORMALIZATION:
         return Refused("the product that follows can take in both steps")
+    if NORMALIZATION not in (first.op, second.op):
+        require_small_offset(graph, Affine(x, shift=shift))
+    require_no_step_after(graph, second.outputs[0])
 
     parameters = (scale, shift, np.zeros(1), np.ones(1))
     constants = [narrow(spread(vector, channels), dtype) for vector in parameters]
@@ -45,11 +49,12 @@ def _are_alike(first: Node, second: Node) -> bool:
     return any(first.op in kind and second.op in kind for kind in (SCALES, SHIFTS))
 
 
-def _composed(*steps: Affine) -> tuple[Array, Array]:
+def _composed(graph: Graph, *steps: Affine) -> tuple[Array, Array]:
     scale, shift = np.ones(1), np.zeros(1)
     for step in steps:
+        require_small_offset(graph, step)
         if step.scale is not None:
             scale, shift = scale * step.scale, shift * step.scale
         if step.shift is not None:
-            shift = shift + step.shift
+            shift = added(shift, step.shift, graph.dtype(step.x))
     return scale, shift

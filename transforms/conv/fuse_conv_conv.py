@@ -7,6 +7,7 @@ import numpy as np
 from onnx_conformance.rewrite import NO_MATCH, Array, Graph, Node, Outcome, Refused, transform
 
 from .._shared.affine import wide
+from .._shared.rounding import require_small_bias
 from ._convolution import plus, read_bias, replace_with_convolution, response_to
 from ._padding import is_padded
 
@@ -34,6 +35,7 @@ def fuse_conv_conv(graph: Graph, second: Node) -> Outcome:
     inner, outer = wide(graph, first.inputs[1]), wide(graph, second.inputs[1])
     weight = _matrices(outer, outer_groups, group) @ _matrices(inner, inner_groups, group)
     inner_bias, bias = read_bias(graph, first), read_bias(graph, second)
+    require_small_bias(graph, first.outputs[0], inner, inner_bias)
     if inner_bias is not None:
         bias = plus(bias, response_to(inner_bias, outer, outer_groups))
     x = first.inputs[0]

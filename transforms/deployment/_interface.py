@@ -38,7 +38,6 @@ def set_input_shapes(
         inputs[name].declared = _declaring(inputs[name].declared, shape, keeps_unknown=True)
 
     def infer(scope: Scope) -> list[str]:
-        graph.inference.start_scope(scope)
         objections = []
         for node in scope.ordered():
             # A branch need not be valid at sizes at which it is not taken.
@@ -53,6 +52,7 @@ def set_input_shapes(
                 objections.append(f"{node.op} {node.name or node.outputs[0].name}: {objection}")
         return objections
 
+    graph.inference.start_scope(graph.main)
     return infer(graph.main)
 
 

@@ -6,7 +6,13 @@ import numpy as np
 
 from onnx_conformance.rewrite import Array, Graph, Node, Outcome, Refused, Tensor
 
-from .._shared.affine import narrow, wide
+from .._shared.affine import Affine, narrow, wide
+from .._shared.rounding import (
+    added,
+    require_no_step_after,
+    require_small_bias,
+    require_small_offset,
+)
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,6 @@ class Linear:
     """With beta applied."""
     transposes_x: bool
     is_gemm: bool
-
-    def scaled(self, scale: Array) -> "Linear":
-        """Each output column times its scale."""
-        bias = None if self.bias is None else self.bias * scale
-        return replace(self, weight=self.weight * scale, bias=bias)
 
     def shifted(self, shift: Array) -> "Linear":
         return replace(self, bias=shift if self.bias is None else self.bias + shift)
@@ -42,7 +43,20 @@ def read_linear(graph: Graph, node: Node) -> Linear:
     return Linear(x, weight, bias, bool(graph.argument(node, "transA")), is_gemm=True)
 
 
+def followed_by(graph: Graph, linear: Linear, step: Affine) -> Linear:
+    """The step's scale has an element for each output column, or one."""
+    require_small_offset(graph, step)
+    weight, bias = linear.weight, linear.bias
+    if step.scale is not None:
+        require_small_bias(graph, step.x, weight, bias)
+        weight, bias = weight * step.scale, None if bias is None else bias * step.scale
+    if step.shift is not None:
+        bias = added(bias, step.shift, graph.dtype(step.x))
+    return replace(linear, weight=weight, bias=bias)
+
+
 def replace_with_linear(graph: Graph, root: Node, linear: Linear) -> Outcome:
+    require_no_step_after(graph, root.outputs[0])
     dtype = graph.dtype(root.outputs[0])
     weight = narrow(linear.weight, dtype)
     if linear.bias is None and not linear.is_gemm:

@@ -6,6 +6,7 @@ import numpy as np
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, transform
 
+from .._shared.rounding import require_small_bias
 from ._linear import read_linear, replace_with_linear
 
 
@@ -22,6 +23,7 @@ def fuse_gemm_gemm(graph: Graph, second: Node) -> Outcome:
     (inputs, hidden), outputs = inner.weight.shape, outer.weight.shape[1]
     if inputs * outputs > hidden * (inputs + outputs):
         return Refused("the product of the weights is larger than both together")
+    require_small_bias(graph, first.outputs[0], inner.weight, inner.bias)
 
     fused = replace(inner, weight=inner.weight @ outer.weight, bias=outer.bias)
     if inner.bias is not None:

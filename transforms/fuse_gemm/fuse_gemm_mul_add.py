@@ -20,7 +20,8 @@ from onnx_conformance.rewrite import (
 
 from .._shared.affine import ARITHMETIC, Affine, arithmetic_as_affine, variable_operand
 from .._shared.broadcasting import along_axis, fits_into
-from ._linear import read_linear, replace_with_linear
+from .._shared.rounding import require_small_offset
+from ._linear import followed_by, read_linear, replace_with_linear
 
 PRODUCTS = ("Gemm", "MatMul")
 
@@ -37,12 +38,10 @@ def _fold_after(graph: Graph, arithmetic: Node) -> Outcome:
         return NO_MATCH
     affine = _foldable(graph, arithmetic, between=product.outputs[0])
     linear = read_linear(graph, product)
-
     if affine.scale is not None:
-        linear = linear.scaled(_per_feature(graph, affine.scale, affine.x, axis=-1))
-    if affine.shift is not None:
-        linear = linear.shifted(affine.shift)
-    return replace_with_linear(graph, arithmetic, linear)
+        affine = replace(affine, scale=_per_feature(graph, affine.scale, affine.x, axis=-1))
+
+    return replace_with_linear(graph, arithmetic, followed_by(graph, linear, affine))
 
 
 def _fold_before(graph: Graph, product: Node) -> Outcome:
@@ -50,6 +49,7 @@ def _fold_before(graph: Graph, product: Node) -> Outcome:
     if arithmetic is None or variable_operand(arithmetic) is None:
         return NO_MATCH
     affine = _foldable(graph, arithmetic, between=product.inputs[0])
+    require_small_offset(graph, affine)
     linear = replace(read_linear(graph, product), x=affine.x)
     axis = 0 if linear.transposes_x else -1
 

@@ -7,6 +7,7 @@ from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome
 
 from .._shared.affine import ARITHMETIC, variable_operand
 from .._shared.channels import per_channel
+from .._shared.rounding import is_exact, require_no_step_after
 from ._lowering import count_channels, emit_batchnorm, lowering
 
 
@@ -18,6 +19,8 @@ def replace_arithmetic_with_batchnorm(graph: Graph, node: Node) -> Outcome:
         return NO_MATCH
     channels = count_channels(graph, x)
     affine = per_channel(graph, node, graph.shape(x))
+    if node.op == "Div" and not is_exact(affine.scale):
+        require_no_step_after(graph, node.outputs[0])
 
     norm = emit_batchnorm(graph, x, channels, affine.scale, affine.shift)
     return graph.forward(node.outputs[0], norm)

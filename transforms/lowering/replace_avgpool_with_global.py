@@ -2,6 +2,7 @@
 
 from onnx_conformance.rewrite import Graph, Node, Outcome, Refused
 
+from .._shared.rounding import require_no_step_after
 from ._lowering import lowering
 
 
@@ -16,5 +17,6 @@ def replace_avgpool_with_global(graph: Graph, pool: Node) -> Outcome:
         return Refused("the window has gaps")
     if any(size != 1 for size in graph.shape(pool.outputs[0])[2:]):
         return Refused("auto_pad makes room for more windows")
+    require_no_step_after(graph, pool.outputs[0])
 
     return graph.replace(pool, "GlobalAveragePool", [x])

@@ -8,6 +8,7 @@ import numpy as np
 from onnx_conformance.rewrite import Graph, Node, Outcome, Refused, Tensor
 
 from .._shared.reshaping import permutation, reduced_axes
+from .._shared.rounding import require_no_step_after
 from ._lowering import lowering
 
 _POOLED_RANKS = (3, 4, 5)
@@ -22,6 +23,7 @@ def replace_reducemean_with_global_pool(graph: Graph, mean: Node) -> Outcome:
         return Refused("onnxruntime pools only float16 and float32")
     if 0 in graph.shape(x)[1:]:
         return Refused("onnxruntime does not pool an empty map")
+    require_no_step_after(graph, mean.outputs[0])
 
     result = graph.emit("GlobalAveragePool", [x])
     if not graph.argument(mean, "keepdims"):

@@ -10,6 +10,7 @@ from ._lowering import lowering
 def replace_reshape_with_flatten(graph: Graph, reshape: Node) -> Outcome:
     if graph.rank(reshape.outputs[0]) != 2:
         return NO_MATCH
+    graph.assume_defaults(reshape)
     x = reshape.inputs[0]
     # Where sizes of 1 leave a choice, take the axis that most accelerators insist on.
     axes = sorted(range(graph.rank(x) + 1), key=lambda axis: axis != 1)

@@ -19,8 +19,6 @@ def _squeezed(graph: Graph, squeeze: Node) -> list[Dim]:
 
 def _unsqueezed(graph: Graph, unsqueeze: Node) -> list[Dim]:
     shape, axes = list(graph.shape(unsqueeze.inputs[0])), graph.argument(unsqueeze, "axes")
-    # A scalar is not what the specification asks for, but onnxruntime takes one.
-    axes = axes if isinstance(axes, list) else [axes]
     rank = len(shape) + len(axes)
     for axis in sorted(axis % rank for axis in axes):
         shape.insert(axis, 1)

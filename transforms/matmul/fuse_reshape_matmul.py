@@ -5,6 +5,7 @@ Two stacks of matrices may also have their batch axes regrouped alike.
 
 from onnx_conformance.rewrite import (
     NO_MATCH,
+    Dim,
     Graph,
     Node,
     Outcome,
@@ -23,13 +24,15 @@ def fuse_reshape_matmul(graph: Graph, last: Node) -> Outcome:
         return NO_MATCH
     if graph.is_shared(matmul.outputs[0]):
         return Refused("the product is needed elsewhere")
+    graph.assume_defaults(first, *filter(None, [graph.producer(matmul.inputs[1], "Reshape")]))
+    graph.assume_defaults(matmul, last)
     a, b = first.inputs[0], matmul.inputs[1]
     if graph.shape(a)[-1:] != graph.shape(first.outputs[0])[-1:]:
         return Refused("the first Reshape changes the length of the rows")
     if graph.rank(b) != 2:
         b = _stack_regrouped_alike(graph, first, b)
     shape = (*graph.shape(a)[:-1], graph.shape(b)[-1])
-    if not _is_same_shape(shape, graph.shape(last.outputs[0])):
+    if not _is_same_shape(shape, graph.shape(last.outputs[0]), graph.shape(a)[-1]):
         return Refused("the last Reshape does not restore the leading axes")
 
     return graph.replace(last, "MatMul", [a, b])
@@ -49,10 +52,10 @@ def _stack_regrouped_alike(graph: Graph, first: Node, factor: Tensor) -> Tensor:
     return second.inputs[0]
 
 
-def _is_same_shape(one: Shape, other: Shape) -> bool:
-    """For tensors with equally many elements, in which one dimension follows from the rest."""
+def _is_same_shape(one: Shape, other: Shape, row_length: Dim) -> bool:
+    """One dimension follows from the rest, unless an empty axis hides how many rows there are."""
     if len(one) != len(other):
         return False
     alike = [dim for dim, twin in zip(one, other, strict=True) if dim == twin]
-    is_never_zero = all(isinstance(dim, int) and dim > 0 for dim in alike)
+    is_never_zero = all(isinstance(dim, int) and dim > 0 for dim in (*alike, row_length))
     return len(alike) >= len(one) - is_never_zero

@@ -19,6 +19,8 @@ def fuse_sibling_matmuls(graph: Graph, root: Node) -> Outcome:
     siblings = [it for it in products if _owns_a_matrix(graph, it) and not _folds_better(graph, it)]
     if len(siblings) < 2:
         return Refused("no two have a constant matrix of their own and nothing to fold into it")
+    if sum(_is_cut_into_heads(graph, it) for it in siblings) > 1:
+        return Refused("a runtime fuses attention whole, and looks for separate projections")
 
     matrices = [graph.values(it.inputs[1]) for it in siblings]
     joined = graph.emit("MatMul", [x, np.concatenate(matrices, axis=1)])
@@ -44,3 +46,10 @@ def _folds_better(graph: Graph, matmul: Node) -> bool:
     if reader.op in ("Add", "Sub"):
         return graph.rank(product) == 2
     return reader.op in ("Mul", "Div") and any(it.is_constant for it in reader.inputs)
+
+
+def _is_cut_into_heads(graph: Graph, matmul: Node) -> bool:
+    nodes = [matmul]
+    for op in ("Add", "Reshape", "Transpose"):
+        nodes = [it for node in nodes for it in graph.readers(node.outputs[0]) if it.op == op]
+    return bool(nodes)

@@ -7,6 +7,7 @@ from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, Te
 
 from .._shared.broadcasting import fits_into
 from .._shared.operands import in_either_order
+from .._shared.steps import feeds_a_step
 
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1, "And": 1, "Or": 0, "Xor": 0}
 _COMMUTATIVE = ("Add", "Mul", "And", "Or", "Xor")
@@ -24,6 +25,8 @@ def eliminate_nop_arithmetic(graph: Graph, node: Node) -> Outcome:
 def _drop_neutral(graph: Graph, node: Node, x: Tensor, operand: Tensor) -> Outcome:
     if not _is_filled_with(graph, operand, _NEUTRAL[node.op]):
         return NO_MATCH
+    if node.op in ("Add", "Sub") and feeds_a_step(graph, node.outputs[0]):
+        return Refused("it may turn −0 into 0, which a pole tells apart")
     return _keep_only(graph, node, x)
 
 

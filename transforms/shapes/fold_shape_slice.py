@@ -11,6 +11,7 @@ def fold_shape_slice(graph: Graph, cut: Node) -> Outcome:
     if not holds_sizes(cut.inputs[0]):
         return NO_MATCH
     bounds = slice_cuts(graph, cut).get(0, slice(0, None, 1))
+    graph.assume_defaults(cut)
     if is_static(graph, cut.outputs[0]):
         return fold(graph, cut.outputs[0])
 

@@ -10,6 +10,7 @@ def fuse_concat_reshape(graph: Graph, reshape: Node) -> Outcome:
     # An input keeps its meaning for the caller, although the element count may imply its value.
     if computed.is_constant or not computed.inputs:
         return NO_MATCH
+    graph.assume_defaults(reshape)
     wanted = graph.sizes(computed)
     if wanted is None:
         return Refused("the length of the target is unknown")
@@ -22,7 +23,8 @@ def fuse_concat_reshape(graph: Graph, reshape: Node) -> Outcome:
         return Refused("a Reshape can infer only one dimension")
     copies = [source.get(axis, UNKNOWN) for axis, size in enumerate(target) if size == 0]
     may_be_empty = not all(isinstance(size, int) and size > 0 for size in copies)
-    if may_be_empty and -1 in target and -1 not in wanted:
+    fails_alike = -1 in wanted and not graph.argument(reshape, "allowzero")
+    if may_be_empty and -1 in target and not fails_alike:
         return Refused("a Reshape cannot infer a dimension beside one that may be 0")
     return graph.replace(reshape, "Reshape", [x], shape=target)
 

@@ -13,8 +13,8 @@ _RANDOM = (
 
 
 def require_deterministic(graph: Graph, node: Node) -> None:
-    if node.domain:
-        raise Refused("an operator of another domain may be random")
+    if node.op != node.proto.op_type:
+        raise Refused("an operator of another domain, or in a legacy form, may be random")
     if node.op in _RANDOM:
         raise Refused("a random operator draws anew each time")
     if node.op == "Dropout" and graph.argument(node, "training_mode"):

@@ -1,16 +1,12 @@
 """Constant nodes are run by onnxruntime, so each operator means what it does at run time."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from onnx import ModelProto, helper
 
 from onnx_conformance.rewrite import Array, Graph, Node, Refused, Tensor
+from onnx_conformance.rewrite.runtime import as_model, session_of
 
-_IR_VERSION = 8
-_FATAL_ERRORS_ONLY = 4
 # Other kernels may divide by a size of 0, or leave their output unwritten.
 _SAFE_ON_EMPTY_TENSORS = frozenset(
     {"Add", "Sub", "Mul", "Equal", "Where", "Cast", "CastLike", "ReduceProd", "ReduceSum"}
@@ -24,12 +20,11 @@ def evaluate(graph: Graph, nodes: Sequence[Node], wanted: Sequence[Tensor]) -> l
     constants = {it: graph.values(it) for node in nodes for it in node.inputs if it.is_constant}
     for node in nodes:
         _refuse_what_traps(node, constants)
-    model = _as_model(graph.opset, nodes, constants, wanted)
-    feeds = {
-        it.name: value for it, value in zip(model.graph.input, constants.values(), strict=True)
-    }
     try:
-        results: list[Array] = _session(model.SerializeToString()).run(None, feeds)
+        session = session_of(as_model(graph.opset, nodes, list(constants), wanted))
+        names = (it.name for it in session.get_inputs())
+        feeds = dict(zip(names, constants.values(), strict=True))
+        results: list[Array] = session.run(None, feeds)
     # onnxruntime's errors share no base class.
     except Exception as error:
         raise Refused(f"onnxruntime cannot compute it: {error}".splitlines()[0]) from None
@@ -60,40 +55,3 @@ def _refuse_what_traps(node: Node, constants: Mapping[Tensor, Array]) -> None:
         raise Refused("it divides an integer by zero")
     if (divisor == -1).any() and (dividend == np.iinfo(dividend.dtype).min).any():
         raise Refused("the quotient may overflow")
-
-
-def _as_model(
-    opset: int, nodes: Sequence[Node], constants: Mapping[Tensor, Array], wanted: Sequence[Tensor]
-) -> ModelProto:
-    """It holds no name, shape or value of the source, so like nodes share one session."""
-    names: dict[Tensor, str] = {}
-
-    def name(tensor: Tensor) -> str:
-        return tensor.name and names.setdefault(tensor, f"t{len(names)}")
-
-    model = ModelProto(ir_version=_IR_VERSION, opset_import=[helper.make_opsetid("", opset)])
-    for tensor, values in constants.items():
-        declared = model.graph.input.add(name=name(tensor))
-        declared.type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(values.dtype)
-    for node in nodes:
-        inputs, outputs = map(name, node.inputs), map(name, node.outputs)
-        model.graph.node.add(
-            op_type=node.op, input=inputs, output=outputs, attribute=node.proto.attribute
-        )
-    for tensor in wanted:
-        model.graph.output.add(name=name(tensor))
-    return model
-
-
-@lru_cache(maxsize=256)
-def _session(model: bytes) -> Any:
-    import onnxruntime  # Only a model with something to fold pays for the import.
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.log_severity_level = _FATAL_ERRORS_ONLY
-    return onnxruntime.InferenceSession(
-        model, options, providers=["CPUExecutionProvider"], enable_fallback=False
-    )

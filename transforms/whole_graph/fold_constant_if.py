@@ -2,7 +2,7 @@
 
 from onnx_conformance.rewrite import NO_MATCH, Graph, Node, Outcome, Refused, transform
 
-from ._forwarding import forward_outputs
+from ._forwarding import forward_outputs, require_forwardable
 
 
 @transform(root="If", presets=["simplify"])
@@ -16,5 +16,6 @@ def fold_constant_if(graph: Graph, node: Node) -> Outcome:
     taken = branches["then_branch" if condition.item() else "else_branch"]
     if taken.proto.sparse_initializer:
         return Refused("the branch has sparse initializers")
+    require_forwardable(graph, node, taken.outputs)
 
     return forward_outputs(graph, node, graph.hoist(taken))

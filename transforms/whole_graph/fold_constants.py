@@ -28,9 +28,11 @@ def fold_constants(graph: Graph, node: Node) -> Outcome:
     results = [it for it in node.outputs if it.is_used]
     if not nodes or not results or any(it.container_type for it in results):
         return NO_MATCH
-    require_deterministic(graph, node)
+    for part in nodes:
+        require_deterministic(graph, part)
     if node.op in ("QuantizeLinear", "DequantizeLinear"):
         return Refused("a runtime needs it to pick quantized kernels")
+    graph.assume_defaults(*nodes)
     room = _MOST_ADDED_BYTES + _freed_bytes(graph, nodes)
     if sum(_known_bytes(graph, it) for it in results) > room:
         return Refused("the result would blow up the file")

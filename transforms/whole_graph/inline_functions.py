@@ -9,7 +9,7 @@ from onnx_conformance.protos.schemas import find_schema
 from onnx_conformance.protos.walk import all_nodes
 from onnx_conformance.rewrite import ANY, NO_MATCH, Graph, Node, Outcome, Refused, Tensor, transform
 
-from ._forwarding import forward_outputs
+from ._forwarding import forward_outputs, require_forwardable
 
 Key = tuple[str, str, str]
 """A function's domain, name and overload."""
@@ -35,6 +35,7 @@ def inline_functions(graph: Graph, call: Node) -> Outcome:
     results = [tensors[name] for name in function.output]
     for result in results:
         graph.release(result)
+    require_forwardable(graph, call, results)
     for entry in function.opset_import:
         graph.added_opsets.setdefault(entry.domain, entry.version)
     library.note_inlined(function, call)

@@ -1,25 +1,27 @@
 """Types and shapes, node by node, so that a rewrite costs only what it touches.
 
 Only the inputs' declarations are trusted. Exporters leave stale shapes and made-up symbols in
-value_info, and a rewrite that believed them would break a model that runs.
+value_info, and a rewrite that believed them would break a model that runs. Nor does a shape rest on
+an initializer that a caller may override.
 """
 
 from collections.abc import Hashable
 from itertools import count
-from typing import Any, NamedTuple
 
-import numpy as np
 import onnx
-from onnx import NodeProto, TypeProto, helper, numpy_helper
+from onnx import NodeProto, helper, numpy_helper
 
 from onnx_conformance.protos.schemas import Array, find_schema
 from onnx_conformance.rewrite.ir import Dim, Node, Scope, Shape, Tensor
-from onnx_conformance.rewrite.shapes.dimensions import shape_from_sizes, without_doubtful_sizes
+from onnx_conformance.rewrite.shapes.bodies import first_ranks, forget_shapes, keeps_its_ranks
+from onnx_conformance.rewrite.shapes.declarations import KnownType, read_input, read_type, type_of
+from onnx_conformance.rewrite.shapes.dimensions import shape_from_sizes
 from onnx_conformance.rewrite.shapes.sizes import UNKNOWN, computed_sizes
+from onnx_conformance.rewrite.shapes.trust import trusted_part
 
 # Shapes, axes and pads steer inference. A constant with more elements is a weight.
 _LARGEST_STEERING_CONSTANT = 256
-_STEERED_BY_FLOATS = ("OneHot", "Range", "Resize", "Upsample")
+_STEERED_BY_FLOATS = ("Range", "Resize", "Upsample")
 _MOST_ANSWERS_KEPT = 4096
 _INFERENCE_ERRORS = (
     onnx.shape_inference.InferenceError,
@@ -30,13 +32,7 @@ _INFERENCE_ERRORS = (
 )
 
 
-class _Type(NamedTuple):
-    dtype: np.dtype[Any] | None = None
-    shape: Shape | None = None
-    container: TypeProto | None = None
-
-
-_Answer = dict[int, _Type] | str
+_Answer = dict[int, KnownType] | str
 """The outputs' types by position, or onnx's objection to the node."""
 
 
@@ -49,18 +45,26 @@ class Inference:
 
     def infer_scope(self, scope: Scope) -> None:
         self.start_scope(scope)
+        self._infer_nodes(scope)
+        if not keeps_its_ranks(scope):
+            forget_shapes(scope)
+            self._infer_nodes(scope)
+
+    def start_scope(self, scope: Scope) -> None:
+        """Give the scope's inputs their declared types. A body's get only the ranks it is given."""
+        for tensor in scope.inputs:
+            if tensor.declared is not None and not tensor.is_constant:
+                declared = read_input(tensor.declared.type)
+                tensor.shape = None
+                self._learn(tensor, declared._replace(shape=None) if scope.owner else declared)
+        for tensor, rank in zip(scope.inputs, first_ranks(scope), strict=False):
+            self._refine(tensor, None if rank is None else (UNKNOWN,) * rank)
+
+    def _infer_nodes(self, scope: Scope) -> None:
         for node in scope.ordered():
             for body in node.bodies:
                 self.infer_scope(body)
             self.infer(node)
-
-    def start_scope(self, scope: Scope) -> None:
-        """Give the scope's inputs their declared types."""
-        for tensor in scope.inputs:
-            if tensor.declared is not None and not tensor.is_constant:
-                tensor.shape = None
-                # A body's declared sizes often hold for its first iteration only.
-                self._learn(tensor, _read(tensor.declared.type, rank_only=scope.owner is not None))
 
     def infer(self, node: Node) -> str | None:
         """Refine the node's outputs. Returns onnx's objection to the node, if it has one."""
@@ -70,8 +74,8 @@ class Inference:
         before = [(it.dtype, it.shape, it.sizes) for it in node.outputs]
         objection = self._infer_from_bodies(node) if node.bodies else self._infer_from_schema(node)
         for tensor, known in zip(node.outputs, before, strict=True):
-            if tensor.dtype is None and tensor.container_type is None and tensor.declared:
-                self._learn(tensor, _read(tensor.declared.type, rank_only=True))
+            if not tensor.is_typed and tensor.declared:
+                self._learn(tensor, read_type(tensor.declared.type)._replace(shape=None))
             is_refined = known[0] is None or known[1:] != (tensor.shape, tensor.sizes)
             if is_refined:
                 for reader in tensor.outputs:
@@ -79,9 +83,13 @@ class Inference:
         return objection
 
     def _infer_from_schema(self, node: Node) -> str | None:
-        if any(it.name and it.dtype is None and it.container_type is None for it in node.inputs):
+        if any(it.name and not it.is_typed for it in node.inputs):
             return None
-        steering = {index: it.values for index, it in enumerate(node.inputs) if _steers(node, it)}
+        steering = {
+            index: it.values
+            for index, it in enumerate(node.inputs)
+            if steers(node, it) and not it.is_input
+        }
         question = _question(node, steering)
         answer = self._answers.get(question)
         if answer is None:
@@ -108,7 +116,9 @@ class Inference:
             input=[it.name and f"i{index}" for index, it in enumerate(node.inputs)],
             output=[it.name and f"o{index}" for index, it in enumerate(node.outputs)],
         )
-        types = {f"i{index}": _type_of(it) for index, it in enumerate(node.inputs) if it.name}
+        types = {
+            f"i{index}": type_of(it, it.shape) for index, it in enumerate(node.inputs) if it.name
+        }
         data = {f"i{index}": numpy_helper.from_array(it) for index, it in steering.items()}
         imports = [helper.make_opsetid(node.domain, self._opsets[node.domain])]
         try:
@@ -117,9 +127,9 @@ class Inference:
             )
         except _INFERENCE_ERRORS as error:
             return str(error).strip().partition("\n")[0] or type(error).__name__
-        outputs = {int(name[1:]): _read(it) for name, it in found.items() if name}
+        outputs = {int(name[1:]): read_type(it) for name, it in found.items() if name}
         return {
-            index: it._replace(shape=it.shape and without_doubtful_sizes(node, it.shape))
+            index: it._replace(shape=trusted_part(node, index, it.shape, self._opsets[""]))
             for index, it in outputs.items()
         }
 
@@ -135,7 +145,7 @@ class Inference:
                 tensor.dtype = result.dtype
         return None
 
-    def _learn(self, tensor: Tensor, found: _Type) -> None:
+    def _learn(self, tensor: Tensor, found: KnownType) -> None:
         tensor.container_type = found.container
         if found.dtype is not None:
             tensor.dtype = found.dtype
@@ -165,40 +175,10 @@ def is_anonymous(dim: Dim) -> bool:
 def _question(node: Node, steering: dict[int, Array]) -> Hashable:
     """All that onnx's answer depends on."""
     return (
-        node.op,
-        tuple(it.SerializeToString() for it in node.proto.attribute) if node.attrs else (),
+        node.signature,
         tuple((it.dtype is None, it.dtype, it.shape, str(it.container_type)) for it in node.inputs),
         tuple((index, values.tobytes()) for index, values in steering.items()),
-        tuple(bool(it.name) for it in node.outputs),
     )
-
-
-def _read(declared: TypeProto, rank_only: bool = False) -> _Type:
-    if not declared.HasField("tensor_type"):
-        return _Type(container=_without_sizes(declared) if declared.WhichOneof("value") else None)
-    found = declared.tensor_type
-    dtype = helper.tensor_dtype_to_np_dtype(found.elem_type) if found.elem_type else None
-    if not found.HasField("shape"):
-        return _Type(dtype)
-    return _Type(dtype, tuple(UNKNOWN if rank_only else _dim_of(it) for it in found.shape.dim))
-
-
-def _without_sizes(container: TypeProto) -> TypeProto:
-    """A sequence's elements differ in size, so one symbol cannot stand for all of them."""
-    bare = TypeProto()
-    bare.CopyFrom(container)
-    inner = bare
-    while (kind := inner.WhichOneof("value")) in ("sequence_type", "optional_type"):
-        inner = getattr(inner, kind).elem_type
-    for dim in inner.tensor_type.shape.dim:
-        dim.Clear()
-    return bare
-
-
-def _dim_of(dim: onnx.TensorShapeProto.Dimension) -> Dim:
-    if dim.HasField("dim_value") and dim.dim_value >= 0:
-        return dim.dim_value
-    return UNKNOWN if dim.dim_param in ("", "-1", "None") else dim.dim_param
 
 
 def _common_shape(one: Shape | None, other: Shape | None) -> Shape | None:
@@ -207,14 +187,8 @@ def _common_shape(one: Shape | None, other: Shape | None) -> Shape | None:
     return tuple(a if a == b else UNKNOWN for a, b in zip(one, other, strict=True))
 
 
-def _type_of(tensor: Tensor) -> TypeProto:
-    if tensor.dtype is None:
-        return tensor.container_type or TypeProto()
-    element = helper.np_dtype_to_tensor_dtype(tensor.dtype)
-    return helper.make_tensor_type_proto(element, tensor.shape)
-
-
-def _steers(node: Node, tensor: Tensor) -> bool:
+def steers(node: Node, tensor: Tensor) -> bool:
+    """Whether it is a constant whose values may decide the shapes of the node's outputs."""
     if not tensor.is_constant or tensor.dtype is None or tensor.shape is None:
         return False
     if tensor.dtype.kind != "i" and node.op not in _STEERED_BY_FLOATS:

@@ -19,7 +19,7 @@ def sizes_of(tensor: Tensor) -> Shape | None:
     length = tensor.shape[0] if len(tensor.shape) == 1 else 1
     if len(tensor.shape) > 1 or not isinstance(length, int) or length > _LONGEST:
         return None
-    if tensor.is_constant:
+    if tensor.is_constant and not tensor.is_input:
         return tuple(tensor.values.ravel().tolist())
     return (UNKNOWN,) * length if tensor.sizes is None else tensor.sizes
 
@@ -75,7 +75,8 @@ def _gather(source: Shape, indices: Shape | None) -> Shape | None:
 
 def _slice(node: Node, source: Shape) -> Shape | None:
     if len(node.inputs) == 1:
-        return source[node.attrs["starts"][0] : node.attrs["ends"][0]]
+        starts, ends = node.attrs["starts"], node.attrs["ends"]
+        return source[starts[0] : ends[0]] if starts else None
     steps = node.input(4)
     bounds = (sizes_of(node.inputs[1]), sizes_of(node.inputs[2]))
     match (*bounds, (1,) if steps is None else sizes_of(steps)):
