@@ -1,15 +1,16 @@
 """Proposes sizes for the dynamic dimensions of a model's inputs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 
 from onnx import NodeProto, ValueInfoProto
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.execution.dataflow import Dataflow, named_dimensions
+from onnx_conformance.oracle.inputs.relations import Relation, Symbols, relation_in_names
 from onnx_conformance.oracle.settings import Shapes
-from onnx_conformance.protos.declarations import dimensions, format_shape
+from onnx_conformance.protos.declarations import format_shape
 
 Sizes = dict[str, int]
 """A size for each free symbol."""
@@ -26,20 +27,32 @@ _LARGEST_HINT_TO_PASS = 64
 _WINDOWED = frozenset({"Conv", "ConvInteger", "QLinearConv", "MaxPool", "AveragePool", "LpPool"})
 
 
+def resized(sizes: Sizes, symbol: str, size: int) -> Sizes:
+    """Symbols that had to be equal for the model to run change together."""
+    return {other: size if old == sizes[symbol] else old for other, old in sizes.items()}
+
+
 class SizePlanner:
     """Each proposal is a series of candidates, of which the first that runs is used."""
 
     def __init__(self, inputs: Sequence[ValueInfoProto], given: Shapes, flow: Dataflow) -> None:
         self._flow = flow
-        self._dims = {value.name: _named_dimensions(value) for value in inputs}
+        self._dims = {value.name: named_dimensions(value) for value in inputs}
         self._fixed: Sizes = {}
         for name, shape in given.items():
             self._fix(name, shape)
         known = [dims for dims in self._dims.values() if dims]
-        symbols = dict.fromkeys(dim for dims in known for dim in dims if isinstance(dim, str))
-        self.symbols = [s for s in symbols if s not in self._fixed and not _terms(s, symbols)]
+        names = [*dict.fromkeys(dim for dims in known for dim in dims if isinstance(dim, str))]
+        self._unfixed = [name for name in names if name not in self._fixed]
         self._batches = {dims[0] for dims in known if len(dims) > 1}
-        self._all_symbols = symbols
+        self._graph = Symbols(self._dims, flow)
+        self._named = relation_in_names(names)
+        self._relate(self._named)
+
+    def _relate(self, relation: Relation) -> None:
+        self._relation = relation
+        self.symbols = [symbol for symbol in self._unfixed if symbol not in relation]
+        """Those that are free: neither given, nor a sum of others."""
 
     def _fix(self, name: str, shape: Sequence[int]) -> None:
         if name not in self._dims:
@@ -67,18 +80,57 @@ class SizePlanner:
     def shape(self, name: str, sizes: Sizes) -> tuple[int, ...] | None:
         """None where the input's rank is unknown."""
         dims = self._dims[name]
-        return None if dims is None else tuple(self._size(dim, sizes) for dim in dims)
+        return None if dims is None else tuple(self.size(dim, sizes) for dim in dims)
 
-    def _size(self, dim: int | str, sizes: Sizes) -> int:
+    def size(self, dim: int | str, sizes: Sizes) -> int:
+        """0 for a symbol that no input has."""
         if isinstance(dim, int):
             return dim
         if dim in self._fixed or dim in sizes:
             return self._fixed.get(dim, sizes.get(dim, 0))
-        return sum(self._size(term, sizes) for term in _terms(dim, self._all_symbols))
+        return sum(self.size(term, sizes) for term in self._relation.get(dim, ()))
 
-    def typical(self) -> Iterator[Sizes]:
-        """Sizes that differ and leave no tensor degenerate; failing those, whatever runs."""
+    def symbols_of(self, inputs: Iterable[str]) -> list[str]:
+        """The free symbols on which the shapes of these inputs depend."""
+        dims = [dim for name in inputs for dim in self._dims.get(name) or ()]
+        for dim in dims:
+            dims.extend(self._relation.get(dim, ()) if isinstance(dim, str) else ())
+        return [symbol for symbol in self.symbols if symbol in dims]
+
+    def long_axes(self, bounds: Sequence[int | str]) -> list[str]:
+        """The symbols that may bound a position: those that are known to, or else any."""
+        known = [symbol for symbol in self.symbols if symbol in bounds]
+        unknown = [] if any(isinstance(it, int) for it in bounds) else self.symbols
+        return known or sorted(unknown, key=self._batches.__contains__)[:2]
+
+    @cached_property
+    def caches(self) -> list[str]:
+        """The free symbols that may be 0, as the length of a decoder's past is at first."""
+        found = filter(self._graph.is_cache, self.symbols) if len(self._unfixed) > 1 else ()
+        return list(found)
+
+    def related(self, masks: Collection[str]) -> Iterator[Sizes]:
+        """Distinct sizes under each likely relation. The one that was last given stays in force."""
+        if len(self._unfixed) < 2:
+            yield self._distinct(self.symbols, 0)
+            return
+        # A mask may well broadcast, or be cut to length, so that unrelated sizes run too.
+        of_masks = self._graph.only_in(masks)
+        yield from self._under(self._graph.relations([s for s in self._unfixed if s in of_masks]))
+        self._relate(self._named)
         yield self._distinct(self.symbols, 0)
+        yield from self._under(self._graph.relations(self._unfixed))
+        self._relate(self._named)
+
+    def _under(self, relations: Sequence[Relation]) -> Iterator[Sizes]:
+        for is_batched in (True, False):  # Some fused operators extend one sequence at a time.
+            for relation in relations:
+                self._relate({s: terms for s, terms in relation.items() if s in self._unfixed})
+                unbatched = [s for s in self.symbols if not is_batched and self._graph.is_batch(s)]
+                yield self._distinct(self.symbols, 0) | dict.fromkeys(unbatched, 1)
+
+    def guesses(self) -> Iterator[Sizes]:
+        """For a model that takes no distinct sizes: whatever runs, the least degenerate first."""
         if not self.symbols:
             return
         stride = self._window[0]
@@ -99,11 +151,14 @@ class SizePlanner:
         yield chain(
             [self._distinct(self.symbols[::-1], 1)],
             ({s: size + step for s, size in typical.items()} for step in (1, 2)),
+            [{s: size + (size > 1) for s, size in typical.items()}],
             [{s: 3 if size == 2 else size for s, size in typical.items()}],
             [{s: 2 * size for s, size in typical.items()}],
         )
         small_to_one = {s: 1 if size == 2 else size for s, size in typical.items()}
         yield [dict.fromkeys(self.symbols, 1), small_to_one]
+        for symbol in self.caches[:_MOST_SINGLED_OUT]:
+            yield [resized(typical, symbol, 0)]
 
     def corners(self, typical: Sizes) -> Iterator[Iterable[Sizes]]:
         """Broadcasts between symbols, equal symbols, and sizes at and past the constants."""
@@ -184,21 +239,6 @@ class SizePlanner:
         found.extend(d for dims in self._dims.values() for d in dims or () if isinstance(d, int))
         sizes = dict.fromkeys(int(size) for size in found if 1 < size <= _USUAL_SIZES[-1])
         return list(sizes)[:_MOST_HINTS]
-
-
-def _named_dimensions(value: ValueInfoProto) -> list[int | str] | None:
-    dims = dimensions(value.type)
-    if dims is None:
-        return None
-    return [f"{value.name}:{axis}" if dim is None else dim for axis, dim in enumerate(dims)]
-
-
-def _terms(symbol: str, symbols: Iterable[str]) -> list[int | str]:
-    """The parts of a symbol that is a sum of others, such as `past_length + 1`."""
-    terms = [term.strip() for term in symbol.split("+")]
-    if len(terms) < 2 or not all(term.isdecimal() or term in symbols for term in terms):
-        return []
-    return [int(term) if term.isdecimal() else term for term in terms]
 
 
 def _ints(node: NodeProto, name: str) -> list[int]:

@@ -1,33 +1,31 @@
 """Finds a series of inputs that the original model accepts."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
 from math import prod
 from typing import Any
 
-import numpy as np
-from onnx import TensorProto, ValueInfoProto, helper
-
-from onnx_conformance import files
-from onnx_conformance.errors import UsageError
-from onnx_conformance.files.limits import MAX_TOTAL_INPUT_BYTES, readable_size
-from onnx_conformance.oracle.execution.arrays import all_finite
+from onnx_conformance.oracle.execution.arrays import Array, all_finite
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.execution.runner import Runner
-from onnx_conformance.oracle.inputs.roles import Kind, role_of
-from onnx_conformance.oracle.inputs.sizes import SizePlanner, Sizes
-from onnx_conformance.oracle.inputs.values import Caution, Draw, Style, draw_value
+from onnx_conformance.oracle.inputs.feeds import Feeds, rng
+from onnx_conformance.oracle.inputs.rehearsal import Rehearser
+from onnx_conformance.oracle.inputs.roles import SIZING, Kind
+from onnx_conformance.oracle.inputs.sizes import Sizes
+from onnx_conformance.oracle.inputs.values import Caution, Style
 from onnx_conformance.oracle.settings import Feed, Settings
-from onnx_conformance.protos.declarations import dimensions, fed_inputs, format_shape, innermost
+from onnx_conformance.protos.declarations import dimensions, format_shape
 
 _MANY_ELEMENTS = 100_000
 _FEW_ELEMENTS = 4
 _MANY_NODES = 200
-_MOST_GUESSED_ELEMENTS = 2**22
-_GUESSED_SHAPES = ((2, 3), (3,), (2, 3, 4, 5), (2, 3, 4))  # For an unknown rank, by caution.
-_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
-
-_rng = np.random.RandomState()  # Seeding this one costs a tenth of making another.
+_HARMLESS_SIZE = 72
+_HARMLESS_VOLUME = 2**13
+_SPARE_BYTES = 100e6  # What the tensors of a trial may take, beyond twice those of the first.
+_GROWTH = 500  # Until there is a first: how many times its inputs' bytes, as in an image model.
+_MOST_LARGE_TRIALS = 8  # Counted in the most that one may take, since they take time too.
 
 
 @dataclass(frozen=True)
@@ -37,144 +35,150 @@ class Trial:
     """The original's outputs."""
 
 
+@dataclass(frozen=True)
+class Target:
+    """An input to try: its sizes, and what to make of the values that are drawn."""
+
+    sizes: Sizes
+    edits: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict)
+    style: Style = Style.UNIT
+
+
 class Trials:
     """Iterates over accepted inputs. Where there is none, `why_none` says what to do."""
 
     def __init__(self, original: Runner, settings: Settings) -> None:
         self._original = original
         self._settings = settings
-        graph = original.inlined.graph
-        self._inputs = fed_inputs(graph)
         self._flow = original.flow
-        self._roles = {value.name: role_of(value.name, self._flow) for value in self._inputs}
-        self._turn = 0
-        self._caution = Caution.NONE
+        self.feeds = Feeds(original, settings)
         self.rejection = ""
-        self._supplied: Feed = {}
-        self._planner = self._plan({**settings.input_shapes, **settings.interface.pinned})
-        has_integers = any(_element_type(value) not in _FLOATS for value in self._inputs)
-        unranked = any(dimensions(value.type) is None for value in self._inputs)
-        counts = any(role.kind is not Kind.DATA for role in self._roles.values())
-        self._cautions = list(Caution) if has_integers or unranked or counts else [Caution.NONE]
-
-    def _plan(self, shapes: dict[str, Sequence[int]]) -> SizePlanner:
-        return SizePlanner(self._inputs, shapes, self._flow)
+        self.typical: Target | None = None
+        """The first that was accepted."""
+        self.first: Feed | None = None
+        self.is_costly = False
+        self.too_large = 0
+        """How many inputs were not run for the memory or time that they would take."""
+        self._caution = Caution.NONE
+        self._large_trials = 0.0
 
     def __iter__(self) -> Iterator[Trial]:
-        _rng.seed(self._settings.seed % 2**32)
+        rng.seed(self._settings.seed % 2**32)
         if not self._settings.feeds:
             yield from self._generated()
         for feed in self._settings.feeds:
-            self._supply(feed)
+            self.feeds.supply(feed)
             yield from self._generated()
 
-    def _supply(self, feed: Feed) -> None:
-        known = [value.name for value in self._original.model.graph.input]
-        if unknown := [name for name in feed if name not in known]:
-            raise UsageError(f"no input is named {unknown[0]!r}; there are {', '.join(known)}")
-        self._supplied = {
-            name: np.asarray(value) if isinstance(value, np.generic) else value
-            for name, value in feed.items()
-        }
-        shapes = {n: v.shape for n, v in feed.items() if n in self._roles and hasattr(v, "shape")}
-        self._planner = self._plan(
-            {**self._settings.input_shapes, **self._settings.interface.pinned, **shapes}
-        )
-
     def _generated(self) -> Iterator[Trial]:
-        if all(name in self._supplied for name in self._roles):
-            yield from filter(None, [self._run(self._supplied)])
+        feeds, planner = self.feeds, self.feeds.planner
+        self.typical = None
+        if all(name in feeds.supplied for name in feeds.roles):
+            yield from filter(None, [self._run(feeds.supplied)])
             return
-        found = self._first_accepted(self._planner.typical(), Style.UNIT, self._cautions)
-        if found is None:
-            found = self._first_accepted(self._planner.typical(), Style.POSITIVE, [Caution.NONE])
-        if found is None:
+        if (found := self._search()) is None:
             return
-        typical, trial, self._caution = found
+        self.typical, trial, self._caution = found
+        self.first, typical = trial.feed, self.typical.sizes
         yield trial
 
         elements = sum(getattr(value, "size", 1) for value in trial.feed.values())
         is_deep = len(self._flow.nodes) >= _MANY_NODES
-        is_costly = self._original.is_heavy or is_deep or elements >= _MANY_ELEMENTS
-        accepted, varied = [typical], self._styles(trial, is_costly)
-        proposals = [*self._planner.others(typical)]
-        for proposal in proposals + ([] if is_costly else [*self._planner.corners(typical)]):
-            fresh = (sizes for sizes in proposal if sizes not in accepted)
-            if found := self._first_accepted(fresh, Style.UNIT, [self._caution]):
-                accepted.append(found[0])
+        self.is_costly = self._original.is_heavy or is_deep or elements >= _MANY_ELEMENTS
+        accepted = [typical]
+        corners = () if self.is_costly else planner.corners(typical)
+        for proposal in chain(planner.others(typical), corners):
+            fresh = (Target(sizes) for sizes in proposal if sizes not in accepted)
+            if found := self._first_accepted(fresh, [self._caution]):
+                accepted.append(found[0].sizes)
                 yield found[1]
-        for style in varied:
-            yield from self._in_style(style, accepted)
+        for style in self._styles(trial):
+            if styled := self.attempt(Target(typical, style=style)):
+                yield styled[1]
 
-    def _styles(self, first: Trial, is_costly: bool) -> list[Style]:
+    def _search(self) -> tuple[Target, Trial, Caution] | None:
+        planner = self.feeds.planner
+        masks = [name for name, role in self.feeds.roles.items() if role.kind is Kind.MASK]
+        for style in (Style.UNIT, Style.POSITIVE, Style.TIES):
+            cautions = self.feeds.cautions if style is Style.UNIT else [Caution.NONE]
+            sizes = chain(planner.related(masks), () if style is Style.TIES else planner.guesses())
+            if found := self._first_accepted((Target(it, style=style) for it in sizes), cautions):
+                return found
+        return None
+
+    def _styles(self, first: Trial) -> list[Style]:
         styles = [Style.LARGE, Style.TIES, Style.SMALL, Style.MIXED, Style.POSITIVE]
         if self._settings.has_tolerance:  # An absolute tolerance presumes a scale.
             styles = [Style.UNIT, Style.TIES, Style.POSITIVE]
-        if any(role.steers for role in self._roles.values()):
-            return styles if is_costly else [*styles, Style.UNIT] * 3
-        if is_costly:
+        if self.is_costly:
             few = styles[:2] if self._original.is_heavy else styles[:3]
             return few if all_finite(first.expected) else [*few, Style.POSITIVE]
         if any(0 < getattr(value, "size", 0) <= _FEW_ELEMENTS for value in first.feed.values()):
             return [*styles, Style.TIES, styles[0], Style.TIES, Style.TIES]
         return styles
 
-    def _in_style(self, style: Style, accepted: list[Sizes]) -> Iterator[Trial]:
-        found = self._first_accepted(accepted[:1], style, self._cautions)
-        if found is None and "If" in self._flow.operators:  # Another branch, other sizes.
-            found = self._first_accepted(self._planner.typical(), style, [self._caution])
+    def attempt(self, target: Target) -> tuple[Target, Trial] | None:
+        """What ran in the end; None where the original rejects it, or it is too large."""
+        found = self._first_accepted([target], self.feeds.cautions)
+        is_typical = self.typical is not None and target.sizes == self.typical.sizes
+        if found is None and is_typical and "If" in self._flow.operators:
+            guesses = self.feeds.planner.guesses()  # Another branch may need other sizes.
+            others = (Target(sizes, target.edits, target.style) for sizes in guesses)
+            found = self._first_accepted(others, [self._caution])
         if found is None:
-            self._turn += 1
-        else:
-            yield found[1]
+            self.feeds.turn += 1
+        return found and found[:2]
+
+    def feed(self, target: Target, caution: Caution | None = None) -> Feed | None:
+        caution = self._caution if caution is None else caution
+        if (feed := self.feeds.make(target.sizes, target.style, caution)) is None:
+            return None
+        return {**feed, **{name: edit(feed[name]) for name, edit in target.edits.items()}}
 
     def _first_accepted(
-        self, candidates: Iterable[Sizes], style: Style, cautions: Sequence[Caution]
-    ) -> tuple[Sizes, Trial, Caution] | None:
+        self, targets: Iterable[Target], cautions: Sequence[Caution]
+    ) -> tuple[Target, Trial, Caution] | None:
         tried = []
-        for sizes in candidates:
-            if sizes in tried:
+        for target in targets:
+            outline = [self.feeds.planner.shape(name, target.sizes) for name in self.feeds.roles]
+            if outline in tried:
                 continue
-            tried.append(sizes)
+            tried.append(outline)
             for caution in cautions:
-                feed = self._feed(sizes, style, caution)
-                if feed is not None and (trial := self._run(feed)):
-                    return sizes, trial, caution
+                feed = self.feed(target, caution)
+                if feed is None or not self._fits(target, feed):
+                    self.too_large += 1
+                    break
+                if trial := self._run(feed):
+                    return target, trial, caution
         return None
 
-    def _feed(self, sizes: Sizes, style: Style, caution: Caution) -> Feed | None:
-        """None where the sizes, which are guesses, would make the inputs needlessly large."""
-        shapes = self._shapes(sizes, caution)
-        if sum(map(prod, shapes.values())) > _MOST_GUESSED_ELEMENTS:
-            least = self._shapes(dict.fromkeys(sizes, 1), caution)
-            self._enforce_limits(least)
-            if shapes != least:
-                return None
-        longest = max((shape[1] for shape in shapes.values() if len(shape) > 1), default=1) or 1
-        feed = dict(self._supplied)
-        for position, value in enumerate(self._inputs):
-            if value.name not in feed:
-                draw = Draw(_rng, style, caution, self._turn, position, longest)
-                role = self._roles[value.name]
-                feed[value.name] = draw_value(value.type, shapes[value.name], role, draw)
-        return feed
+    def _fits(self, target: Target, feed: Feed) -> bool:
+        counts = [feed[name] for name in target.edits if self.feeds.roles[name].kind in SIZING]
+        sizes = sorted([*target.sizes.values(), *(abs(it).max(initial=0) for it in counts)])
+        largest = _HARMLESS_SIZE // (2 if self._original.is_heavy else 1)
+        if not sizes or (sizes[-1] <= largest and prod(map(float, sizes[-3:])) <= _HARMLESS_VOLUME):
+            return True
+        if self.typical is not None and target.sizes == self.typical.sizes and not counts:
+            return True
+        if self._large_trials > _MOST_LARGE_TRIALS:
+            return False
+        fed = sum(getattr(value, "nbytes", 0) for value in feed.values())
+        most = _SPARE_BYTES + _GROWTH * fed if self.first is None else self.most_bytes
+        rehearsal = self._rehearser.run(feed, most)
+        self._large_trials += 0 if rehearsal.is_too_large else rehearsal.footprint / most
+        return not rehearsal.is_too_large
 
-    def _shapes(self, sizes: Sizes, caution: Caution) -> dict[str, tuple[int, ...]]:
-        shapes = {name: self._planner.shape(name, sizes) for name in self._roles}
-        return {n: _GUESSED_SHAPES[caution] if s is None else s for n, s in shapes.items()}
+    @cached_property
+    def _rehearser(self) -> Rehearser:
+        return Rehearser(self._original)
 
-    def _enforce_limits(self, shapes: dict[str, tuple[int, ...]]) -> None:
-        total = 0
-        for value in self._inputs:
-            itemsize = helper.tensor_dtype_to_np_dtype(_element_type(value)).itemsize
-            size = prod(shapes[value.name]) * itemsize
-            total += size
-            if size > files.MAX_INPUT_BYTES or total > MAX_TOTAL_INPUT_BYTES:
-                one, every = map(readable_size, (files.MAX_INPUT_BYTES, MAX_TOTAL_INPUT_BYTES))
-                raise UsageError(
-                    f"input {value.name!r} is too large: {list(shapes[value.name])} takes "
-                    f"{readable_size(size)}; the limit is {one} for one input and {every} for all"
-                )
+    @cached_property
+    def most_bytes(self) -> float:
+        """What all the tensors of one trial may take together."""
+        if not self.is_costly or self.first is None:
+            return _SPARE_BYTES
+        return _SPARE_BYTES + 2 * self._rehearser.run(self.first).footprint
 
     def _run(self, feed: Feed) -> Trial | None:
         try:
@@ -182,22 +186,19 @@ class Trials:
         except RunFailed as failure:
             self.rejection = self.rejection or str(failure)
             return None
-        self._turn += 1
+        self.feeds.turn += 1
         return Trial(feed, expected)
 
     def why_none(self) -> str:
+        inputs = self.feeds.inputs
         if self._settings.feeds:
             return f"the original rejects the inputs given with --inputs: {self.rejection}"
-        if not self._inputs:
+        if not inputs:
             return f"the original does not run: {self.rejection}"
-        listed = ", ".join(f"{v.name} {format_shape(dimensions(v.type))}" for v in self._inputs)
-        dynamic = [name for name in self._roles if self._planner.is_dynamic(name)]
+        listed = ", ".join(f"{v.name} {format_shape(dimensions(v.type))}" for v in inputs)
+        dynamic = [name for name in self.feeds.roles if self.feeds.planner.is_dynamic(name)]
         advice = "".join(f"--input-shape {name}=D0,D1,... or " for name in dynamic[:1])
         return (
             f"the original rejects all that was tried for input {listed}; "
             f"pass {advice}--inputs FILE.npz. onnxruntime said: {self.rejection}"
         )
-
-
-def _element_type(value: ValueInfoProto) -> int:
-    return innermost(value.type).tensor_type.elem_type or TensorProto.FLOAT

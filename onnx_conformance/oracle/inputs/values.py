@@ -1,5 +1,6 @@
 """Fills one input with values of a given style."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from math import prod
@@ -33,6 +34,7 @@ class Caution(IntEnum):
 _GRID = (0.0, 1.0, -1.0, 0.5, 0.0, -0.5, 2.0, -2.0, 1.5, 2.5, -3.0, 3.0, 6.0)
 _WORDS = ("", "a", "A", "b", "the cat", "The Dog", " é ", "0", "1", "-2.5")
 _NUMERALS = ("0", "1", "2", "7")
+_PADS = {Style.TIES: (0, 2), Style.SMALL: (-1, 0), Style.MIXED: (-1, 3)}
 # Past 2^24 and 2^31, yet far enough from the type's ends that a sum does not wrap.
 _LARGE_INTEGER_BITS = {1: 8, 2: 13, 4: 27, 8: 35}
 
@@ -50,6 +52,8 @@ class Draw:
     """The input's place among the model's."""
     longest: int
     """The size that a length may reach."""
+    size_of: Callable[[int | str], int]
+    """A dimension's size in this input; 0 where it is unknown."""
 
     @property
     def flag(self) -> bool:
@@ -66,40 +70,55 @@ def draw_value(kind: TypeProto, shape: tuple[int, ...], role: Role, draw: Draw) 
             item = kind.sequence_type.elem_type
             return [draw_value(item, shape, role, draw) for _ in range(3 - draw.turn % 2)]
         case "map_type":
-            keys = _WORDS[1:4] if kind.map_type.key_type == TensorProto.STRING else range(3)
+            has_words = kind.map_type.key_type == TensorProto.STRING
+            known = role.words if has_words else map(int, role.landmarks)
+            keys = (*known, *(_WORDS[1:4] if has_words else range(3)))
             return {k: draw_value(kind.map_type.value_type, (), role, draw).item() for k in keys}
     dtype = helper.tensor_dtype_to_np_dtype(kind.tensor_type.elem_type)
+    if role.kind is Kind.MASK and dtype != np.bool_ and shape and draw.caution <= Caution.BITS:
+        return _mask(shape, draw).astype(dtype)
     return _elements(dtype, prod(shape), role, draw).astype(dtype).reshape(shape)
+
+
+def largest_safe(dtype: DType, role: Role) -> float:
+    """The magnitude up to which an integer input leaves every result defined."""
+    if role.may_overflow and dtype.itemsize in _LARGE_INTEGER_BITS:
+        return float(2 ** _LARGE_INTEGER_BITS[dtype.itemsize])
+    return np.inf
+
+
+def _mask(shape: tuple[int, ...], draw: Draw) -> Array:
+    """Each row keeps something: it is whole, padded on the right or the left, or has holes."""
+    places = np.broadcast_to(np.arange(shape[-1]), shape)
+    padding = draw.rng.randint(1, max(shape[-1], 2), (*shape[:-1], 1)) * (shape[-1] > 1)
+    match draw.style:
+        case Style.LARGE:
+            return places < shape[-1] - padding
+        case Style.TIES:
+            return places >= padding
+        case Style.SMALL:
+            return places >= 0
+    sure, share = (0, 0.8) if draw.style is Style.UNIT else (padding, 0.5)
+    return np.where(places == sure, True, draw.rng.random_sample(shape) < share)
 
 
 def _elements(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
     if dtype.hasobject:
-        return draw.rng.choice(np.array(_NUMERALS if draw.caution else _WORDS, object), count)
+        words = role.words if role.words and draw.turn % 2 == 0 else (*role.words, *_WORDS)
+        return draw.rng.choice(np.array(_NUMERALS if draw.caution else words, object), count)
     if dtype == np.bool_:
         truths = draw.rng.random_sample(count) < 0.5
         truths[:1] = draw.flag
         return truths
-    if role.steers and role.landmarks and role.kind is not Kind.COUNT:
-        branch = _branch_value(count, role, draw)
-        if branch is not None:
-            return _within(dtype, np.full(count, branch))
     if is_float(dtype) and role.kind in (Kind.DATA, Kind.DIVISOR):
         return _within(dtype, _floats(dtype, count, role, draw))
     if is_float(dtype) and role.kind is Kind.RATIO:
         return np.zeros(count) if draw.style is Style.TIES else draw.rng.uniform(0.1, 0.9, count)
+    if is_float(dtype) and role.kind is Kind.SCALE:
+        return 2 ** draw.rng.uniform(-6, 1, count)
     if is_float(dtype) and role.kind is Kind.COUNT and not draw.caution:
         return draw.rng.uniform(0.5, 1.25, count)
     return _within(dtype, _integers(dtype, count, role, draw))
-
-
-def _branch_value(count: int, role: Role, draw: Draw) -> float | None:
-    """A value at or beside a constant that a condition compares with."""
-    choices = [mark + step for step in (0, 1, -1) for mark in role.landmarks]
-    if count > 1:  # Whole tensors are mostly left to their style.
-        return choices[draw.turn // 4 % len(choices)] if draw.turn % 4 == 3 else None
-    if draw.turn < len(choices):
-        return choices[draw.turn]
-    return choices[draw.rng.randint(len(choices))] if draw.rng.randint(3) else None
 
 
 def _floats(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
@@ -131,22 +150,29 @@ def _ties(count: int, role: Role, draw: Draw) -> Array:
 
 def _integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
     rng, style = draw.rng, draw.style
+    bound = min(filter(None, map(draw.size_of, role.bounds)), default=0)
     if role.kind is Kind.AXES:
-        return np.arange(count) + (0 if draw.caution else draw.turn % 2)
+        return np.arange(count) + (0 if draw.caution else (0, 1, -count, -count - 1)[draw.turn % 4])
     if role.kind is Kind.PARTS and not draw.caution and count:
-        return rng.multinomial(role.bound or count, np.full(count, 1 / count))
+        return rng.multinomial(bound or count, np.full(count, 1 / count))
+    if role.kind is Kind.SLOT and draw.caution <= Caution.BITS:
+        return np.resize(rng.permutation(bound or count), count)
+    if role.kind is Kind.INDEX and draw.caution <= (Caution.BITS if bound else Caution.NONE):
+        bound = bound or 2
+        return rng.randint(-bound if style is Style.MIXED and not draw.caution else 0, bound, count)
     if role.kind is Kind.SHAPE and not draw.caution:
         return np.roll(np.where(np.arange(count), 1, -1), draw.turn)
     if draw.caution:
         ranges = {Caution.BITS: (0, 2), Caution.ONES: (1, 2), Caution.ZEROS: (0, 1)}
         return rng.randint(*ranges[draw.caution], count)
-    if role.kind is Kind.INDEX:
-        bound = role.bound or 2
-        return rng.randint(-bound if style is Style.MIXED else 0, bound, count)
     if role.kind is Kind.LENGTH:
-        return np.where(np.arange(count), rng.randint(1, draw.longest + 1, count), draw.longest)
+        lengths = rng.randint(1, draw.longest + 1, count)
+        lengths[:1] = draw.longest if style is Style.UNIT else 1 + draw.turn % draw.longest
+        return lengths
     if role.kind is Kind.MASK:
-        return np.where(np.arange(count) % draw.longest, rng.random_sample(count) < 0.8, True)
+        return np.ones(count)
+    if role.kind is Kind.PADS:
+        return rng.randint(*_PADS.get(style, (1, 5)), count)
     if role.kind is Kind.COUNT:
         return rng.randint(*((0, 2) if style is Style.TIES else (1, 5)), count)
     values = _plain_integers(dtype, count, role, draw)
@@ -155,6 +181,8 @@ def _integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
 
 def _plain_integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
     rng, bits = draw.rng, _LARGE_INTEGER_BITS.get(dtype.itemsize, 8)
+    if draw.style is Style.LARGE and dtype.kind in "iu" and not role.may_overflow:
+        return _whole_range(dtype, count, draw)
     match draw.style:
         case Style.TIES:
             values = _ties(count, role, draw).astype(np.int64)
@@ -173,8 +201,16 @@ def _plain_integers(dtype: DType, count: int, role: Role, draw: Draw) -> Array:
     return np.abs(values) if dtype.name.startswith("u") else values
 
 
+def _whole_range(dtype: DType, count: int, draw: Draw) -> Array:
+    limits = np.iinfo(dtype)
+    values = draw.rng.randint(limits.min, limits.max, count, dtype)
+    ends = (limits.max, limits.min)[: count - 1]
+    values[count - len(ends) :] = ends
+    return values
+
+
 def _within(dtype: DType, values: Array) -> Array:
-    if dtype.itemsize >= 4 and dtype.kind != "u":
+    if values.dtype == dtype or (dtype.itemsize >= 4 and dtype.kind != "u"):
         return values
     limits = limits_of(dtype)
     return np.clip(values, float(limits.min), float(limits.max))

@@ -1,0 +1,1 @@
+"""Matches two graphs, finds what differs, and chooses inputs that exercise it."""

@@ -1,0 +1,145 @@
+"""Rows of features that reach the leaves in which two tree ensembles differ."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from math import nan
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import NodeProto
+
+from onnx_conformance.oracle.inputs.feeds import rng
+from onnx_conformance.oracle.inputs.tables import listed
+
+TREES = frozenset({"TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"})
+Row = dict[int, float]
+"""Values for the features that matter."""
+
+_MODES = ("LEQ", "LT", "GTE", "GT", "EQ", "NEQ", "MEMBER")
+_TESTS = (operator.le, operator.lt, operator.ge, operator.gt, operator.eq, operator.ne)
+_MOST_CHANGED_LEAVES = 128
+_MOST_OTHER_LEAVES = 16
+_NEARNESS = 2**-10
+_OUTWARDS = np.array([-np.inf, np.inf], np.float32)
+
+
+class Split(NamedTuple):
+    feature: int
+    mode: int
+    levels: tuple[float, ...]
+    takes_missing: bool
+
+    def passes(self, value: float) -> bool:
+        if value != value:
+            return self.takes_missing
+        if _MODES[self.mode] == "MEMBER":
+            return value in self.levels
+        return bool(_TESTS[self.mode](value, self.levels[0]))
+
+
+class Leaf(NamedTuple):
+    path: tuple[tuple[Split, bool], ...]
+    weights: tuple[Any, ...]
+
+
+def telling_rows(node: NodeProto, others: Sequence[NodeProto]) -> list[Row]:
+    """Corners of the node's leaves: of those that the other ensembles lack, then of a few more."""
+    known = {leaf for other in others for leaf in _leaves(other)}
+    groups: tuple[list[Leaf], ...] = ([], [])
+    for leaf in _leaves(node):
+        groups[leaf in known].append(leaf)
+    chosen = (
+        leaves[n]
+        for leaves, most in zip(groups, (_MOST_CHANGED_LEAVES, _MOST_OTHER_LEAVES), strict=True)
+        for n in rng.permutation(len(leaves))[:most]
+    )
+    return list(chain.from_iterable(map(_corners, chosen)))
+
+
+def _corners(leaf: Leaf) -> Iterator[Row]:
+    """At the leaf's edges, just inside them for when rounding blurs those, and with NaN."""
+    tests = defaultdict(list)
+    for split, outcome in leaf.path:
+        tests[split.feature].append((split, outcome))
+    inside = {}
+    for feature, own in tests.items():
+        nearby = {it for split, _ in own for level in split.levels for it in _beside(level)}
+        passing = [it for it in nearby if all(split.passes(it) == went for split, went in own)]
+        inside[feature] = sorted(passing) or [0.0]
+    for place in (0, -1, 1, -2):
+        yield {feature: values[place % len(values)] for feature, values in inside.items()}
+    for feature, own in tests.items():
+        is_tested = any(split.takes_missing for split, _ in own)
+        if is_tested and all(split.takes_missing == went for split, went in own):
+            yield {other: values[0] for other, values in inside.items()} | {feature: nan}
+
+
+def _beside(level: float) -> list[float]:
+    step = (abs(level) or 1) * _NEARNESS
+    neighbours = np.nextafter(np.float32(level), _OUTWARDS) if level else ()
+    return [level, level - step, level + step, *map(float, neighbours)]
+
+
+def _leaves(node: NodeProto) -> Iterator[Leaf]:
+    lists = defaultdict(
+        list, {a.name.removesuffix("_as_tensor"): listed(a) for a in node.attribute}
+    )
+    roots, branches, weights = (_tabled if node.op_type == "TreeEnsemble" else _numbered)(lists)
+    pending: list[tuple[Any, tuple[tuple[Split, bool], ...]]] = [(root, ()) for root in roots]
+    while pending:
+        place, path = pending.pop()
+        if place not in branches:
+            yield Leaf(path, tuple(sorted(weights[place])))
+        else:
+            split, *children = branches.pop(place)  # So that a broken tree has no cycle.
+            pending += [(it, (*path, (split, not n))) for n, it in enumerate(children)]
+
+
+Forest = tuple[list[Any], dict[Any, tuple[Split, Any, Any]], dict[Any, list[Any]]]
+"""The roots, each branch's split and its children when true and false, and each leaf's weights."""
+
+
+def _numbered(lists: dict[str, list[Any]]) -> Forest:
+    """The older operators, where each node has a tree's number and one of its own."""
+    places = list(zip(lists["nodes_treeids"], lists["nodes_nodeids"], strict=True))
+    branches = {}
+    for n, (tree, _) in enumerate(places):
+        if (mode := lists["nodes_modes"][n].removeprefix("BRANCH_")) in _MODES:
+            split = _split(lists, n, _MODES.index(mode), (lists["nodes_values"][n],))
+            true, false = ((tree, lists[f"nodes_{side}nodeids"][n]) for side in ("true", "false"))
+            branches[places[n]] = (split, true, false)
+    weights = defaultdict(list)
+    columns = ("treeids", "nodeids", "ids", "weights")
+    votes = (lists[f"target_{column}"] or lists[f"class_{column}"] for column in columns)
+    for tree, leaf, target, weight in zip(*votes, strict=True):
+        weights[tree, leaf].append((target, weight))
+    children = {child for _, *pair in branches.values() for child in pair}
+    return [place for place in places if place not in children], branches, weights
+
+
+def _tabled(lists: dict[str, list[Any]]) -> Forest:
+    """TreeEnsemble, which has one table of branches and one of leaves."""
+    members = iter(lists["membership_values"])
+    branches = {}
+    for n, mode in enumerate(lists["nodes_modes"]):
+        levels = _until_nan(members) if _MODES[mode] == "MEMBER" else (lists["nodes_splits"][n],)
+        true, false = (
+            (lists[f"nodes_{side}leafs"][n], lists[f"nodes_{side}nodeids"][n])
+            for side in ("true", "false")
+        )
+        branches[0, n] = (_split(lists, n, mode, tuple(levels)), true, false)
+    votes = zip(lists["leaf_targetids"], lists["leaf_weights"], strict=True)
+    weights = defaultdict(list, {(1, n): [vote] for n, vote in enumerate(votes)})
+    return [(0, root) for root in lists["tree_roots"]], branches, weights
+
+
+def _until_nan(values: Iterator[float]) -> Iterator[float]:
+    while (value := next(values, nan)) == value:
+        yield value
+
+
+def _split(lists: dict[str, list[Any]], n: int, mode: int, levels: tuple[float, ...]) -> Split:
+    missing = lists["nodes_missing_value_tracks_true"]
+    return Split(lists["nodes_featureids"][n], mode, levels, bool(missing and missing[n]))

@@ -1,0 +1,64 @@
+"""`equal` says what was tried, and a changed part that was never reached is not passed over."""
+
+import numpy as np
+
+from onnx_conformance import compare
+from tests.oracle.building import model, weights
+
+VECTOR = "(float[N,3] x) => (float[N,3] y)"
+
+
+def test_equal_comes_with_the_count_and_the_sizes():
+    before, after = (model(f"{VECTOR} {{ y = {it} }}") for it in ("Add(x, x)", "Sum(x, x)"))
+    inputs = [{"x": np.ones((rows, 3), np.float32)} for rows in (2, 9, 2)]
+    verdict = compare(before, after, inputs=inputs)
+    assert verdict.message == "equal: on 3 inputs; at the sizes x [2..9, 3]"
+    assert verdict.evidence == {
+        "inputs_tried": 3,
+        "sizes": {"x": [[2, 3], [9, 3]]},
+        "unexercised": [],
+    }
+
+
+def test_a_limit_that_no_input_crossed_is_named():
+    before = model(f"{VECTOR} {{ s = Tanh(x) y = Min(s, k) }}", k=2.0)
+    verdict = compare(before, model(f"{VECTOR} {{ y = Tanh(x) }}"))
+    assert verdict == "equal"
+    assert verdict.evidence["unexercised"] == ["tensor s never crossed 2 in the original's Min"]
+    assert verdict.detail.endswith("; tensor s never crossed 2 in the original's Min")
+
+
+def test_a_changed_row_that_the_given_inputs_miss_is_undecided():
+    text = "(int64[2] ids) => (float[2] y) { y = Gather(table, ids) }"
+    before, after = (model(text, table=[1.0, 2.0, last]) for last in (3.0, 4.0))
+    verdict = compare(before, after, inputs={"ids": np.array([0, 1])})
+    assert verdict == "undecided"
+    assert "weights behind tensor y" in verdict.detail and "input ids" in verdict.detail
+
+
+def branching(condition, operator, **constants):
+    text = f"""(float[3] x, float key) => (float[3] y) {{ {condition}
+        y = If(go) <then_branch = t () => (float[3] p) {{ p = {operator}(x, w) }},
+                    else_branch = e () => (float[3] q) {{ q = Neg(x) }}> }}"""
+    return model(text, w=weights(3), **constants)
+
+
+def test_a_changed_branch_that_never_ran_is_undecided_and_names_its_input():
+    condition = "s = Sin(key) go = Greater(s, k)"
+    verdict = compare(*(branching(condition, it, k=2.0) for it in ("Add", "Sub")))
+    assert verdict == "undecided"
+    assert "then branch" in verdict.detail and "input key" in verdict.detail
+
+
+def test_a_branch_that_no_input_can_choose_may_change():
+    models = (branching("go = Not(k)", it, k=True) for it in ("Add", "Sub"))
+    assert compare(*models).evidence["unexercised"] == []
+
+
+def test_a_loop_too_long_to_try_is_undecided():
+    text = """(int64 n, float x) => (float y) { m = %s
+        y = Loop(m, go, x) <body = b (int64 i, bool c, float v) => (bool d, float w)
+        { d = Identity(c) w = Neg(v) }> }"""
+    models = (model(text % it, go=True, k=500_000) for it in ("Identity(n)", "Min(n, k)"))
+    verdict = compare(*models)
+    assert verdict == "undecided" and "input n" in verdict.detail
