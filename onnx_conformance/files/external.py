@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,13 @@ from onnx_conformance.files.disk import reading
 from onnx_conformance.protos.walk import all_graphs, subgraphs
 
 _CHUNK_BYTES = 16 * limits.MIB
+_PACKED_TYPES = ("int2", "int4", "float4_", "float6_")
+_ELEMENT_BYTES = {
+    element_type: dtype.itemsize
+    for element_type in helper.get_all_tensor_dtypes()
+    if not (dtype := helper.tensor_dtype_to_np_dtype(element_type)).hasobject
+    and not dtype.name.removeprefix("u").startswith(_PACKED_TYPES)
+}
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,18 @@ def has_external_data(model: ModelProto) -> bool:
     return any(map(is_external, all_tensors(model)))
 
 
+def needed_bytes(tensor: TensorProto) -> int | None:
+    """What the shape takes, or None for a type that is unknown or packs several to a byte."""
+    size = _ELEMENT_BYTES.get(tensor.data_type)
+    return None if size is None else size * prod(tensor.dims)
+
+
+def loaded_size(model: ModelProto) -> int:
+    """About the bytes of the tensors in memory. Asking protobuf would serialize them all."""
+    loaded = (tensor for tensor in all_tensors(model) if not is_external(tensor))
+    return sum(needed_bytes(tensor) or prod(tensor.dims) for tensor in loaded)
+
+
 def stored_size(model: ModelProto) -> int:
     """About the bytes that the model takes on disk, external data included."""
     external = sum(extent_of(tensor).length for tensor in all_tensors(model) if is_external(tensor))
@@ -141,6 +161,7 @@ def leave_on_disk(tensor: TensorProto, extent: Extent) -> None:
 
 
 def embed(tensor: TensorProto, extent: Extent) -> None:
+    limits.require_memory(2 * extent.length)
     tensor.raw_data = extent.read()
     tensor.ClearField("external_data")
     tensor.ClearField("data_location")

@@ -19,6 +19,8 @@ MAX_BRACKET_DEPTH = 200
 
 IN_MEMORY_BYTES = GIB
 """A bigger model's external tensors stay on disk, which leaves it room to grow."""
+HEAVY_BYTES = 8 * MIB
+"""From here on, weights reach the oracle's child through a temporary file."""
 SMALL_TENSOR_BYTES = 64 * KIB
 """These are always loaded: shape inference and the guards read them."""
 
@@ -37,6 +39,12 @@ def is_short_of_memory(wanted: int = GIB) -> bool:
     except (OSError, MemoryError):
         return True
     return False
+
+
+def require_memory(wanted: int) -> None:
+    """For native code that crashes, or blames the model, where an allocation fails."""
+    if wanted > MIB and is_short_of_memory(wanted):
+        raise MemoryError
 
 
 def is_out_of_memory(failure: BaseException | str) -> bool:

@@ -54,6 +54,7 @@ def read_model(path: AnyPath, *, require_opset: bool = True) -> ModelFile:
     """
     advice = " for one protobuf file; a bigger model needs external data"
     data = read_bytes(path, limits.MAX_PROTOBUF_BYTES, advice)
+    limits.require_memory(len(data))
     model, size = formats.decode_model(data, path), len(data)
     del data
     if not model.HasField("graph"):
@@ -73,6 +74,8 @@ def adopt(model: ModelProto) -> ModelProto:
     """
     for tensor in filter(external.is_external, external.all_tensors(model)):
         external.extent_of(tensor)
+    if external.loaded_size(model) < limits.GIB:
+        return model
     with suppress(EncodeError):
         if model.ByteSize() <= limits.MAX_PROTOBUF_BYTES:
             return model

@@ -1,10 +1,9 @@
 """Holds a model's references to external data against the files in its folder."""
 
-import math
 import os
 from pathlib import Path
 
-from onnx import ModelProto, TensorProto, helper
+from onnx import ModelProto, TensorProto
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
@@ -16,10 +15,9 @@ from onnx_conformance.files.external import (
     entries_of,
     is_external,
     leave_on_disk,
+    needed_bytes,
 )
 from onnx_conformance.files.impostors import impostor
-
-_PACKED_TYPES = ("int2", "int4", "float4_", "float6_")
 
 
 def resolve_external_data(model: ModelProto, path: AnyPath, own_size: int) -> frozenset[Path]:
@@ -50,7 +48,7 @@ def _checked_extent(tensor: TensorProto, path: AnyPath) -> Extent:
         raise UsageError(f"{subject} has a negative offset or length")
 
     size = file.stat().st_size
-    needed = _needed_bytes(tensor)
+    needed = needed_bytes(tensor)
     if length is None:
         length = max(size - offset, 0) if needed is None else needed
     if size < limits.KIB or offset + length > size:
@@ -83,13 +81,3 @@ def _find_data_file(path: Path, location: str, subject: str) -> tuple[Path, Path
     if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         raise UsageError(f"{subject} is missing; it belongs in the model's folder")
     return folder, file
-
-
-def _needed_bytes(tensor: TensorProto) -> int | None:
-    """What the shape takes, or None for a type that is unknown or packs several to a byte."""
-    if tensor.data_type not in helper.get_all_tensor_dtypes():
-        return None
-    dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
-    if dtype.hasobject or dtype.name.removeprefix("u").startswith(_PACKED_TYPES):
-        return None
-    return math.prod(tensor.dims) * dtype.itemsize

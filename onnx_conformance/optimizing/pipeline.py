@@ -24,9 +24,10 @@ def run(original: ModelProto, job: Job) -> Optimized:
     if job.timeout is not None and not job.timeout > 0:
         raise UsageError(f"the timeout must be more than 0 seconds, not {job.timeout:g}")
     plans = plans_for(job)
-    verify = Verifier(original, job, {name for plan in plans for name in plan.passes()})
+    transforms = {name for plan in plans for name in plan.passes()}
     outcome = Optimized(original)
-    with ExitStack() as workers:
+    with ExitStack() as workers, files.WeightStash() as stash:
+        verify = Verifier(original, job, transforms, stash)
         # All are opened first, so that a misspelt name costs no work.
         specs = dict.fromkeys(job.optimizers or [REFERENCE])
         contestants = {spec: _contestant(spec, job, verify, workers) for spec in specs}

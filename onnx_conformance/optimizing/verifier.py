@@ -6,6 +6,7 @@ from typing import Any
 
 from onnx import ModelProto
 
+from onnx_conformance.files import WeightStash
 from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.optimizing.job import Job
 from onnx_conformance.oracle import InterfaceChange, compare
@@ -15,8 +16,11 @@ PINS_SHAPES, FREES_DIMS = "fix_input_shapes", "make_dims_dynamic"
 
 
 class Verifier:
-    def __init__(self, original: ModelProto, job: Job, transforms: Collection[str]) -> None:
-        self._original = original
+    def __init__(
+        self, original: ModelProto, job: Job, transforms: Collection[str], stash: WeightStash
+    ) -> None:
+        self._original = stash.lighten(original) if job.verify else original
+        self._stash = stash
         self._job = job
         self._pinned = job.options.input_shapes if PINS_SHAPES in transforms else {}
         self._verdicts: dict[bytes, Verdict] = {}
@@ -28,7 +32,7 @@ class Verifier:
         """
         if not self._job.verify:
             return Verdict("equal")
-        checks = dict(self._job.checks)
+        candidate, checks = self._stash.lighten(candidate), dict(self._job.checks)
         if optimizer is not None:
             allow = checks.get("allow", ())
             checks["allow"] = [*([allow] if isinstance(allow, str) else allow), *optimizer.allow]

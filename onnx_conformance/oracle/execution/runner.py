@@ -10,7 +10,7 @@ import onnx
 from onnx import ModelProto
 
 from onnx_conformance import files
-from onnx_conformance.files.limits import IN_MEMORY_BYTES, is_short_of_memory
+from onnx_conformance.files.limits import HEAVY_BYTES, IN_MEMORY_BYTES, is_short_of_memory
 from onnx_conformance.oracle.execution.crashes import CrashGuard, GuardedStep, RunFailed
 from onnx_conformance.oracle.execution.dataflow import Dataflow
 from onnx_conformance.oracle.execution.interpreter import Interpreter
@@ -20,7 +20,6 @@ from onnx_conformance.oracle.settings import Feed, OptimizedSession
 from onnx_conformance.protos.inlining import inline_functions
 
 _MEGABYTE = 1e6
-_HEAVY_BYTES = 10 * _MEGABYTE
 _RUNS_IN_AN_ANALYSIS = 100
 
 
@@ -61,7 +60,7 @@ class Runner:
 
     @property
     def is_heavy(self) -> bool:
-        return self._size > _HEAVY_BYTES
+        return self._size > HEAVY_BYTES
 
     @cached_property
     def inlined(self) -> ModelProto:

@@ -1,0 +1,88 @@
+"""Moves a heavy model's weights to a temporary file, so that the model can be copied and sent."""
+
+import hashlib
+import mmap
+from contextlib import ExitStack
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+import numpy as np
+from onnx import ModelProto, TensorProto
+
+from onnx_conformance.files import external, limits
+from onnx_conformance.files.disk import writing
+from onnx_conformance.files.external import Extent
+from onnx_conformance.protos.walk import all_graphs
+
+_FILE = "weights.data"
+
+
+class WeightStash(ExitStack):
+    """Holds weights until it is closed. Equal tensors are stored once, and get equal protos."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._extents: dict[bytes, Extent] = {}
+
+    def lighten(self, model: ModelProto) -> ModelProto:
+        """A copy whose large tensors are external; the model itself where it is light."""
+        size = external.loaded_size(model)
+        if size < limits.HEAVY_BYTES:
+            return model
+        extents = [self._store(tensor) for tensor in _large_tensors(model)]
+        limits.require_memory(size)  # Protobuf may crash where it cannot finish a copy.
+        copy = deepcopy(model)
+        for tensor, extent in zip(_large_tensors(copy), extents, strict=True):
+            if extent is not None:
+                tensor.ClearField("float_data")
+                external.leave_on_disk(tensor, extent)
+        # A message keeps the memory of its cleared fields for as long as it lives.
+        light: ModelProto = ModelProto.FromString(copy.SerializeToString())
+        return light
+
+    @cached_property
+    def _folder(self) -> Path:
+        with writing(gettempdir()):
+            return Path(
+                self.enter_context(TemporaryDirectory(prefix="onnx-conformance-"))
+            ).resolve()
+
+    def _store(self, tensor: TensorProto) -> Extent | None:
+        """None for a malformed tensor, which stays as it is for the checker to see."""
+        data = _bytes_of(tensor)
+        if len(data) != external.needed_bytes(tensor):
+            return None
+        digest = hashlib.sha256(data).digest()
+        if digest not in self._extents:
+            with writing(path := self._folder / _FILE), path.open("ab") as file:
+                file.write(bytes(-file.tell() % mmap.PAGESIZE))  # Runtimes map whole pages.
+                self._extents[digest] = Extent(self._folder, _FILE, file.tell(), len(data))
+                file.write(data)
+        return self._extents[digest]
+
+
+def _large_tensors(model: ModelProto) -> list[TensorProto]:
+    """Initializers and Constant nodes: other attributes must travel with their nodes."""
+    graphs = list(all_graphs(model.graph))
+    constants = (node for graph in graphs for node in graph.node if node.op_type == "Constant")
+    tensors = [tensor for graph in graphs for tensor in graph.initializer]
+    tensors += [it.t for node in constants for it in node.attribute if it.HasField("t")]
+    return [
+        tensor
+        for tensor in tensors
+        if not external.is_external(tensor)
+        and (external.needed_bytes(tensor) or 0) > limits.SMALL_TENSOR_BYTES
+    ]
+
+
+def _bytes_of(tensor: TensorProto) -> bytes:
+    """Nothing where the data is in several fields, or in a rare one."""
+    if tensor.int32_data or tensor.int64_data or tensor.uint64_data or tensor.double_data:
+        return b""
+    if not tensor.float_data:
+        return bytes(tensor.raw_data)
+    if tensor.HasField("raw_data") or tensor.data_type != TensorProto.FLOAT:
+        return b""
+    return np.asarray(tensor.float_data, "<f4").tobytes()
