@@ -1,5 +1,7 @@
 """The sizes past which a file is refused, or handled another way, and the memory left."""
 
+import ctypes
+import gc
 import mmap
 import re
 
@@ -45,6 +47,13 @@ def require_memory(wanted: int) -> None:
     """For native code that crashes, or blames the model, where an allocation fails."""
     if wanted > MIB and is_short_of_memory(wanted):
         raise MemoryError
+
+
+def release_memory() -> None:
+    """Give back what is no longer used. glibc would keep it, beside all that a child takes."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def is_out_of_memory(failure: BaseException | str) -> bool:

@@ -31,15 +31,12 @@ class WeightStash(ExitStack):
         size = external.loaded_size(model)
         if size < limits.HEAVY_BYTES:
             return model
+        limits.release_memory()
         extents = [self._store(tensor) for tensor in _large_tensors(model)]
         limits.require_memory(size)  # Protobuf may crash where it cannot finish a copy.
-        copy = deepcopy(model)
-        for tensor, extent in zip(_large_tensors(copy), extents, strict=True):
-            if extent is not None:
-                tensor.ClearField("float_data")
-                external.leave_on_disk(tensor, extent)
         # A message keeps the memory of its cleared fields for as long as it lives.
-        light: ModelProto = ModelProto.FromString(copy.SerializeToString())
+        light: ModelProto = ModelProto.FromString(_serialized_with(extents, model))
+        limits.release_memory()
         return light
 
     @cached_property
@@ -61,6 +58,15 @@ class WeightStash(ExitStack):
                 self._extents[digest] = Extent(self._folder, _FILE, file.tell(), len(data))
                 file.write(data)
         return self._extents[digest]
+
+
+def _serialized_with(extents: list[Extent | None], model: ModelProto) -> bytes:
+    copy = deepcopy(model)
+    for tensor, extent in zip(_large_tensors(copy), extents, strict=True):
+        if extent is not None:
+            tensor.ClearField("float_data")
+            external.leave_on_disk(tensor, extent)
+    return bytes(copy.SerializeToString())
 
 
 def _large_tensors(model: ModelProto) -> list[TensorProto]:

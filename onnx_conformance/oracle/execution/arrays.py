@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
+_CHEAP_TO_COPY = 2**20
 
 
 @cache
@@ -69,6 +70,9 @@ def identical(first: Any, second: Any) -> bool:
     """Whether two values are tensors with the same bytes."""
     if not isinstance(first, np.ndarray) or not is_like(first, second):
         return False
+    if first.nbytes > _CHEAP_TO_COPY and not first.dtype.hasobject and first.itemsize <= 8:
+        bits = f"u{first.itemsize}"
+        return bool(np.array_equal(first.view(bits), second.view(bits)))
     return bool(first.tobytes() == second.tobytes())
 
 

@@ -17,9 +17,8 @@ Values = list[Any]
 _Signature = tuple[tuple[bool, DType, tuple[int, ...] | None] | None, ...]
 _LOWEST_IR_VERSION = 4
 _LARGEST_SHARED_NODE = 4096
-_PREPACKING = frozenset(
-    {"MatMulNBits"}
-)  # These compute otherwise where their weights are constant.
+PREPACKING = frozenset({"MatMulNBits"})
+"""These compute otherwise where their weights are constant."""
 
 # Absent values and empty sequences carry no type that a one-node model could declare.
 _IN_PYTHON: dict[str, Callable[..., Any]] = {
@@ -78,7 +77,7 @@ class Operation:
     def __call__(self, operands: Values) -> Values:
         if self.function is not None:
             return [self.function(*operands)]
-        if self.op_type in _PREPACKING:
+        if self.op_type in PREPACKING:
             return self._run_prepacked(operands)
         # Sessions are shared between equal nodes, but a generator must start afresh.
         shareable = len(self._anonymous) < _LARGEST_SHARED_NODE and not is_random(self.node)

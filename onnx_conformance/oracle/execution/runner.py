@@ -14,6 +14,7 @@ from onnx_conformance.files.limits import HEAVY_BYTES, IN_MEMORY_BYTES, is_short
 from onnx_conformance.oracle.execution.crashes import CrashGuard, GuardedStep, RunFailed
 from onnx_conformance.oracle.execution.dataflow import Dataflow
 from onnx_conformance.oracle.execution.interpreter import Interpreter
+from onnx_conformance.oracle.execution.kernels import PREPACKING
 from onnx_conformance.oracle.execution.runtime import UNOPTIMIZED, RuntimeSession
 from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.oracle.settings import Feed, OptimizedSession
@@ -110,6 +111,7 @@ class Runner:
 
     def _open(self, optimized: OptimizedSession) -> RuntimeSession:
         model, folder = files.for_runtime(self.model) if self.is_external else (self._bytes, None)
+        needs_prepacking = any(name.encode() in self._bytes for name in PREPACKING)
         return RuntimeSession(
             model,
             self.libraries,
@@ -117,6 +119,8 @@ class Runner:
             all_cores=self.is_heavy,
             # The planner takes a sequence's items for equally large, and then fails.
             reuse_buffers=b"Sequence" not in self._bytes,
+            # It copies the weights, so they stay mapped unless the results depend on it.
+            prepack=not self.is_external or optimized != UNOPTIMIZED or needs_prepacking,
             optimized=optimized,
         )
 

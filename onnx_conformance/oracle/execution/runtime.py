@@ -28,11 +28,12 @@ class RuntimeSession:
         data_folder: Path | None = None,
         all_cores: bool = False,
         reuse_buffers: bool = True,
+        prepack: bool = True,
         optimized: OptimizedSession = UNOPTIMIZED,
     ) -> None:
         self._session = onnxruntime.InferenceSession(
             model if isinstance(model, bytes) else model.SerializeToString(),
-            _options(tuple(libraries), data_folder, all_cores, reuse_buffers, optimized.level),
+            _options(tuple(libraries), data_folder, all_cores, reuse_buffers, prepack, optimized.level),
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
             disabled_optimizers=list(optimized.disabled) or None,
@@ -56,6 +57,7 @@ def _options(
     data_folder: Path | None,
     all_cores: bool,
     reuse_buffers: bool,
+    prepack: bool,
     level: str,
 ) -> Any:
     options = onnxruntime.SessionOptions()
@@ -67,6 +69,8 @@ def _options(
     options.intra_op_num_threads = 0 if all_cores else 1
     if all_cores:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if not prepack:
+        options.add_session_config_entry("session.disable_prepacking", "1")
     if data_folder:
         key = "session.model_external_initializers_file_folder_path"
         options.add_session_config_entry(key, str(data_folder))
