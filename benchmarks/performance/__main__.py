@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from benchmarks.performance import comparing, hunting, optimizing, suite
+from benchmarks.performance import comparing, hunting, memory, optimizing, suite
 
 BENCHMARKS = {
     "compare": comparing.ratios,
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "cores": suite.two_cores,
     "models": optimizing.real_models,
     "scaling": optimizing.scaling,
+    "memory": memory.ratios,
     "hunt": hunting.memory,
 }
 

@@ -69,7 +69,7 @@ def _peak(exit_code: int, *arguments: str | Path) -> float:
         while process.poll() is None:
             with suppress(OSError):  # A process ended while it was being read.
                 peak = max(peak, _resident_kilobytes(process.pid))
-            time.sleep(0.005)
+            time.sleep(0.02)
     if process.returncode != exit_code:
         raise subprocess.CalledProcessError(process.returncode, command)
     return peak / 1024

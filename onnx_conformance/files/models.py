@@ -97,6 +97,8 @@ def save_model(model: ModelProto, path: AnyPath, *, external_data: bool = False)
     """
     target = Path(path)
     if not external_data and not external.has_external_data(model):
+        # Protobuf's error would not tell a lack of memory from a model over 2 GB.
+        limits.require_memory(2 * min(external.loaded_size(model), limits.MAX_PROTOBUF_BYTES))
         with suppress(EncodeError):  # It is over 2 GB.
             write_atomically(path, formats.encode_model(model, path), durable=target.exists())
             return [target]
@@ -105,6 +107,7 @@ def save_model(model: ModelProto, path: AnyPath, *, external_data: bool = False)
 
 def _save_with_data_file(model: ModelProto, target: Path) -> list[Path]:
     """The data goes under a name that no model uses yet, so the last rename switches both."""
+    limits.require_memory(external.loaded_size(model))
     skeleton = deepcopy(model)
     with writing(target), draft_in(target.parent) as draft:
         with draft.open("xb") as file:

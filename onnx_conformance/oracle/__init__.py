@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from onnx import ModelProto
 
@@ -60,11 +61,9 @@ def compare(
     rules = Rules.of(
         rtol, atol, custom_op_libraries, strict_initializers, allow, lossy, op_definitions
     )
-    original = _load(before)
     settings = Settings(
         **vars(rules),
         input_shapes=input_shapes or {},
-        feeds=_feeds(inputs, original),
         interface=interface or InterfaceChange(),
         seed=seed,
         locate=locate,
@@ -72,7 +71,7 @@ def compare(
         time_limit=time_limit,
         session=session,
     )
-    return ask(Request(original, _load(after, require_opset=False), settings))
+    return _judge([before, after], inputs, settings)
 
 
 def assert_equivalent(before: Model, after: Model, **options: object) -> None:
@@ -87,14 +86,26 @@ def why_unrunnable(
     model: Model, *, inputs: Inputs | None = None, rules: Rules = Rules()
 ) -> str | None:
     """None where the model passes the full checker, loads and runs on at least one input."""
-    proto = _load(model)
-    verdict = ask(Request(proto, None, Settings(**vars(rules), feeds=_feeds(inputs, proto))))
+    verdict = _judge([model], inputs, Settings(**vars(rules)))
     return None if verdict else verdict.detail
 
 
 def sample_inputs(model: Model, rules: Rules = Rules()) -> Feed | None:
     """The first generated input that the model accepts, if there is one."""
-    return ask(Request(_load(model), None, Settings(**vars(rules)))).inputs
+    return _judge([model], None, Settings(**vars(rules))).inputs
+
+
+def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -> Verdict:
+    """One model's weights are put aside before the next is read."""
+    try:
+        with files.WeightStash() as stash:
+            original = stash.lighten(_load(models[0]))
+            if inputs is not None:
+                settings = replace(settings, feeds=_feeds(inputs, original))
+            others = (stash.lighten(_load(it, require_opset=False)) for it in models[1:])
+            return ask(Request(original, next(others, None), settings))
+    except MemoryError:
+        return Verdict("undecided", "there is not enough memory to compare the models")
 
 
 def _load(model: Model, require_opset: bool = True) -> ModelProto:
@@ -105,9 +116,7 @@ def _load(model: Model, require_opset: bool = True) -> ModelProto:
     return files.load_model(model, require_opset=require_opset)
 
 
-def _feeds(inputs: Inputs | None, model: ModelProto) -> Sequence[Feed]:
-    if inputs is None:
-        return ()
+def _feeds(inputs: Inputs, model: ModelProto) -> Sequence[Feed]:
     if isinstance(inputs, str | os.PathLike):
         return files.load_inputs(inputs, model)
     return [dict(inputs)] if isinstance(inputs, Mapping) else [dict(feed) for feed in inputs]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from onnx_conformance.oracle.execution.arrays import identical, rounding_unit
-from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.execution.crashes import GuardedStep, RunFailed
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.trials import Trial
 from onnx_conformance.oracle.settings import Feed, Settings
@@ -105,21 +105,26 @@ class Comparison:
         fault.wrong_elements = tuple(difference.worst() for difference in left)
         return fault
 
+    def _analysis(self, feed: Feed) -> GuardedStep:
+        self.original.unload()
+        self.candidate.unload()
+        return self.original.analysis(feed)
+
     def _fed_by_oversized_pools(self, feed: Feed) -> set[int]:
         if has_pool(self.original.model):
-            with suppress(RunFailed), self.original.analysis(feed):
+            with suppress(RunFailed), self._analysis(feed):
                 return fed_by_oversized_pools(self.original.interpreter.run(feed))
         return set()
 
     def _shape_is_unstable(self, feed: Feed, output: int) -> bool:
-        with suppress(RunFailed), self.original.analysis(feed):
+        with suppress(RunFailed), self._analysis(feed):
             return rounding_changes_shape(Runs(self.original.interpreter, feed), output)
         return False
 
     def _weigh(self, found: list[Difference], feed: Feed) -> list[Difference]:
         """What rounding does not explain."""
         try:
-            with self.original.analysis(feed):
+            with self._analysis(feed):
                 runs = (Runs(s.interpreter, feed) for s in (self.original, self.candidate))
                 return unexplained(found, *runs, use_float64=self.original.fits_in_memory)
         except RunFailed as failure:
@@ -155,7 +160,7 @@ class Comparison:
         if not self.settings.locate:
             return Verdict(word, detail, inputs=feed)
         name = self._names[outputs[0]]
-        with suppress(RunFailed), self.original.analysis(feed):
+        with suppress(RunFailed), self._analysis(feed):
             before, after = (s.interpreter.run(feed) for s in (self.original, self.candidate))
             if divergence := first_divergence(before, after, outputs):
                 name, detail = (

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from onnx_conformance.files.limits import is_out_of_memory
-from onnx_conformance.oracle.execution.crashes import OUT_OF_MEMORY, OUT_OF_TIME, last_announced
+from onnx_conformance.oracle.execution.crashes import OUT_OF_TIME, last_announced
 from onnx_conformance.oracle.settings import Request
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.process.child import Child, ChildDied, ChildTimedOut
@@ -18,6 +18,7 @@ _child = Child(Path(__file__).with_name("worker.py"), env={"OPENBLAS_NUM_THREADS
 
 
 def ask(request: Request) -> Verdict:
+    """Raises MemoryError where this process or the child runs out of memory."""
     limit = request.settings.time_limit
     try:
         return _ask_until(request, time.monotonic() + (limit or _DEADLOCK_SECONDS))
@@ -25,8 +26,6 @@ def ask(request: Request) -> Verdict:
         if limit is None:
             return Verdict("undecided", f"onnxruntime gave no answer in {_DEADLOCK_SECONDS} s")
         return Verdict("undecided", f"the time limit of {limit:g} s ran out before the check ended")
-    except MemoryError:
-        return Verdict("undecided", OUT_OF_MEMORY)
 
 
 def _ask_until(request: Request, deadline: float) -> Verdict:
@@ -37,7 +36,7 @@ def _ask_until(request: Request, deadline: float) -> Verdict:
             reply: Verdict | Exception = _child.call(request, remaining)
         except ChildDied as death:
             if death.returncode == -signal.SIGKILL:  # No model can do that, but the kernel does.
-                return Verdict("undecided", f"{OUT_OF_MEMORY}, it seems: the process {death}")
+                return Verdict("undecided", f"the check {death}, probably for lack of memory")
             if is_out_of_memory(death.output):
                 raise MemoryError from death
             hung, step = death.returncode == -OUT_OF_TIME, last_announced(death.output)

@@ -14,7 +14,6 @@ from onnx_conformance.files.limits import is_out_of_memory, is_short_of_memory
 
 _ANNOUNCEMENT = "oracle step: "
 OUT_OF_TIME = signal.SIGPROF
-OUT_OF_MEMORY = "there is not enough memory to compare the models"
 
 
 class RunFailed(Exception):

@@ -62,7 +62,7 @@ class Operation:
     function: Callable[..., Any] | None = None
     constants: Collection[str] = ()
     """The names in its graph that are initializers or Constant nodes."""
-    _prepacked: RuntimeSession | None = None
+    _prepacked: tuple[_Signature, RuntimeSession] | None = None
     op_type: str = field(init=False)
     inputs: list[str] = field(init=False)
     """The node's inputs, then the names that its subgraphs capture."""
@@ -89,16 +89,15 @@ class Operation:
         feed = dict(self.feed(operands))
         named = zip(self._names, self.inputs, strict=True)
         weights = {name: feed.pop(name) for name, source in named if source in self.constants}
-        if self._prepacked is None:
+        signature = self._signature(operands)
+        if self._prepacked is None or self._prepacked[0] != signature:
             model = self.as_model(operands)
-            del model.graph.input[:]
-            for name, value in feed.items():
-                model.graph.input.add(
-                    name=name, type=_type(False, value.dtype, [None] * value.ndim)
-                )
+            fed = [value for value in model.graph.input if value.name in feed]
+            model.graph.ClearField("input")
+            model.graph.input.extend(fed)
             model.graph.initializer.extend(map(numpy_helper.from_array, weights.values(), weights))
-            self._prepacked = RuntimeSession(model, self.dialect.libraries)
-        return self._prepacked.run(feed)
+            self._prepacked = signature, RuntimeSession(model, self.dialect.libraries)
+        return self._prepacked[1].run(feed)
 
     def _signature(self, operands: Values) -> _Signature:
         """The shape inference of contrib operators often refuses an operand without a shape."""
@@ -148,7 +147,7 @@ def _captured(node: NodeProto) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _type(is_sequence: bool, dtype: DType, shape: Sequence[int | None] | None) -> TypeProto:
+def _type(is_sequence: bool, dtype: DType, shape: Sequence[int] | None) -> TypeProto:
     tensor = helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), shape)
     return helper.make_sequence_type_proto(tensor) if is_sequence else tensor
 

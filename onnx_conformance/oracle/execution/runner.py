@@ -124,6 +124,11 @@ class Runner:
             optimized=optimized,
         )
 
+    def unload(self) -> None:
+        """Make room for an analysis. A session on mapped weights is soon opened again."""
+        if self.is_external and not self.is_random:
+            self._session = None
+
     def rewind(self) -> None:
         """Start the random generators afresh: they move on with each run, also one that fails."""
         if self.is_random:

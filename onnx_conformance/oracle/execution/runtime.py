@@ -33,7 +33,9 @@ class RuntimeSession:
     ) -> None:
         self._session = onnxruntime.InferenceSession(
             model if isinstance(model, bytes) else model.SerializeToString(),
-            _options(tuple(libraries), data_folder, all_cores, reuse_buffers, prepack, optimized.level),
+            _options(
+                tuple(libraries), data_folder, all_cores, reuse_buffers, prepack, optimized.level
+            ),
             providers=["CPUExecutionProvider"],
             enable_fallback=False,
             disabled_optimizers=list(optimized.disabled) or None,

@@ -14,6 +14,7 @@ from onnx_conformance.oracle.tolerance.float64 import Float64
 from onnx_conformance.oracle.tolerance.rounding import is_algebraic
 
 _SAMPLE = 256
+_BY_CHANCE = 3
 _LARGE_OFFSET = 1024
 _float64 = Float64(use_reference=False)
 
@@ -55,7 +56,9 @@ def _from_round_operands(operation: Operation, operands: Values) -> Array | None
 
 def _has_round_elements(value: Any) -> bool:
     """A sample spares ordinary weights and activations the whole search."""
-    return not holds_floats(value) or bool(is_round(_sample(value)).any())
+    if not holds_floats(value):
+        return True
+    return bool(is_round(_sample(value)).sum() > (_BY_CHANCE if value.size > _SAMPLE else 0))
 
 
 def _sample(value: Array) -> Array:

@@ -12,13 +12,14 @@ import numpy as np
 from onnx_conformance.oracle.execution.arrays import (
     distance,
     holds_floats,
+    leaves,
     magnitude,
     rounding_unit,
 )
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.oracle.tolerance.rounding import is_sum, rounds, rounds_on_purpose
+from onnx_conformance.oracle.tolerance.rounding import is_sum, only_moves, rounds, rounds_on_purpose
 
 _VECTORIZED_IN_REFERENCE = frozenset({"Conv", "GlobalAveragePool", "Einsum", "Mean", "Sum"})
 _MOST_LOOPED_RESULTS = 4096
@@ -34,6 +35,9 @@ class Float64:
             return operation([_cast(operands[0], np.float64), operands[1]])
         if operation.op_type == "BitCast" or is_random(operation.node):
             return operation(operands if operation.op_type != "BitCast" else _narrow(operands))
+        types = {leaf.dtype for _, leaf in leaves(operands) if holds_floats(leaf)}
+        if only_moves(operation) and len(types) <= 1:  # A table need not be widened to be read.
+            return operation(operands)
         if rounds_on_purpose(operation, operands):
             narrowest = min((value.dtype for value in operands), key=lambda it: it.itemsize)
             return operation([value.astype(narrowest) for value in operands])
