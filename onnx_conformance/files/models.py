@@ -74,7 +74,7 @@ def adopt(model: ModelProto) -> ModelProto:
     """
     for tensor in filter(external.is_external, external.all_tensors(model)):
         external.extent_of(tensor)
-    if external.loaded_size(model) < limits.GIB:
+    if external.loaded_size(model) < limits.MAX_PROTOBUF_BYTES // 2:
         return model
     with suppress(EncodeError):
         if model.ByteSize() <= limits.MAX_PROTOBUF_BYTES:
