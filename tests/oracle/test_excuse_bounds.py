@@ -30,7 +30,7 @@ def normalized(variance):
 
 CENTRED = normalized("q = Mul(c, c) v = ReduceMean(q, axes)")
 BY_MOMENTS = normalized("q = Mul(r, r) e = ReduceMean(q, axes) n = Mul(m, m) v = Sub(e, n)")
-GUARDED = "q = Div(x, x) n = IsNaN(q) w = Where(n, {}, q) y = Mul(w, two)"
+GUARDED = "r = Div(x, x) q = Mul(r, r) n = IsNaN(q) w = Where(n, {}, q) y = Mul(w, two)"
 SPARSE = "l = Log(x) p = Conv<dilations = [2]>(l, a) "
 DENSE = "l = Log(x) p = Conv(l, b) "
 KERNELS = {"x": [[[1, -1, 2, 3]]], "a": [[[1.0, 2.0]]], "b": [[[1.0, 0.0, 2.0]]]}

@@ -17,6 +17,7 @@ from onnx import TensorProto
 from onnx_conformance.oracle.execution.arrays import (
     Array,
     holds_floats,
+    is_like,
     limits_of,
     rounding_unit,
     smallest_normal,
@@ -31,6 +32,7 @@ from onnx_conformance.oracle.tolerance.rounding import (
     only_moves,
     rounds,
     rounds_on_purpose,
+    tests_for_nan,
 )
 
 _UNITS = 4
@@ -70,7 +72,9 @@ class Perturbation:
 
     def apply(self, operation: Operation, operands: Values, plain: Values | None) -> Values:
         """Run the operation with errors. `plain` holds its operands in a run without any."""
-        if self.is_wild and not only_moves(operation):
+        if self.is_wild and plain is not None and tests_for_nan(operation):
+            operands = list(map(_keep_non_finite, plain, operands))
+        elif self.is_wild and not only_moves(operation):
             operands = [
                 self._made_finite(value) if is_perturbed(operation, position, value) else value
                 for position, value in enumerate(operands)
@@ -160,6 +164,13 @@ def _is_mostly_error(value: Array, plain: Array) -> Array:
         return np.array(False)
     drift = np.abs(value - plain)
     return np.asarray((drift > 0) & (2 * drift >= np.abs(plain)) & np.isfinite(plain))
+
+
+def _keep_non_finite(plain: Any, value: Any) -> Any:
+    """A NaN has a meaning where the model asks for it."""
+    if not holds_floats(plain) or not is_like(plain, value):
+        return value
+    return np.where(np.isfinite(plain), value, plain)
 
 
 def _keep_round_numbers(exact: Any, perturbed: Any) -> Any:

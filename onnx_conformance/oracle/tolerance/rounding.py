@@ -43,8 +43,10 @@ _ALGEBRAIC = _SUMS - {"ReduceLogSum"} | frozenset(
     Add DequantizeLinear Div Mul Pow PRelu Range Reciprocal ScatterElements ScatterND Sqrt Sub
     """.split()  # noqa: SIM905
 )
+_TREES = ("TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor")
 # These compare or count with their operands, and round only what they then give.
-_COMPARING = ("Range", "Shrink", "TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor")
+_COMPARING = ("Range", "Shrink", *_TREES)
+_TESTING_FOR_NAN = frozenset({"Equal", "Imputer", "IsInf", "IsNaN", "LabelEncoder", *_TREES})
 # Their later operands are settings, which a perturbation would turn into other settings.
 _DATA_OPERANDS = {"Pow": 1, "Resize": 1, "Upsample": 1, **dict.fromkeys(_COMPARING, 0)}
 # Approximations whose error is absolute: relative to 1, or to the operand, but not to the result.
@@ -77,6 +79,10 @@ def only_moves(operation: Operation) -> bool:
 
 def rounds(operation: Operation) -> bool:
     return not only_moves(operation) and operation.op_type not in _SELECTING
+
+
+def tests_for_nan(operation: Operation) -> bool:
+    return operation.op_type in _TESTING_FOR_NAN
 
 
 def is_sum(operation: Operation) -> bool:
