@@ -29,7 +29,7 @@ class Ratio:
     measured: float
     against: float
     unit: str
-    limit: float
+    limit: float | None
     is_floor: bool = False
 
     @property
@@ -38,10 +38,13 @@ class Ratio:
 
     @property
     def holds(self) -> bool:
+        if self.limit is None:
+            return True
         return self.value >= self.limit if self.is_floor else self.value <= self.limit
 
     def __str__(self) -> str:
-        target = f"{'≥' if self.is_floor else '≤'} {self.limit:g}{'' if self.holds else ', missed'}"
+        target = "" if self.limit is None else f"{'≥' if self.is_floor else '≤'} {self.limit:g}"
+        target += "" if self.holds else ", missed"
         amounts = f"{self.measured:.3g} / {self.against:.3g} {self.unit}"
         return f"| {self.work} | {amounts} | {self.value:.2f} | {target} |"
 
