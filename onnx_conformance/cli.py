@@ -15,6 +15,8 @@ COMMANDS = {
     "compare": "say whether two models are the same",
     "optimize": "rewrite a model, verify the result and write it",
     "hunt": "search random composed graphs for an optimizer's faults",
+    "show": "print a case as ONNX text, and what an optimizer makes of it",
+    "diff": "name what is better, worse, new and gone between two baselines or results",
     "report": "turn results into an HTML or Markdown page",
     "list": "list the transforms",
     "export": "write every case as an .onnx file",

@@ -5,19 +5,26 @@ from typing import Any
 
 import pytest
 
+from onnx_conformance.cases.traits import TRAITS
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.project import project_defaults
 from onnx_conformance.optimizers import Optimizer
-from onnx_conformance.suite.conformance import Conformance
+from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.results.target import Target
+from onnx_conformance.suite.collection import choose
+from onnx_conformance.suite.conformance import NEXT_ITEM_KEY, Conformance
 from onnx_conformance.suite.family import parametrize_over_family
 from onnx_conformance.suite.flags import add_flags, check_profile
-from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, NOTES_KEY, Notes
-from onnx_conformance.suite.parameters import drop_tests_without_a_case
-from onnx_conformance.suite.recorder import Recorder
-from onnx_conformance.suite.session import Session
+from onnx_conformance.suite.interrupts import handle_interrupts
+from onnx_conformance.suite.notes import MISSED_ATTRIBUTE, NOTES_ATTRIBUTE, NOTES_KEY, Notes
+from onnx_conformance.suite.recorder import WORKER_TOTALS, Recorder
+from onnx_conformance.suite.referee import Referee
+from onnx_conformance.suite.session import SESSION_KEY, Session, session_of
+from onnx_conformance.suite.usage import check_usage
 
 pytest_plugins = ["onnx_conformance.suite.fixtures"]
 
-_SESSION = pytest.StashKey[Session]()
+_UNUSABLE_RULES_EXIT = 2  # As in the other commands that take them.
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,15 +34,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     check_profile(config)
+    for trait, meaning in TRAITS.items():
+        config.addinivalue_line("markers", f"{trait}: the case's model {meaning}")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
+    handle_interrupts(config)
     try:
-        config.stash[_SESSION] = shared = Session(config)
+        rules, target = Rules.from_flags(config.option), Target.from_flags(config.option)
+    except UsageError as error:
+        pytest.exit(str(error), _UNUSABLE_RULES_EXIT)
+    for name, value in project_defaults().items():
+        if name.startswith(("optimizer", "require")) and not config.getoption(name):
+            setattr(config.option, name, value)
+    try:
+        config.stash[SESSION_KEY] = shared = Session(config, rules, target)
         config.add_cleanup(shared.close)
         if not hasattr(config, "workerinput") and not config.option.collectonly:
-            config.pluginmanager.register(Recorder(config, shared))
+            check_usage(shared)
+            config.pluginmanager.register(Recorder(shared))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -43,16 +62,26 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     """A worker on another machine cannot read the controller's baseline."""
-    node.workerinput.update(node.config.stash[_SESSION].for_worker())
+    node.workerinput.update(session_of(node.config).for_worker())
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     parametrize_over_family(metafunc)
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    drop_tests_without_a_case(items)
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    choose(session_of(config), items)
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if hasattr(session.config, "workeroutput"):
+        session.config.workeroutput[WORKER_TOTALS] = session_of(session.config).totals()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> None:
+    item.stash[NEXT_ITEM_KEY] = nextitem
 
 
 @pytest.hookimpl(wrapper=True)
@@ -62,19 +91,36 @@ def pytest_runtest_makereport(
     """Results ride on the report, which is all that reaches the controller under xdist."""
     report = yield
     if call.when == "call" and NOTES_KEY in item.stash:
-        setattr(report, NOTES_ATTRIBUTE, item.stash[NOTES_KEY].to_json())
+        notes = item.stash[NOTES_KEY]
+        setattr(report, NOTES_ATTRIBUTE, notes.to_json())
         del item.stash[NOTES_KEY]
+        if report.passed and any(row["structure"] == "missed" for row in notes.results):
+            setattr(report, MISSED_ATTRIBUTE, True)
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, Any] | None:
+    is_miss = hasattr(report, MISSED_ATTRIBUTE)
+    return ("passed", ".", ("MISSED", {"yellow": True})) if is_miss else None
 
 
 @pytest.fixture(scope="session")
 def optimizer(pytestconfig: pytest.Config) -> Optimizer:
-    """The optimizer under test: a ModelProto in, a new one out."""
-    return pytestconfig.stash[_SESSION].subject
+    """The optimizer under test: a ModelProto in, a new one out.
+
+    A fixture of this name that gives a function or a spec is judged in its place.
+    """
+    return session_of(pytestconfig).optimizer
 
 
 @pytest.fixture
-def conformance(request: pytest.FixtureRequest) -> Conformance:
+def conformance(request: pytest.FixtureRequest, optimizer: Optimizer) -> Conformance:
     """Judges cases and strategies, and reports them to the gate."""
+    session = session_of(request.config)
+    try:
+        opened = session.opened(optimizer)
+    except UsageError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
     notes = request.node.stash[NOTES_KEY] = Notes()
-    return Conformance(request.config.stash[_SESSION], notes)
+    return Conformance(Referee(session, opened, request.node, notes))

@@ -32,6 +32,11 @@ def pytest_xdist_make_scheduler(config, log):
     return WorkStealingScheduling(config, log) if is_default else None
 
 
+def pytest_collection_finish():
+    """The collected tests stay to the end, so no garbage collection need look at them again."""
+    gc.freeze()
+
+
 def pytest_sessionfinish():
     """pytest collects garbage five times on exit, which takes seconds over thousands of tests."""
     gc.freeze()
@@ -45,5 +50,5 @@ def _applies(collector, name):
         return name != "test_golden" or options.golden_dir is not None
     if name == "test_pin_is_the_export" and find_spec("torch") is None:
         return False
-    # The other plain tests are about the reference and its models, whatever is under test.
-    return options.optimizer == REFERENCE or collector.path.name == "test_seeds.py"
+    # The other plain tests are about the reference and its models, and stand outside the gate.
+    return options.optimizer in (None, REFERENCE)

@@ -1,4 +1,4 @@
-"""`onnx-conformance test`: the installed suite, from any folder."""
+"""`onnx-conformance test`: the installed suite from any folder, or the tests that are named."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,18 +7,49 @@ import pytest
 
 from onnx_conformance import registry
 
+_PLUGIN = ("-p", "onnx_conformance.plugin")
+_TAKING_NAMES = ("-k", "-m", "-p", "-c", "-o", "-n", "-r", "-W", "--ignore", "--deselect")
+_TAKING_NOTHING = ("--pdb", "--lf", "--ff", "--sw", "--in-process", "--reach", "--lossy")
+
 
 def run_pytest(arguments: Sequence[str]) -> int:
     suite = registry.folder("test_transforms")
+    words, named = list(arguments), []
+    for place, (previous, word) in enumerate(zip(["", *arguments], arguments, strict=False)):
+        if (test := _test_named(previous, word, suite)) is not None:
+            words[place] = test
+            named.append(Path(test.partition("::")[0]).resolve())
+    if not all(path.is_relative_to(suite.resolve()) for path in named):
+        return pytest.main(
+            [*_PLUGIN, *words]
+        )  # The user's own tests keep their project's settings.
     return pytest.main(
         [
+            *_PLUGIN,
             *isolating_arguments(suite),
             f"--override-ini=cache_dir={Path.cwd() / '.pytest_cache'}",
-            *("-p", "onnx_conformance.plugin"),
-            *_suite_for(arguments, suite),
-            *arguments,
+            *(() if named else _suite_for(arguments, suite)),
+            *words,
         ]
     )
+
+
+def _test_named(previous: str, word: str, suite: Path) -> str | None:
+    """The file, folder or test id that a word names, unless it is an option or an option's value.
+
+    An id of the suite may come from another installation, and so goes by its file's name.
+    """
+    file, separator, rest = word.partition("::")
+    path = Path(file)
+    if not word or word.startswith("-") or previous in _TAKING_NAMES:
+        return None
+    if path.suffix == ".py":
+        is_ours = not path.exists() and (suite / path.name).exists()
+        return f"{suite / path.name}{separator}{rest}" if is_ours else word
+    may_be_a_value = previous.startswith("--") and "=" not in previous
+    if may_be_a_value and not previous.startswith((*_TAKING_NOTHING, "--update-", "--no-")):
+        return None
+    return word if path.is_dir() else None
 
 
 def _suite_for(arguments: Sequence[str], suite: Path) -> list[str]:

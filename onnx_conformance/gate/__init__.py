@@ -1,6 +1,7 @@
 """Baselines, and the rules that turn a result into a pass or a failure."""
 
-from onnx_conformance.gate.baseline import Baseline
+from onnx_conformance.gate.baseline import Baseline, locked
+from onnx_conformance.gate.changes import Changes
 from onnx_conformance.gate.decision import Decision, decide
 
-__all__ = ["Baseline", "Decision", "decide"]
+__all__ = ["Baseline", "Changes", "Decision", "decide", "locked"]

@@ -21,10 +21,9 @@ Record = TypeVar("Record")
 def write_document(
     path: Path, header: Mapping[str, Any], key: str, records: Iterable[Mapping[str, Any]]
 ) -> None:
-    fields = {"format": FORMAT, **header}
-    head = "".join(f'  "{name}": {_one_line(value)},\n' for name, value in fields.items())
-    body = ",".join(f"\n    {_one_line(record)}" for record in records)
-    text = f'{{\n{head}  "{key}": [{body}\n  ]\n}}\n'
+    fields = {"format": FORMAT, **header, key: list(records)}
+    body = ",\n".join(f'  "{name}": {_spelled(value)}' for name, value in fields.items())
+    text = f"{{\n{body}\n}}\n"
     # A file name that is not UTF-8 arrives as lone surrogates; this spells them as JSON does.
     write_atomically(path, text.encode(errors="backslashreplace"))
 
@@ -42,6 +41,22 @@ def read_document(
         except ValueError as error:
             raise UsageError(f'{path}: entry {number} of "{key}": {error}') from None
     return document, records
+
+
+def kind_of(path: Path) -> str:
+    """`baseline` or `results`."""
+    either = " or ".join(KINDS.values())
+    document = _load(path, either)
+    for key in KINDS:
+        if isinstance(document, dict) and key in document:
+            return key
+    raise UsageError(f"{path}: is not {either}")
+
+
+def _spelled(value: Any) -> str:
+    if not isinstance(value, list):
+        return _one_line(value)
+    return "[" + ",".join(f"\n    {_one_line(record)}" for record in value) + "\n  ]"
 
 
 def _one_line(value: Any) -> str:

@@ -1,8 +1,7 @@
 """The checks that a test calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import pytest
 from onnx import ModelProto
@@ -10,25 +9,21 @@ from onnx import ModelProto
 from onnx_conformance import registry
 from onnx_conformance.cases import Case, Pattern
 from onnx_conformance.cases.catalogue import pattern_of
-from onnx_conformance.cases.draws import Draws, Strategy, in_some_contexts, strategy_seed
+from onnx_conformance.cases.draws import Strategy, in_some_contexts
 from onnx_conformance.cases.pins import Pins
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Decision
 from onnx_conformance.goldens import GoldenStore
-from onnx_conformance.optimizers import OptimizerFailed
-from onnx_conformance.oracle import why_unrunnable
-from onnx_conformance.oracle.rules import Rules
-from onnx_conformance.reproducer import reproducer_files
-from onnx_conformance.results import Result, failure_message
-from onnx_conformance.results.judgement import Judgement, attempt, judge
-from onnx_conformance.suite.flags import draw_count, has_default_draws, seed_of
-from onnx_conformance.suite.notes import Notes
+from onnx_conformance.results.judgement import Judgement
+from onnx_conformance.results.target import LeftOut
+from onnx_conformance.suite.again import again_line
+from onnx_conformance.suite.collection import parameters_of
+from onnx_conformance.suite.lookahead import Job
 from onnx_conformance.suite.parameters import CaseParameter
-from onnx_conformance.suite.session import Session
+from onnx_conformance.suite.referee import Referee, Ruling, failing_on_bad_usage
+from onnx_conformance.suite.strategies import StrategyRun
 
+NEXT_ITEM_KEY = pytest.StashKey[pytest.Item | None]()
 _FAILURES_SHOWN = 3
-_Ruling = tuple[Decision, str]
-"""The gate's decision, and the message for a failure."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Optimized:
     """One judged case. Its assertions fail, skip or xfail as the gate decides."""
 
     judgement: Judgement
-    ruling: _Ruling
+    ruling: Ruling
 
     def assert_same_outputs(self) -> None:
         """The result is valid, keeps the interface, and computes what the original does."""
@@ -49,201 +44,125 @@ class Optimized:
 
 
 class Conformance:
-    def __init__(self, session: Session, notes: Notes) -> None:
-        self._session = session
-        self._notes = notes
+    def __init__(self, referee: Referee) -> None:
+        self._referee = referee
+        self._session = referee.session
 
     def optimize(self, transform: str, case: Case | CaseParameter) -> Optimized:
-        judgement = self._judge(transform, case if isinstance(case, Case) else case.case)
-        return Optimized(judgement, self._record(judgement, selector=judgement.case.name))
+        """Judge one case, and record it."""
+        judgement = self._referee.judge(transform, self._fit(transform, case), self._next_job())
+        return Optimized(judgement, self._referee.record(judgement))
 
     def check(self, transform: str, case: Case | CaseParameter) -> None:
         """Judge one case, and end the test as the gate decides."""
-        _conclude([self.optimize(transform, case).ruling])
+        # A test may go on to other cases, of which one is selected.
+        if self._session.selection.has_case(transform, case.name):
+            _conclude([self.optimize(transform, case).ruling])
 
     def check_strategy(self, transform: str, strategy: Pattern | Strategy) -> None:
         """Judge a strategy's draws, some of them in contexts, and record each on its own."""
+        run = StrategyRun(self._referee, transform)
         if transform in registry.transform_names() and strategy is pattern_of(transform):
-            rulings = self._record_pins(transform, Pins(transform), "strategy")
+            _conclude(run.replay(Pins(transform)))
         else:
             plain = strategy.strategy() if isinstance(strategy, Pattern) else strategy
-            draws = self._draws(in_some_contexts(plain), transform)
-            rulings = self._record_draws(transform, draws, "strategy")
-        self._notes.drawn.append(transform)
-        _conclude(rulings)
+            _conclude(run.draw(in_some_contexts(plain)))
 
     def check_varied(self, transform: str, name: str, strategy: Strategy) -> None:
         """Judge a few draws from a slow strategy."""
-        draws = self._draws(strategy, f"{name}_{transform}", one_in=20)
-        _conclude(self._record_draws(transform, draws, f"varied {name}", f"{name}_"))
+        _conclude(StrategyRun(self._referee, transform, f"{name}_").draw(strategy, one_in=20))
 
     def check_torch_module(self, transform: str, case: Case) -> None:
         """Judge a TestCase's torch module at other shapes and constants."""
-        pins = Pins(transform, case)
-        _conclude(self._record_pins(transform, pins, f"varied {case.name}", f"{case.name}_"))
+        run = StrategyRun(self._referee, transform, f"{case.name}_")
+        _conclude(run.replay(Pins(transform, case)))
 
     def check_golden(self, key: str, transform: str, case: Case) -> None:
         """Hold the optimizer's result against its golden, or store it with `--update-golden`."""
-        session = self._session
-        assert session.goldens is not None
-        if session.options.update_golden:
-            judgement = self._judge(transform, case)
-            if judgement.after is None or judgement.verdict != "equal":
-                self._without_golden(judgement, f"{key} is not stored")
-            else:
-                self.hold_against(session.goldens, key, judgement.after)
-            return
-        rules = Rules(strict_initializers=session.options.strict_initializers)
-        tried = attempt(session.subject, transform, case, rules)
-        try:
-            mismatch = (
-                f"{key}: {tried.failure}"
-                if tried.after is None
-                else session.goldens.check(key, tried.after)
-            )
-        except (OptimizerFailed, UsageError) as failure:
-            mismatch = f"{key}: {failure}"
-        if mismatch is None:
-            return
-        judgement = self._judge(transform, case)
-        if judgement.verdict != "equal":
-            self._without_golden(judgement, f"{key} cannot match a golden")
-        pytest.fail(mismatch, pytrace=False)
+        referee, store, options = self._referee, self._session.goldens, self._session.options
+        if store is None or (options.golden_dir is None and not referee.optimizer.is_reference):
+            pytest.fail("goldens need --golden-dir for any optimizer but the reference", False)
+        tried = referee.attempt(transform, self._fit(transform, case))
+        mismatch = None
+        if not options.update_golden and tried.after is not None:
+            mismatch = self._mismatch(store, key, tried.after)
+            if mismatch is None:
+                return
+        with failing_on_bad_usage(transform, case):
+            judgement = tried.judged(self._session.cache)
+        if judgement.after is None or judgement.verdict != "equal":
+            what = "is not stored" if options.update_golden else "cannot match a golden"
+            self._without_golden(judgement, f"{key} {what}")
+        elif mismatch is None:
+            self.hold_against(store, key, judgement.after)
+        else:
+            again = again_line(referee.item, judgement.result())
+            pytest.fail(f"{mismatch}\nagain: {again}", pytrace=False)
 
     def hold_against(self, store: GoldenStore, key: str, model: ModelProto) -> None:
+        if (mismatch := self._mismatch(store, key, model)) is not None:
+            pytest.fail(mismatch, pytrace=False)
+
+    def _mismatch(self, store: GoldenStore, key: str, model: ModelProto) -> str | None:
+        states = self._referee.notes.goldens
         try:
             if self._session.options.update_golden:
-                self._notes.goldens[key] = store.update(key, model)
-                return
-            mismatch = store.check(key, model)
+                states[key] = store.update(key, model)
+                return None
+            states[key] = "checked"
+            return store.check(key, model)
         except UsageError as error:
-            mismatch = str(error)
-        if mismatch is not None:
-            pytest.fail(mismatch, pytrace=False)
+            return str(error)
 
     def _without_golden(self, judgement: Judgement, what: str) -> None:
         """A result that is not known to be sound has no golden, and ends as the gate decides."""
         message = (
             f"{what}, because the result is not known to be sound: {judgement.verdict.message}"
         )
-        _conclude([(replace(self._session.decide(judgement.result()), reason=message), message)])
+        decision, _ = self._referee.decide(judgement)
+        _conclude([Ruling(replace(decision, reason=message), message)])
 
-    def _judge(self, transform: str, case: Case) -> Judgement:
-        session = self._session
+    def _fit(self, transform: str, given: Case | CaseParameter) -> Case:
+        if not self._session.selection.has_case(transform, given.name):
+            pytest.skip("not selected by --transform and --case")
+        if isinstance(given, CaseParameter):  # Collection has fitted it.
+            return given.case
         try:
-            return judge(
-                session.subject,
-                transform,
-                case,
-                Rules(strict_initializers=session.options.strict_initializers),
-            )
-        except UsageError as error:
-            message = f"{transform} / {case.name}: {error}"
-        pytest.fail(message, pytrace=False)
+            with failing_on_bad_usage(transform, given):
+                return self._session.fit(given, self._referee.item)
+        except LeftOut as reason:
+            self._referee.notes.left_out.append(str(reason))
+            pytest.skip(f"left out: {reason}")
 
-    def _draws(self, strategy: Strategy, name: str, one_in: int = 1) -> Draws:
-        config = self._session.config
-        count = max(1, draw_count(config) // one_in)
-        return Draws(strategy, count, strategy_seed(name, seed_of(config)))
-
-    def _record_pins(self, transform: str, pins: Pins, *naming: str) -> list[_Ruling]:
-        config = self._session.config
-        if not has_default_draws(config):
-            fresh = pins.fresh(draw_count(config), seed_of(config))
-            return self._record_draws(transform, fresh, *naming)
-        rulings = self._record_draws(transform, pins, *naming)
-        if self._session.is_reference:
-            rulings += self._record_draws(transform, pins.live(), *naming, only_faults=True)
-        return rulings
-
-    def _record_draws(
-        self,
-        transform: str,
-        draws: Draws | Pins,
-        selector: str,
-        prefix: str = "",
-        *,
-        only_faults: bool = False,
-    ) -> list[_Ruling]:
-        rulings: list[_Ruling] = []
-        for case in draws:
-            judgement = self._judge(transform, replace(case, name=prefix + case.name))
-            if only_faults and not judgement.verdict.is_fault:
-                continue
-            # A draw that onnxruntime cannot run is no case.
-            if judgement.verdict == "undecided" and why_unrunnable(judgement.before):
-                continue
-            failures = sum(decision.outcome == "fail" for decision, _ in rulings)
-            shrink = partial(self._shrunk, draws, case, judgement)
-            rulings.append(self._record(judgement, selector, shrink, failures < _FAILURES_SHOWN))
-        return rulings
-
-    def _shrunk(self, draws: Draws | Pins, drawn: Case, judgement: Judgement) -> Judgement:
-        def again(case: Case) -> Judgement:
-            return self._judge(judgement.transform, replace(case, name=judgement.case.name))
-
-        def has_the_same_fault(case: Case) -> bool:
-            return again(case).verdict == judgement.verdict
-
-        smallest = again(draws.shrink(drawn, has_the_same_fault))
-        return smallest if smallest.verdict == judgement.verdict else judgement
-
-    def _decide(self, result: Result, case: Case) -> Decision:
-        def repeat() -> str:
-            return self._judge(result.transform, case).verdict.verdict
-
-        session = self._session
-        decision = session.decide(result)
-        if decision.outcome != "fail" or session.is_missing_required(result):
-            return decision
-        return session.unsteadiness.excuse(result, repeat, session.subject.close) or decision
-
-    def _record(
-        self,
-        judgement: Judgement,
-        selector: str,
-        shrink: Callable[[], Judgement] | None = None,
-        is_shown: bool = True,
-    ) -> _Ruling:
-        session, result = self._session, judgement.result()
-        if result.verdict == "undecided":
-            result = replace(result, detail=judgement.verdict.detail)
-        decision = self._decide(result, judgement.case)
-        wants_reproducer = result.is_fault and session.options.artifacts is not None
-        is_failure = decision.outcome == "fail"
-
-        if result.is_fault or is_failure:
-            # Each step of shrinking a hang would wait for the time limit.
-            can_shrink = result.is_fault and result.verdict != "timeout"
-            if shrink and can_shrink and is_failure and (wants_reproducer or is_shown):
-                judgement = shrink()
-            command = session.command_for(result.transform, selector, result.verdict == "equal")
-            result = replace(judgement.result_with_evidence(), command=command)
-        if wants_reproducer:
-            self._notes.reproducers[result.case] = reproducer_files(
-                *result.key,
-                judgement.before,
-                judgement.after,
-                judgement.verdict,
-                session.subject,
-            )
-        self._notes.results.append(result.to_json())
-        self._notes.notices += [decision.notice] if decision.notice else []
-        if not is_failure:
-            return decision, ""
-        message = failure_message(result, session.subject.label)
-        return decision, message if session.baseline is None else f"{message}\n{decision.reason}"
+    def _next_job(self) -> Job | None:
+        """Only where the next test is this one with another case."""
+        item = self._referee.item
+        following = item.stash.get(NEXT_ITEM_KEY, None)
+        values = parameters_of(following)
+        if values.keys() != {"transform", "case"} or not isinstance(values["case"], CaseParameter):
+            return None
+        is_same_test = getattr(following, "function", None) is getattr(item, "function", item)
+        # A case that could not be wrapped is left for its own test to report.
+        case = (
+            vars(values["case"]).get("wrapped") if values["case"].context else values["case"].case
+        )
+        return (values["transform"], case) if is_same_test and case else None
 
 
-def _conclude(rulings: Sequence[_Ruling]) -> None:
-    failures = [message for decision, message in rulings if decision.outcome == "fail"]
+def _conclude(rulings: Sequence[Ruling]) -> None:
+    failures = [it for it in rulings if it.decision.outcome == "fail"]
+    if failures and (error := failures[0].error) is not None:
+        error.add_note(failures[0].message)
+        raise error
     if failures:
         hidden = len(failures) - _FAILURES_SHOWN
         more = [f"and {hidden} more of {len(rulings)} draws"] if hidden > 0 else []
-        pytest.fail("\n\n".join(failures[:_FAILURES_SHOWN] + more), pytrace=False)
-    decisions = [decision for decision, _ in rulings]
+        shown = [it.message for it in failures[:_FAILURES_SHOWN]]
+        pytest.fail("\n\n".join(shown + more), pytrace=False)
+    decisions = [it.decision for it in rulings]
     for decision in decisions:
         if decision.outcome == "xfail":
-            pytest.xfail(decision.reason)
+            # `pytest.xfail` would format a traceback, which takes longer than most cases.
+            raise pytest.xfail.Exception(decision.reason, pytrace=False)
     if all(decision.outcome == "skip" for decision in decisions):
-        pytest.skip(decisions[0].reason if decisions else "undecided: no draw runs in onnxruntime")
+        pytest.skip(decisions[0].reason if decisions else "every draw was left out or not selected")

@@ -9,14 +9,22 @@ import pytest
 
 from onnx_conformance import registry
 from onnx_conformance.cases import Case
-from onnx_conformance.cases.catalogue import cases_of, pattern_of, torch_modules_of, with_contexts
+from onnx_conformance.cases.catalogue import (
+    cases_of,
+    pattern_of,
+    seed_families,
+    torch_modules_of,
+    with_contexts,
+)
 from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.flags import profile_of
 from onnx_conformance.suite.parameters import CaseParameter, parametrize
-from onnx_conformance.suite.session import golden_store
+from onnx_conformance.suite.selection import keywords_of
+from onnx_conformance.suite.session import session_of
 
 Test = TypeVar("Test", bound=Callable[..., None])
-_Cases = Callable[[pytest.Config, str], Iterable[Case | CaseParameter | None]]
+_Cases = Callable[[pytest.Metafunc, str], Iterable[Case | CaseParameter | None]]
+_SEEDS = "seeds"
 
 # Not marks, whose names `-k` would match in every test.
 _DECORATED: dict[object, tuple[_Cases, str]] = {}
@@ -30,27 +38,42 @@ def _decorate(cases: _Cases, family: str) -> Callable[[Test], Test]:
     return decorator
 
 
-def _in_contexts(config: pytest.Config, transform: str) -> Iterable[CaseParameter]:
-    pairs = with_contexts(cases_of(transform), profile_of(config) == "thorough")
+def _in_contexts(metafunc: pytest.Metafunc, transform: str) -> Iterable[CaseParameter]:
+    pairs = with_contexts(cases_of(transform), profile_of(metafunc.config) == "thorough")
     return (CaseParameter(*pair) for pair in pairs)
 
 
+def _with_goldens(metafunc: pytest.Metafunc, transform: str) -> Iterable[Case]:
+    return cases_of(transform) if session_of(metafunc.config).goldens else ()
+
+
+def _torch_modules(_: pytest.Metafunc, transform: str) -> Iterable[Case]:
+    return torch_modules_of(transform) if find_spec("torch") else ()
+
+
 each_case_of = partial(_decorate, _in_contexts)
-each_transform_of = partial(_decorate, lambda config, it: [None])
-each_golden_of = partial(_decorate, lambda config, it: cases_of(it) if golden_store(config) else ())
-each_torch_module_of = partial(
-    _decorate, lambda config, it: torch_modules_of(it) if find_spec("torch") else ()
-)
+each_transform_of = partial(_decorate, lambda *_: [None])
+each_golden_of = partial(_decorate, _with_goldens)
+each_torch_module_of = partial(_decorate, _torch_modules)
 
 
 def parametrize_over_family(metafunc: pytest.Metafunc) -> None:
+    """Imports the cases of only those transforms that may be selected."""
     test = metafunc.function
     if metafunc.cls and issubclass(metafunc.cls, FamilyTests):
         test = getattr(FamilyTests, test.__name__, test)
-    if test in _DECORATED:
-        cases, family = _DECORATED[test]
-        transforms = registry.transform_names(family or metafunc.cls.family)
-        parametrize(metafunc, [(it, c) for it in transforms for c in cases(metafunc.config, it)])
+    if test not in _DECORATED:
+        return
+    cases, family = _DECORATED[test]
+    family = family or metafunc.cls.family
+    selection, keywords = session_of(metafunc.config).selection, keywords_of(metafunc.definition)
+    rows = (
+        (transform, case)
+        for transform in (seed_families() if family == _SEEDS else registry.transform_names(family))
+        if selection.may_have_tests(keywords, test.__name__, transform)
+        for case in cases(metafunc, transform)
+    )
+    parametrize(metafunc, rows)
 
 
 class FamilyTests:

@@ -1,5 +1,6 @@
 """The suite's command-line options and hypothesis profiles."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import hypothesis
@@ -7,6 +8,8 @@ import pytest
 
 from onnx_conformance.cases.draws import DRAWS
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, REFERENCE
+from onnx_conformance.oracle.rules import add_rule_flags
+from onnx_conformance.results.target import add_target_flags
 
 
 def add_flags(parser: pytest.Parser) -> None:
@@ -16,20 +19,21 @@ def add_flags(parser: pytest.Parser) -> None:
     add = parser.getgroup("onnx-conformance").addoption
     add(
         "--optimizer",
-        default=REFERENCE,
         metavar="SPEC",
         help=f"{REFERENCE} (default), {', '.join(KNOWN_OPTIMIZERS)}, module:function,"
         " path/file.py:function or 'cmd:prog {input} {output}'",
     )
     add("--optimizer-python", metavar="PATH", help="run the optimizer under another interpreter")
     add("--optimizer-timeout", type=float, metavar="SECONDS", help="time limit for one call")
-    add(
-        "--require",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="these transforms must be applied; repeatable",
-    )
+    add("--in-process", action="store_true", help="no worker, for debuggers, prints and coverage")
+    for flag, meaning in {
+        "--transform": "select these transforms",
+        "--case": "select these cases",
+        "--require": "these transforms must be applied",
+    }.items():
+        add(flag, action="append", default=[], metavar="GLOB", help=f"{meaning}; repeatable")
+    add("--against", metavar="SPEC", help="fail only on what is worse than under this optimizer")
+    add("--against-python", metavar="PATH", help="run that one under another interpreter")
     add("--baseline", type=Path, metavar="FILE", help="fail only on what is worse than this file")
     add("--update-baseline", action="store_true", help="record this run in the baseline")
     add("--golden-dir", type=Path, metavar="DIR", help="hold the optimizer's results against these")
@@ -42,11 +46,20 @@ def add_flags(parser: pytest.Parser) -> None:
     )
     add("--results", type=Path, metavar="FILE", help="write each case's result as JSON")
     add("--artifacts", type=Path, metavar="DIR", help="write a reproducer for each fault")
-    add(
-        "--strict-initializers",
-        action="store_true",
-        help="an initializer that is listed as an input is part of the interface",
-    )
+    add("--reach", action="store_true", help="say which of the optimizer's passes fired")
+    add("--cache-dir", type=Path, metavar="DIR", help="keep verdicts here, not in pytest's cache")
+    add("--no-cache", action="store_true", help="judge every result anew")
+    add_rule_flags(add)
+    add_target_flags(add)
+
+
+def cache_folder(config: pytest.Config) -> Path | None:
+    if config.option.no_cache:
+        return None
+    if (folder := path_option(config, "cache_dir")) is None and hasattr(config, "cache"):
+        with suppress(OSError):
+            return config.cache.mkdir("onnx-conformance")
+    return folder
 
 
 def path_option(config: pytest.Config, name: str) -> Path | None:

@@ -2,11 +2,11 @@
 
 from onnx_conformance import registry
 from onnx_conformance.cases.catalogue import cases_of
+from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.results.judgement import USER_MODELS
 from onnx_conformance.suite.family import golden_key
 from onnx_conformance.suite.flags import path_option
 from onnx_conformance.suite.session import Session
-from onnx_conformance.suite.user_models import cases_in
 
 
 def remove_orphans(session: Session) -> list[str]:

@@ -1,14 +1,20 @@
 """Cases as pytest parameters. Collecting them builds no model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import pytest
+from onnx import ModelProto
 
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import with_contexts
 from onnx_conformance.cases.context import Context
+from onnx_conformance.suite.selection import keywords_of
+from onnx_conformance.suite.session import session_of
+
+NOTHING = object()
+"""Stands in for no rows, where pytest would add a skip: a skip is to mean `undecided` alone."""
 
 
 @dataclass
@@ -33,36 +39,37 @@ class CaseParameter:
 
 
 Row = tuple[str, Case | CaseParameter | None]
-_NOTHING = object()
 
 
-def each_case(transform: str, cases: Sequence[Case]) -> pytest.MarkDecorator:
-    """Parametrize a test's `transform` and `case` over the cases, alone and in their contexts."""
+def each_case(
+    transform: str,
+    cases: Sequence[Case],
+    optimizer: str | Callable[..., ModelProto] | None = None,
+) -> pytest.MarkDecorator:
+    """Parametrize a test's `transform` and `case` over the cases, alone and in their contexts.
+
+    `optimizer`, a function or a spec, is judged on them in place of `--optimizer`.
+    """
+    bound = {} if optimizer is None else {"optimizer": optimizer}
     rows = [(transform, CaseParameter(*pair)) for pair in with_contexts(cases)]
-    return pytest.mark.parametrize(("transform", "case"), rows, ids=[_id(*row) for row in rows])
+    values = [pytest.param(*row, *bound.values(), id=_id(*row)) for row in rows]
+    if not values:
+        raise ValueError(f"each_case({transform!r}, ...) has no cases, and would check nothing")
+    return pytest.mark.parametrize(("transform", "case", *bound), values)
 
 
-def parametrize(metafunc: pytest.Metafunc, rows: Sequence[Row]) -> None:
-    """Without rows pytest would add a skip, and a skip is to mean `undecided` alone."""
+def parametrize(metafunc: pytest.Metafunc, rows: Iterable[Row]) -> None:
+    """Over those rows that `-k` or a test id may select, since pytest is slow to make a test."""
+    selection, test = session_of(metafunc.config).selection, metafunc.definition
     names = [name for name in ("transform", "case") if name in metafunc.fixturenames]
-    values = [pytest.param(*row[: len(names)], id=_id(*row)) for row in rows]
-    metafunc.parametrize(names, values or [[_NOTHING] * len(names)])
-
-
-def drop_tests_without_a_case(items: list[pytest.Item]) -> None:
-    """Only a model tells whether a context wraps it, so this waits until `-k` has chosen."""
-    items[:] = [item for item in items if _has_a_case(item)]
+    keywords = keywords_of(test)
+    values = [
+        pytest.param(*row[: len(names)], id=_id(*row))
+        for row in rows
+        if selection.has_test(keywords, test.name, _id(*row))
+    ]
+    metafunc.parametrize(names, values or [[NOTHING] * len(names)])
 
 
 def _id(transform: str, case: Case | CaseParameter | None) -> str:
     return transform if case is None else f"{transform}-{case.name}"
-
-
-def _has_a_case(item: pytest.Item) -> bool:
-    values = item.callspec.params if hasattr(item, "callspec") else {}
-    if not isinstance(values.get("case"), CaseParameter):
-        return values.get("transform") is not _NOTHING
-    try:
-        return values["case"].wrapped is not None
-    except Exception:  # The test itself will show it, and the other tests still run.
-        return True

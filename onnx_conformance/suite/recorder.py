@@ -1,157 +1,178 @@
-"""The controller's side: gathers what the tests found, writes the files and prints the table."""
+"""The controller's side: gathers what the tests found, writes the files and prints the summary."""
 
-from collections import Counter
-from dataclasses import replace
-from fnmatch import filter as matching
-from importlib.util import find_spec
+from collections.abc import Generator
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from onnx_conformance import registry
-from onnx_conformance.cases.catalogue import TEST_CASE_PREFIX
+from onnx_conformance.cases.catalogue import seed_families
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Baseline
-from onnx_conformance.registry import DRAW_PREFIX
-from onnx_conformance.reproducer import check_outputs, store_reproducer
+from onnx_conformance.gate import blindness
+from onnx_conformance.reproducer import store_reproducer
 from onnx_conformance.results import Result, summary_table, write_results
-from onnx_conformance.suite.flags import has_default_draws, path_option
-from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, Notes
+from onnx_conformance.results.findings import finding_lines, findings_of, findings_summary
+from onnx_conformance.results.result import one_per_case
+from onnx_conformance.suite import summary
+from onnx_conformance.suite.flags import path_option
+from onnx_conformance.suite.gatekeeper import Gatekeeper
+from onnx_conformance.suite.ledger import Ledger
+from onnx_conformance.suite.notes import NOTES_ATTRIBUTE, NOTES_KEY, Notes
 from onnx_conformance.suite.orphans import remove_orphans
 from onnx_conformance.suite.session import Session
-from onnx_conformance.suite.user_models import cases_in
 
-_NARROWING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
-_NOTICES = {
-    "improved": "{} better than in the baseline: run with --update-baseline to keep it so",
-    "unrecorded": "warning: {} not in the baseline, and cannot fail: --update-baseline adds them",
-    "unsteady": "warning: {} faulty in some calls and as in the baseline in others: -rx names them",
-}
+WORKER_TOTALS = "conformance_totals"
+_FINDINGS_SHOWN = 30
+_ENDED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, session: Session) -> None:
-        self._config = config
-        self._session = session
-        self._artifacts = path_option(config, "artifacts")
-        self._results: list[Result] = []
-        self._notices: Counter[str] = Counter()
-        self._drawn: set[str] = set()
-        self._goldens: dict[str, str] = {}
+    def __init__(self, session: Session) -> None:
+        self._session, self._config, self._options = session, session.config, session.options
+        self._ledger = Ledger()
+        self._is_cut_short = False
+        self._to_fix: list[Result] = []
         self._lines: list[str] = []
         self._errors: list[str] = []
-        self._check_usage()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if not hasattr(report, NOTES_ATTRIBUTE):
-            return
-        notes = Notes(**getattr(report, NOTES_ATTRIBUTE))
-        delattr(report, NOTES_ATTRIBUTE)  # pytest keeps every report, and these hold whole models.
-        for result in map(Result.from_json, notes.results):
-            self._results.append(self._with_reproducer(result, notes.reproducers.get(result.case)))
-        self._notices.update(notes.notices)
-        self._drawn.update(notes.drawn)
-        self._goldens.update(notes.goldens)
+        if hasattr(report, NOTES_ATTRIBUTE):
+            self._add(Notes(**getattr(report, NOTES_ATTRIBUTE)))
+            delattr(report, NOTES_ATTRIBUTE)  # pytest keeps every report, and these hold models.
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        self._is_cut_short |= error is not None
+        if totals := getattr(node, "workeroutput", {}).get(WORKER_TOTALS):
+            self._ledger.add_totals(**totals)
+
+    @pytest.hookimpl(tryfirst=True)  # Before JUnit's file is written, and xdist waits for workers.
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        has_ended = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        is_whole = (
-            has_ended and not (session.shouldfail or session.shouldstop) and self._selects_all()
-        )
+        ledger, has_ended = self._ledger, exitstatus in _ENDED
+        for item in getattr(session, "items", ()):  # The one that an interrupt has cut short.
+            if NOTES_KEY in item.stash:
+                self._add(item.stash[NOTES_KEY])
+        ledger.results = one_per_case(ledger.results)
+        ledger.add_totals(**self._session.totals())
+        self._is_cut_short |= bool(not has_ended or session.shouldfail or session.shouldstop)
+        self._to_fix = ledger.results
         try:
             self._write_results()
-            if has_ended and self._config.option.update_baseline:
-                self._write_baseline(is_whole)
-            if is_whole and self._config.option.update_golden:
-                self._goldens |= dict.fromkeys(remove_orphans(self._session), "removed")
             if has_ended:
-                self._check_required()
+                self._conclude(session)
         except UsageError as error:
             self._errors.append(str(error))
         if self._errors:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
+        self._lead_junit_with_findings()
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        lines = [*(summary_table(self._results) if self._results else ()), *self._lines]
-        for notice, count in sorted(self._notices.items()):
-            lines.append(
-                _NOTICES[notice].format(f"{count} cases are" if count > 1 else "1 case is")
-            )
-        if self._artifacts is not None and any(result.reproducer for result in self._results):
-            lines.append(f"reproducers: {self._config.option.artifacts}")
-        lines += self._golden_changes() if self._config.option.update_golden else []
-        lines += [f"ERROR: {error}" for error in dict.fromkeys(self._errors)]
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # So that it follows pytest's list of failures.
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        yield
+        ledger, options = self._ledger, self._options
+        label = self._optimizer()[2]
+        most = None if self._config.get_verbosity() > 0 else _FINDINGS_SHOWN
+        lines = findings_summary(self._to_fix, label, most)
+        lines += [""] if lines else []
+        lines += summary_table(ledger.results) if ledger.results else []
+        lines += summary.reach_lines(ledger) if options.reach else []
+        lines += summary.left_out_lines(ledger)
+        lines += summary.cache_lines(ledger)
+        lines += summary.golden_lines(ledger) if options.update_golden else []
+        if any(result.reproducer for result in ledger.results):
+            lines.append(f"reproducers: {options.artifacts}")
+        if self._is_cut_short and ledger.results:
+            lines.append("incomplete: the run ended before its last case")
+        lines += [f"warning: {warning}" for warning in sorted(ledger.warnings)]
+        lines += [*self._lines, *(f"ERROR: {error}" for error in dict.fromkeys(self._errors))]
         if lines:
-            terminalreporter.section(f"onnx-conformance: {self._session.subject.label}")
+            terminalreporter.section(f"onnx-conformance: {label}")
             for line in lines:
                 terminalreporter.line(line)
 
-    def _check_usage(self) -> None:
-        """Fail before the first test on what would fail every test, or lose the whole run."""
-        if (models := path_option(self._config, "models")) is not None:
-            cases_in(models)
-        results = path_option(self._config, "results")
-        if results is not None and results == path_option(self._config, "baseline"):
-            raise UsageError(f"{results}: --results would overwrite the baseline")
-        baseline = path_option(self._config, "baseline")
-        check_outputs(
-            self._artifacts, results, baseline if self._config.option.update_baseline else None
-        )
-        _ = self._session.subject
+    def _add(self, notes: Notes) -> None:
+        artifacts = path_option(self._config, "artifacts")
+        for row in notes.results if artifacts else ():
+            if artifacts and (files := notes.reproducers.get((row["transform"], row["case"]))):
+                try:
+                    folder = store_reproducer(artifacts, row["transform"], row["case"], files)
+                except UsageError as error:
+                    self._errors.append(str(error))
+                    continue
+                as_given = Path(self._options.artifacts).expanduser()
+                row["reproducer"] = str(as_given / folder.relative_to(artifacts))
+        self._ledger.add(notes)
 
-    def _check_required(self) -> None:
-        """A mistyped glob would require nothing. The user's own transforms are known only now."""
-        names = {*registry.transform_names(), *(result.transform for result in self._results)}
-        for glob in self._config.option.require:
-            if not matching(names, glob):
-                raise UsageError(f"--require={glob} matches no transform")
+    def _conclude(self, pytest_session: pytest.Session) -> None:
+        session, ledger, options = self._session, self._ledger, self._options
+        is_whole = session.selection.is_everything and not session.target
+        is_whole = is_whole and bool(ledger.results) and not self._is_cut_short
+        gate = Gatekeeper(session, ledger, is_whole)
+        is_gate = not options.update_baseline and bool(options.baseline or session.against)
+        self._check_globs()
+        unchecked = blindness.nothing_decided(ledger.results, ledger.left_out.total())
+        spots = [unchecked] if unchecked else []
+        if is_gate and not self._is_cut_short and not unchecked:
+            spots += gate.blind_spots()
+        if spots and pytest_session.exitstatus == pytest.ExitCode.OK:
+            pytest_session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        if is_gate and ledger.results:
+            self._lines += gate.summary(has_failed=bool(pytest_session.exitstatus))
+            self._to_fix = [it for it in ledger.results if not gate.is_known(it)]
+        if options.update_baseline and ledger.results and not unchecked:
+            self._lines += gate.update()
+        if is_whole and options.update_golden:
+            ledger.goldens |= dict.fromkeys(remove_orphans(session), "removed")
+        self._lines += [f"FAILED: {spot}" for spot in spots]
 
-    def _with_reproducer(self, result: Result, files: dict[str, bytes] | None) -> Result:
-        if files is None or self._artifacts is None:
-            return result
-        try:
-            folder = store_reproducer(self._artifacts, *result.key, files)
-        except UsageError as error:
-            self._errors.append(str(error))
-            return result
-        as_given = Path(self._config.option.artifacts).expanduser()
-        return replace(result, reproducer=str(as_given / folder.relative_to(self._artifacts)))
+    def _check_globs(self) -> None:
+        """A mistyped glob would check nothing. The user's own names are known only now."""
+        ledger, options = self._ledger, self._options
+        transforms = {*registry.transform_names(), *seed_families()}
+        transforms.update(result.transform for result in ledger.results)
+        cases = {result.case for result in ledger.results}
+        cases.update(key.rpartition("/")[2] for key in ledger.goldens)
+        known = {"require": transforms, "transform": transforms, "case": cases}
+        # What did not run cannot be told from what does not exist.
+        for flag in ["require"] if self._is_cut_short or ledger.left_out else known:
+            for glob in getattr(options, flag):
+                if not any(it == glob or fnmatchcase(it, glob) for it in known[flag]):
+                    what = "selected case" if flag == "case" else "transform"
+                    self._errors.append(f"--{flag}={glob} matches no {what}")
+
+    def _optimizer(self) -> tuple[str, str, str]:
+        """The spec, version and label of what was judged. Tests may have bound several."""
+        used = sorted(self._ledger.optimizers)
+        if len(used) > 1:
+            return " + ".join(it[0] for it in used), "", " + ".join(it[2] for it in used)
+        given = self._session.optimizer
+        return used[0] if used else (given.spec, given.version, given.label)
 
     def _write_results(self) -> None:
-        path = path_option(self._config, "results")
-        if path is not None and self._results:
-            subject = self._session.subject
-            write_results(path, subject.spec, subject.version or None, self._results)
+        ledger, path = self._ledger, path_option(self._config, "results")
+        if path is None or not (ledger.results or ledger.left_out or self._is_cut_short):
+            return
+        spec, version, _ = self._optimizer()
+        write_results(
+            path,
+            spec,
+            version or None,
+            ledger.results,
+            incomplete=self._is_cut_short,
+            reach=dict(sorted(ledger.reach.items())),
+            left_out=dict(sorted(ledger.left_out.items())),
+            findings=[finding.to_json() for finding in findings_of(ledger.results)],
+        )
 
-    def _write_baseline(self, is_whole: bool) -> None:
-        path, old = path_option(self._config, "baseline"), self._session.baseline
-        assert path is not None and old is not None
-        # Draws of another seed or profile, and the user's own strategies, replace nothing.
-        ours = set(registry.transform_names() if has_default_draws(self._config) else ())
-        if is_whole:
-            old = Baseline(it for it in old if not self._is_gone(it, ours))
-        old.updated(self._results, replace_draws_of=self._drawn & ours).write(path)
-        self._lines.append(f"baseline: recorded {len(self._results)} cases in {path}")
-
-    @staticmethod
-    def _is_gone(entry: Result, swept: set[str]) -> bool:
-        """Whether a whole run would have recorded the entry anew, had its case still existed."""
-        needs_torch = entry.case.startswith(TEST_CASE_PREFIX) and DRAW_PREFIX in entry.case
-        return entry.transform in swept and not (needs_torch and find_spec("torch") is None)
-
-    def _selects_all(self) -> bool:
-        config = self._config
-        if any(getattr(config.option, name, None) for name in _NARROWING_OPTIONS):
-            return False
-        suite = registry.folder("test_transforms").resolve()
-        given = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
-        is_named = config.option.pyargs and registry.SUITE_PACKAGE in config.args
-        is_inside = any(suite.is_relative_to(path) for path in given)
-        return (is_named or is_inside) and bool(self._results)
-
-    def _golden_changes(self) -> list[str]:
-        changed = sorted(item for item in self._goldens.items() if item[1] != "unchanged")
-        counts = Counter(self._goldens.values())
-        states = ("added", "changed", "removed", "unchanged")
-        total = ", ".join(f"{counts[state]} {state}" for state in states)
-        return [*(f"{state}: {key}" for key, state in changed), f"goldens: {total}"]
+    def _lead_junit_with_findings(self) -> None:
+        """As properties of the test suite, which stand before its first test case."""
+        plugins = self._config.pluginmanager.get_plugins()
+        for add in filter(None, (getattr(it, "add_global_property", None) for it in plugins)):
+            if self._is_cut_short:
+                add("incomplete", "true")
+            for number, finding in enumerate(findings_of(self._to_fix), start=1):
+                cases = ", ".join("/".join(row.key) for row in finding.rows)
+                lines = [*finding_lines(number, finding, cases), f"cause: {finding.cause}"]
+                add(f"finding {number}", "\n".join(lines))

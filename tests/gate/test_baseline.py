@@ -68,6 +68,7 @@ BAD = {
     "is a results file, not a baseline": (FORMAT_1 / "results.json").read_text(encoding="utf-8"),
     "is not a baseline": '{"name": "some-package"}',
     'no "baseline" list': "[1, 2]",
+    '"optimizer" must be a string': '{"format": 1, "optimizer": 3, "baseline": []}',
     "is empty": "\n",
     "not valid JSON.*line": STORED[:-20],
     "nested too deeply": "[" * 200_000,
@@ -86,18 +87,13 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, cause):
         read(tmp_path, BAD[cause])
 
 
-def updated(**options):
-    keys = [("a", "plain"), ("a", "rerun"), ("a", "draw_old"), ("b", "draw_old")]
-    old = Baseline(Result(*key, "values") for key in keys)
-    new = old.updated([Result("a", "rerun", "equal"), Result("a", "draw_new", "equal")], **options)
-    assert [entry.verdict for entry in old] == ["values"] * 4
-    assert new.get("a", "rerun").verdict == "equal"
-    return {"/".join(entry.key) for entry in new} - {"a/rerun", "a/draw_new"}
+def test_an_update_keeps_what_did_not_run_unless_it_is_gone():
+    kept, rerun, gone = (Result("a", case, "values") for case in ("kept", "rerun", "gone"))
+    fresh = [Result("a", "rerun", "equal"), Result("a", "new", "equal")]
+    assert Baseline([kept, rerun, gone]).updated(fresh, [gone]) == Baseline([kept, *fresh])
 
 
-def test_a_partial_update_keeps_the_other_entries():
-    assert updated() == {"a/plain", "a/draw_old", "b/draw_old"}
-
-
-def test_a_strategy_that_ran_again_replaces_only_its_own_draws():
-    assert updated(replace_draws_of={"a"}) == {"a/plain", "b/draw_old"}
+def test_it_remembers_its_optimizer_and_opset(tmp_path):
+    Baseline(ENTRIES, "mine:run", 13).write(tmp_path / "known.json")
+    baseline = Baseline.read(tmp_path / "known.json")
+    assert (baseline.optimizer, baseline.opset) == ("mine:run", 13)

@@ -8,6 +8,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from onnx_conformance import Unsupported
+
 FLAWS = [
     "first_alpha",
     "second_alpha",
@@ -160,11 +162,19 @@ _CALLS = count()
 def from_environment(model):
     """One spec whose behaviour a test can change between runs, as a commit would."""
     flaw = os.environ.get("GEMM_FLAW")
-    if flaw == "first_call_crashes" and next(_CALLS) == 0:
-        raise MemoryError
-    if os.environ.get("GEMM_CRASHES_OFTEN") and next(_CALLS) % 3 == 0:
-        raise MemoryError
+    crashes = os.environ.get("GEMM_CRASHES", "0")  # Such as 110: in two calls of three.
+    if crashes[next(_CALLS) % len(crashes)] == "1":
+        raise IndexError
+    if flaw == "declines":
+        raise Unsupported("no Gemm today")
     return model if flaw == "does_nothing" else optimize(model, flaw)
+
+
+def in_passes(model, passes=None):
+    return optimize(model) if passes is None or "fuse" in passes else model
+
+
+in_passes.passes = ["idle", "fuse"]
 
 
 def fails_in_many_ways(model):

@@ -14,6 +14,18 @@ from onnx_conformance import cli
 ROOT = Path(__file__).parents[2]
 HERE = Path(__file__).parent
 SHIPPED = ("onnx_conformance", "test")
+TINY_SUITE = """
+from onnx_conformance.suite.selection import Selection
+
+Selection.may_have_tests = lambda self, keywords, test, name: {0!r}.startswith(name + "-")
+
+def pytest_ignore_collect(collection_path):
+    return collection_path.name == "test_pins.py" or None
+
+def pytest_collection_modifyitems(items):
+    items[:] = [it for it in items if it.name.endswith({0!r} + "]")]
+"""
+"""A plugin that shortens the whole suite to one case."""
 
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["pytest", "onnx_conformance.suite", "onnx_conformance.rewrite"])

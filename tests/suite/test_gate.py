@@ -1,27 +1,28 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import onnx
 import pytest
 
-from tests.suite.running import ROOT, SHIPPED, gemm_optimizer, run_gemm_tests, run_suite
+from tests.suite.running import ROOT, SHIPPED, TINY_SUITE, gemm_optimizer, run_gemm_tests, run_suite
 
 OPTIMIZER = gemm_optimizer("from_environment")
-SELECTED = "fuse_gemm_gemm and not test_case_"
+SELECTED = "fuse_gemm_gemm and (strategy or has_alpha or has_beta or oblong_weights)"
 
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    """The baseline of an optimizer that ignores the second Gemm's alpha."""
+    """The baseline of an optimizer that ignores the second Gemm's alpha, and a warm cache."""
     folder = tmp_path_factory.mktemp("recorded")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GEMM_FLAW", "second_alpha")
-        baseline = f"--baseline={folder / 'baseline.json'}"
-        run = run_gemm_tests(folder, "-k", SELECTED, OPTIMIZER, baseline, "--update-baseline")
+        files = (f"--baseline={folder / 'baseline.json'}", f"--cache-dir={folder}")
+        run = run_gemm_tests(folder, "-k", SELECTED, OPTIMIZER, *files, "--update-baseline")
     assert run.code == 0, run.output
     return folder
 
@@ -30,10 +31,10 @@ def recorded(tmp_path_factory):
 def gate(recorded, tmp_path, monkeypatch):
     shutil.copy(recorded / "baseline.json", tmp_path)
 
-    def run(flaw, *arguments, selected=SELECTED):
+    def run(flaw, *arguments, selected=SELECTED, optimizer=(OPTIMIZER, "--in-process")):
         monkeypatch.setenv("GEMM_FLAW", flaw)
-        baseline = f"--baseline={tmp_path / 'baseline.json'}"
-        return run_gemm_tests(tmp_path, "-k", selected, OPTIMIZER, baseline, *arguments)
+        files = (f"--baseline={tmp_path / 'baseline.json'}", f"--cache-dir={recorded}")
+        return run_gemm_tests(tmp_path, "-k", selected, *optimizer, *files, *arguments)
 
     return run
 
@@ -43,41 +44,54 @@ def entries(folder):
     return {(record["transform"], record["case"]): record for record in records}
 
 
-def test_known_faults_pass_with_the_same_results_under_xdist(gate, recorded, tmp_path):
-    run = gate("second_alpha", "-n", "2")
+@pytest.mark.parametrize("arguments", [("-n", "2"), ("--no-cache",)], ids=["xdist", "no_cache"])
+def test_known_faults_pass_with_the_same_verdicts(gate, recorded, arguments):
+    run = gate("second_alpha", *arguments)
     assert run.code == 0
     assert "xfailed" in run.output
     assert "--update-baseline" not in run.output
-    assert (tmp_path / "results.json").read_bytes() == (recorded / "results.json").read_bytes()
+    assert f"gate: {len(entries(recorded))} cases gated, 0 not gated" in run.output
+    assert ("verdicts were known" in run.output) == ("--no-cache" not in arguments)
+    assert all(it.items() <= run.results[key].items() for key, it in entries(recorded).items())
 
 
-def test_a_known_fault_in_a_strategy_hides_no_new_one(gate, recorded):
+def test_a_known_fault_in_a_strategy_and_a_warm_cache_hide_no_new_fault(gate, recorded):
     known = [key for key, it in entries(recorded).items() if it["verdict"] != "equal"]
     assert any(case.startswith("draw_") for _, case in known)
     run = gate("first_beta", selected="fuse_gemm_gemm and strategy")
     assert run.code == 1
     assert "new fault: values; the baseline has equal" in run.output
+    assert "\nworse: fuse_gemm_gemm/draw_" in run.output
+    assert "\nbetter: fuse_gemm_gemm/draw_" in run.output
+    assert "--update-baseline" not in run.output
 
 
-def test_a_fault_that_comes_and_goes_is_known_only_beside_known_faults(gate, tmp_path):
-    selected = "fuse_gemm_gemm and oblong and rewrite"
-    run = gate("first_call_crashes", "-rx", selected=selected)
+def test_an_update_names_the_regressions_that_it_accepts(gate):
+    run = gate("first_beta", "--update-baseline", selected="first_has_beta")
+    assert run.code == 0
+    assert "worse: fuse_gemm_gemm/first_has_beta: equal applied -> values applied" in run.output
+    assert "accepted 1 regression" in run.output
+
+
+def test_a_rare_fault_is_excused_only_beside_known_faults(gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMM_CRASHES", "10000")
+    run = gate("", "-rx", selected="oblong_weights")
     assert run.code == 0, run.output
     assert "unsteady fault: crash, and then equal" in run.output
     assert "warning: 1 case is faulty in some calls" in run.output
 
-    (tmp_path / "baseline.json").unlink()
-    gate("", "--update-baseline", selected=selected)
-    run = gate("first_call_crashes", selected=selected)
+    sound = [it for it in entries(tmp_path).values() if it["verdict"] == "equal"]
+    (tmp_path / "baseline.json").write_text(json.dumps({"format": 1, "baseline": sound}))
+    run = gate("", selected="oblong_weights")
     assert run.code == 1
     assert "new fault: crash" in run.output
 
 
-def test_a_fault_that_comes_and_goes_in_many_cases_is_new(gate, monkeypatch):
-    monkeypatch.setenv("GEMM_CRASHES_OFTEN", "1")
-    run = gate("second_alpha", selected="fuse_gemm_gemm and strategy")
+def test_a_new_fault_that_shows_in_most_calls_fails(gate, monkeypatch):
+    monkeypatch.setenv("GEMM_CRASHES", "110")
+    run = gate("", selected="oblong_weights")
     assert run.code == 1
-    assert "new fault: crash" in run.output
+    assert "not excused as unsteady" in run.output
 
 
 def test_a_lost_rewrite_fails(gate):
@@ -98,10 +112,47 @@ def test_a_fix_passes_and_suggests_an_update_that_keeps_the_rest(gate, recorded,
     }
 
 
-def test_a_case_that_the_baseline_lacks_only_warns(gate):
-    run = gate("epsilon", selected="large_epsilon")
+def test_a_case_that_the_baseline_lacks_only_warns_unless_all_do(gate):
+    run = gate("epsilon", selected="large_epsilon or oblong_weights")
     assert run.code == 0
     assert "not in the baseline" in run.output
+    run = gate("epsilon", selected="large_epsilon")
+    assert run.code == 1
+    assert "the gate is blind" in run.output
+
+
+def test_a_forgotten_optimizer_is_refused_and_overwrites_nothing(gate, recorded, tmp_path):
+    run = gate("", "--update-baseline", optimizer=())
+    assert run.code == pytest.ExitCode.USAGE_ERROR
+    assert f"add {OPTIMIZER}" in run.output
+    assert entries(tmp_path) == entries(recorded)
+
+
+def test_a_renamed_function_keeps_its_baseline(gate):
+    renamed = (gemm_optimizer("without_second_alpha"), "--in-process")
+    assert gate("", selected="has_alpha and gemm_gemm", optimizer=renamed).code == 0
+
+
+def test_against_fails_only_what_is_worse(tmp_path):
+    other = gemm_optimizer("without_second_alpha").replace("--optimizer", "--against")
+    selected = ("--case=*_has_alpha", "--transform=fuse_gemm_gemm", "--in-process", other)
+    assert run_gemm_tests(tmp_path, *selected, gemm_optimizer("without_second_alpha")).code == 0
+    run = run_gemm_tests(tmp_path, *selected, gemm_optimizer("without_first_alpha"))
+    assert run.code == 1
+    assert "worse: fuse_gemm_gemm/first_has_alpha" in run.output
+    assert "better: fuse_gemm_gemm/second_has_alpha" in run.output
+
+
+def test_two_updates_at_once_keep_both(tmp_path):
+    def update(case):
+        (folder := tmp_path / case).mkdir()
+        words = (f"--baseline={tmp_path / 'baseline.json'}", "--update-baseline")
+        return run_gemm_tests(folder, "-k", f"rewrite and {case}", *words).results
+
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(update, ["oblong_weights", "large_epsilon"])
+    assert entries(tmp_path).keys() == first.keys() | second.keys()
+    assert [it.name for it in tmp_path.iterdir() if it.is_file()] == ["baseline.json"]
 
 
 def test_a_baseline_with_merge_markers_is_not_overwritten(gate, tmp_path):
@@ -114,26 +165,27 @@ def test_a_baseline_with_merge_markers_is_not_overwritten(gate, tmp_path):
     assert path.read_text() == conflicted
 
 
-def test_a_faulty_draw_is_shrunk_into_a_reproducer(tmp_path):
-    arguments = ("-k", "fuse_gemm_gemm and strategy", gemm_optimizer("without_second_alpha"))
-    run = run_gemm_tests(tmp_path, *arguments, f"--artifacts={tmp_path}")
-    folders = [Path(it["reproducer"]) for it in run.results.values() if it["verdict"] != "equal"]
-    assert folders
-    for folder in folders:
-        operators = [node.op_type for node in onnx.load(folder / "before.onnx").graph.node]
-        assert operators == ["Gemm", "Gemm"]
-
-
-def test_ctrl_c_leaves_the_baseline_as_it_was(recorded, tmp_path):
+@pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, 0), (signal.SIGTERM, 2)])
+def test_an_interrupt_keeps_the_results_and_the_baseline(recorded, tmp_path, number, workers):
     baseline = Path(shutil.copy(recorded / "baseline.json", tmp_path))
+    (scratch := tmp_path / "tmp").mkdir()
     words = [sys.executable, "-m", "pytest", "-v", "test_transforms/test_fuse_gemm.py", OPTIMIZER]
     words += [f"--baseline={baseline}", "--update-baseline", "-p", "no:cacheprovider"]
-    with subprocess.Popen(words, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stdout if "PASSED" in line)
-        process.send_signal(signal.SIGINT)
+    words += [
+        f"--results={tmp_path / 'results.json'}",
+        f"-n{workers}",
+        f"--basetemp={tmp_path}/base",
+    ]
+    environment = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(words, cwd=ROOT, env=environment, stdout=subprocess.PIPE) as process:
+        next(line for line in process.stdout if b"PASSED" in line)
+        process.send_signal(number)
         process.stdout.read()
     assert process.returncode == pytest.ExitCode.INTERRUPTED
-    assert list(tmp_path.iterdir()) == [baseline]
+    written = json.loads((tmp_path / "results.json").read_text())
+    assert written["incomplete"]
+    assert written["results"]
+    assert list(scratch.iterdir()) == []
     assert baseline.read_bytes() == (recorded / "baseline.json").read_bytes()
 
 
@@ -145,9 +197,7 @@ def test_ctrl_c_leaves_the_baseline_as_it_was(recorded, tmp_path):
 def test_a_whole_run_drops_cases_that_are_gone(tmp_path, monkeypatch, arguments, is_dropped):
     gone = {"transform": "fuse_casts", "case": "gone", "verdict": "equal", "structure": None}
     (tmp_path / "baseline.json").write_text(json.dumps({"format": 1, "baseline": [gone]}))
-    (tmp_path / "tiny_suite.py").write_text(
-        "def pytest_collection_modifyitems(items):\n    del items[1:]\n"
-    )
+    (tmp_path / "tiny_suite.py").write_text(TINY_SUITE.format("fuse_casts-to_its_own_type"))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     recording = ("-p", "tiny_suite", "--baseline=baseline.json", "--update-baseline")
     run = run_suite(tmp_path, *recording, *arguments, command=SHIPPED, cwd=tmp_path)

@@ -1,6 +1,6 @@
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.goldens import GoldenStore
-from tests.suite.running import gemm_optimizer, run_gemm_tests, run_suite
+from tests.suite.running import TINY_SUITE, gemm_optimizer, run_gemm_tests, run_suite
 
 SELECTED = ("-k", "golden and fuse_gemm_gemm and (second_has_alpha or oblong_weights)")
 OPTIMIZER = gemm_optimizer("from_environment")
@@ -14,7 +14,7 @@ def test_a_users_goldens_from_update_to_mismatch(tmp_path, monkeypatch):
     def run(flaw, *arguments):
         monkeypatch.setenv("GEMM_FLAW", flaw)
         return run_gemm_tests(
-            tmp_path, *SELECTED, OPTIMIZER, f"--golden-dir={tmp_path}", *arguments
+            tmp_path, *SELECTED, OPTIMIZER, "--in-process", f"--golden-dir={tmp_path}", *arguments
         )
 
     unsound = run("second_alpha", "--update-golden")
@@ -40,11 +40,7 @@ def test_another_optimizer_never_overwrites_the_references_goldens(tmp_path):
 
 
 def test_only_a_whole_run_removes_orphans(tmp_path):
-    """A plugin shortens the whole run to one case."""
-    (tmp_path / "one_case.py").write_text(
-        "def pytest_collection_modifyitems(items):\n"
-        "    items[:] = [it for it in items if 'fuse_gemm_gemm-oblong_weights' in it.name]\n"
-    )
+    (tmp_path / "one_case.py").write_text(TINY_SUITE.format("fuse_gemm_gemm-oblong_weights"))
     store = GoldenStore(tmp_path / "golden")
     model = cases_of("fuse_gemm_gemm")[0].model()
     kept = ["fuse_gemm/fuse_gemm_gemm/square_weights", "user_models/mine"]

@@ -3,7 +3,7 @@ import pytest
 
 from onnx_conformance import UsageError
 from onnx_conformance.cases.catalogue import cases_of
-from onnx_conformance.suite.user_models import cases_in
+from onnx_conformance.cases.user_models import cases_in
 from tests.suite.running import SHIPPED, gemm_optimizer, run_suite
 
 
@@ -24,7 +24,7 @@ def test_the_users_models_join_the_gate(tmp_path):
         ("user_models", "old/größe 2"): "values",
     }
     assert "empty.onnx: " in run.output
-    assert "again: onnx-conformance test -k " in run.output
+    assert "again: onnx-conformance test --transform=user_models '--case=old/größe 2'" in run.output
     assert len(list((tmp_path / "faults" / "user_models").glob("*/repro.py"))) == 1
 
 
@@ -40,15 +40,24 @@ def test_a_folder_without_models_is_a_usage_error(tmp_path, folder):
         cases_in(tmp_path / folder)
 
 
-def test_a_users_own_suite_is_repeated_with_pytest(tmp_path):
-    suite = tmp_path / "suite"
-    suite.mkdir()
-    (suite / "pytest.ini").write_text("[pytest]\naddopts = -p onnx_conformance.plugin")
-    (suite / "test_own.py").write_text(
-        "from onnx_conformance.cases.catalogue import cases_of\n"
-        "def test_own(conformance):\n"
-        "    cases = {it.name: it for it in cases_of('fuse_gemm_gemm')}\n"
-        "    conformance.check('own', cases['second_has_alpha'])\n"
-    )
-    run = run_suite(tmp_path, gemm_optimizer("without_second_alpha"), cwd=suite)
-    assert "again: pytest -k " in run.output
+def test_a_recorded_model_that_is_gone_or_renamed_fails_the_gate(tmp_path):
+    def gate(*arguments):
+        words = ("--transform=user_models", "--baseline=b.json", "--optimizer=copy:deepcopy")
+        return run_suite(
+            tmp_path, *words, "--in-process", *arguments, command=SHIPPED, cwd=tmp_path
+        )
+
+    (folder := tmp_path / "models").mkdir()
+    for name in ("kept.onnx", "net.onnx", "removed.onnx"):
+        onnx.save(case_model("square_weights"), folder / name)
+    assert gate("--models=models", "--update-baseline").code == 0
+    (folder / "removed.onnx").rename(folder / "added.onnx")
+    onnx.save(case_model("square_weights"), folder / "net.onnxtxt")
+
+    run = gate("--models=models")
+    assert run.code == 1
+    assert "'removed' is gone from --models" in run.output
+    assert "net.onnx and net.onnxtxt share a stem" in run.output
+    assert gate("--models=models", "--case=kept").code == 0
+    assert "add --models=DIR" in gate().output
+    assert "gone: user_models/removed" in gate("--models=models", "--update-baseline").output

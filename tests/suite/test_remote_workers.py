@@ -42,7 +42,13 @@ def test_the_suite_gives_the_controller_what_one_process_gives(tmp_path, workers
         baseline, faults = tmp_path / "baseline.json", tmp_path / "faults"
         baseline.unlink(missing_ok=True)
         recording = ("--baseline=baseline.json", "--update-baseline", "--artifacts=faults")
-        words = ("-k", "fuse_gemm_gemm and not test_case_", FAULTY, *recording, *arguments)
+        words = (
+            "-k",
+            "fuse_gemm_gemm and (second_has_alpha or oblong_weights)",
+            FAULTY,
+            *recording,
+            *arguments,
+        )
         done = run_suite(tmp_path, *words, command=SHIPPED, cwd=tmp_path)
         assert done.code == 0, done.output
         models = {path.parent.name: path.read_bytes() for path in faults.rglob("before.onnx")}

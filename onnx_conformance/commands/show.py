@@ -1,0 +1,105 @@
+"""`onnx-conformance show`: a case as ONNX text, and what an optimizer makes of it."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+from onnx import ModelProto
+
+from onnx_conformance import registry
+from onnx_conformance.cases import Case
+from onnx_conformance.cases.catalogue import cases_of, torch_modules_of
+from onnx_conformance.cases.context import SEPARATOR, contexts
+from onnx_conformance.cases.draws import DRAWS
+from onnx_conformance.cases.pins import Pins
+from onnx_conformance.errors import UsageError
+from onnx_conformance.files.golden_text.document import render, without_header
+from onnx_conformance.optimizers import open_optimizer
+from onnx_conformance.oracle.rules import Rules, add_rule_flags
+from onnx_conformance.results.judgement import Judgement, judge
+from onnx_conformance.results.target import LeftOut, Target, add_target_flags
+from onnx_conformance.results.terminal import printable
+
+_FAULT_EXIT, _UNDECIDED_EXIT = 1, 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("name", metavar="TRANSFORM/CASE", help="as a run names it, with a context or as a draw")
+    add("--optimizer", metavar="SPEC", help="also show this optimizer's result, and its verdict")
+    add("--optimizer-python", metavar="PATH", help="run the optimizer under another interpreter")
+    add("--optimizer-timeout", type=float, metavar="SECONDS", help="time limit for one call")
+    add("--in-process", action="store_true", help="no worker, for debuggers and prints")
+    add("--hypothesis-seed", metavar="N", help="the seed of the run that made the draw")
+    add_rule_flags(add)
+    add_target_flags(add)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    transform, _, name = (part.strip() for part in arguments.name.partition("/"))
+    rules, target = Rules.from_flags(arguments), Target.from_flags(arguments)
+    try:
+        case = target.fit(_find(transform, name, arguments.hypothesis_seed), rules)
+    except LeftOut as reason:
+        raise UsageError(f"{transform}/{name} is among the cases left out: {reason}") from None
+    expected = case.expect.description if case.expect else "only that the result is sound"
+    shown = f"# {transform}/{name}\n# expected: {expected}\n{_text(case.model())}"
+    if arguments.optimizer is None:
+        print(shown)
+        return 0
+    python, timeout = arguments.optimizer_python, arguments.optimizer_timeout
+    with open_optimizer(arguments.optimizer, python, timeout, arguments.in_process) as optimizer:
+        print(shown, flush=True)
+        judgement = judge(optimizer, transform, case, rules)
+    print(*_outcome(judgement), sep="\n")
+    verdict = judgement.verdict
+    return 0 if verdict else _FAULT_EXIT if verdict.is_fault else _UNDECIDED_EXIT
+
+
+def _find(transform: str, name: str, seed: str | None) -> Case:
+    cases = {case.name: case for case in cases_of(transform)}
+    if not name:
+        raise UsageError(f"name one of its cases as {transform}/CASE: {', '.join(cases)}")
+    bare, _, around = name.partition(SEPARATOR)
+    if found := cases.get(name):
+        return found
+    for context in contexts():
+        if context.name == around and bare in cases:
+            if found := context.wrap(cases[bare]):
+                return found
+            raise UsageError(f"the context {around} has nothing to wrap in {transform}/{bare}")
+    if registry.DRAW_PREFIX in name and transform in registry.transform_names():
+        if found := next((it for it in _draws(transform, name, seed) if it.name == name), None):
+            return found
+        raise UsageError(f"{transform} has no {name}; give the --hypothesis-seed that drew it")
+    names = [*cases, *(f"{bare}{SEPARATOR}{it.name}" for it in contexts() if bare in cases)]
+    near = get_close_matches(name, names, n=1)
+    hint = f"did you mean {near[0]}?" if near else f"`onnx-conformance show {transform}` names them"
+    raise UsageError(f"{transform} has no case {name!r}; {hint}")
+
+
+def _draws(transform: str, name: str, seed: str | None) -> Iterator[Case]:
+    """Those of every profile, the quickest to make first."""
+    prefix = name.partition(registry.DRAW_PREFIX)[0]
+    module = next((it for it in torch_modules_of(transform) if prefix == f"{it.name}_"), None)
+    if module and find_spec("torch") is None:
+        raise UsageError(f"{name} is exported by torch, which is not installed")
+    pins = Pins(transform, module)
+    for draws in (pins, pins.live(), pins.fresh(max(DRAWS.values()), seed)):
+        yield from (replace(case, name=prefix + case.name) for case in draws)
+
+
+def _outcome(judgement: Judgement) -> Iterator[str]:
+    if judgement.after is not None:
+        yield f"\n# after {judgement.optimizer.label}\n{_text(judgement.after)}"
+    yield printable(f"\n{judgement.verdict.message}")
+    if judgement.structure is not None:
+        yield f"rewrite: {judgement.structure}"
+    if judgement.output:
+        yield printable(judgement.output)
+
+
+def _text(model: ModelProto) -> str:
+    return without_header(render(model)).strip()

@@ -1,0 +1,84 @@
+"""The ways in which a run could pass without having checked, each with its remedy."""
+
+from collections.abc import Collection, Iterable
+from pathlib import PurePosixPath
+
+from onnx_conformance import registry
+from onnx_conformance.gate.baseline import Baseline
+from onnx_conformance.optimizers import REFERENCE
+from onnx_conformance.results import Result
+
+
+def forgotten_optimizer(baseline: Baseline, strict_initializers: bool) -> str | None:
+    """For a run that names no optimizer, and so would judge the reference."""
+    if baseline.optimizer not in (None, REFERENCE):
+        return (
+            f"it was recorded for {baseline.optimizer}, and without --optimizer the reference would"
+            f" be judged instead; add --optimizer={baseline.optimizer}"
+        )
+    # The first release named no optimizer. The reference has neither faults nor misses.
+    ours = set(registry.transform_names()) if baseline.optimizer is None else ()
+    for entry in baseline:
+        is_miss = entry.structure == "missed" and not strict_initializers
+        if entry.transform in ours and (entry.is_fault or is_miss):
+            return (
+                "it holds faults or misses, so it is not the reference's, which would be judged"
+                " without --optimizer; name your optimizer, or --optimizer=reference"
+            )
+    return None
+
+
+def other_opset(baseline: Baseline, opset: int | None) -> str | None:
+    """A converted case keeps its name, and is another model."""
+    if baseline.opset == opset:
+        return None
+    recorded = "without --opset" if baseline.opset is None else f"with --opset={baseline.opset}"
+    return f"it was recorded {recorded}; run the same way, or keep a baseline for each opset"
+
+
+def nothing_decided(results: Collection[Result], left_out: int) -> str | None:
+    if any(result.verdict != "undecided" for result in results) or not (results or left_out):
+        return None
+    if not results:
+        return "nothing was checked: every selected case was left out; select more, or drop a limit"
+    first = min(results, key=lambda it: it.key)
+    return (
+        f"nothing was checked: every case is undecided or declined, as {'/'.join(first.key)} is"
+        f" ({first.detail}); select cases that the optimizer takes and onnxruntime runs"
+    )
+
+
+def nothing_gated(results: Collection[Result], baseline: Baseline, seed: str | None) -> str | None:
+    gated = [it for it in results if it.verdict != "undecided" and baseline.get(*it.key)]
+    # The simplest draws come up under every seed, and so say nothing of the others.
+    only_draws = all(registry.DRAW_PREFIX in it.case for it in gated)
+    is_chance = seed is not None and only_draws and 2 * len(gated) < len(results)
+    if gated and not is_chance:
+        return None
+    how_many = f"only {len(gated)}" if gated else "none"
+    return (
+        f"the gate is blind: {how_many} of the {len(results):,} selected cases could be held to the"
+        " baseline; select as when it was recorded (-k, --hypothesis-seed), or record these"
+        " cases with --update-baseline"
+    )
+
+
+def lost_models(lost: Iterable[str], present: Collection[str] | None) -> list[str]:
+    """`lost` are recorded user models; `present` are those under `--models`, where it is given."""
+    names = sorted(lost)
+    if present is not None:
+        return [f"{_fate(name, present)}, or accept that with --update-baseline" for name in names]
+    unrun = "the baseline records user models, such as {!r}, and none was run; add --models=DIR"
+    return [f"{unrun.format(name)}, or -k 'not user_models'" for name in names[:1]]
+
+
+def _fate(name: str, present: Collection[str]) -> str:
+    def stem(text: str) -> str:
+        return str(PurePosixPath(text).with_suffix(""))
+
+    if twins := sorted(it for it in present if stem(it) == name):
+        return (
+            f"the recorded model {name!r} is not gated: it was renamed because the files"
+            f" {' and '.join(twins)} share a stem; rename the newer file"
+        )
+    return f"the recorded model {name!r} is gone from --models, or was renamed; restore it"
