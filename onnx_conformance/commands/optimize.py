@@ -3,17 +3,18 @@
 import argparse
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from onnx_conformance import files
 from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizing import pipeline
-from onnx_conformance.optimizing.display import Census, Progress, before_and_after, printable
+from onnx_conformance.optimizing.display import Census, before_and_after
 from onnx_conformance.optimizing.function import split_names
 from onnx_conformance.optimizing.job import Job, Optimized
 from onnx_conformance.protos.walk import operator_counts
+from onnx_conformance.results.terminal import printable, progress_line
 
 LEFT_OUT_EXIT = 1
 UNVERIFIED_EXIT = 3
@@ -77,9 +78,9 @@ def run(arguments: argparse.Namespace) -> int:
     output: Path = arguments.output
     is_in_place = _real(output) == _real(arguments.input)
     explanation: list[str] = []
-    with Progress() as progress:
-        job = _job(arguments, progress, explanation)
-        progress.show(f"reading {arguments.input}")
+    with progress_line() as show:
+        job = _job(arguments, show, explanation)
+        show(f"reading {arguments.input}")
         source = files.read_model(arguments.input)
         data_files = source.data_files
         _check_output(output, data_files)
@@ -87,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
         outcome = pipeline.run(source.model, job)
         del source  # Writing takes the most memory.
 
-        progress.show(f"writing {output}")
+        show(f"writing {output}")
         if is_in_place and not outcome.kept:
             verb, written = "kept", [output, *sorted(data_files)]
         else:
@@ -107,7 +108,7 @@ def run(arguments: argparse.Namespace) -> int:
     return _exit_code(outcome)
 
 
-def _job(arguments: argparse.Namespace, progress: Progress, explanation: list[str]) -> Job:
+def _job(arguments: argparse.Namespace, show: Callable[[str], None], explanation: list[str]) -> Job:
     if arguments.passes == []:
         raise UsageError("--passes names no transform; `onnx-conformance list` shows them")
     dynamic: dict[str, list[int]] = {}
@@ -123,7 +124,7 @@ def _job(arguments: argparse.Namespace, progress: Progress, explanation: list[st
         verify=not arguments.no_verify,
         checks=check_options(arguments, arguments.input, arguments.output),
         explain=explanation.append if arguments.explain else None,
-        progress=progress.show,
+        progress=show,
     )
 
 
@@ -149,7 +150,9 @@ def _print_steps(outcome: Optimized, explanation: list[str]) -> None:
 
 def _what_was_written(outcome: Optimized, job: Job) -> str:
     if outcome.kept:
-        state = "verified equal" if job.verify else "not verified"
+        is_lossy = outcome.is_lossy or job.checks.get("lossy")
+        verified = "verified within the rounding of its formats" if is_lossy else "verified equal"
+        state = verified if job.verify else "not verified"
         text = f"the result of {', then '.join(outcome.kept)}, {state}"
     else:
         text = "the original model, unchanged"

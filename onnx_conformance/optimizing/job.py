@@ -52,3 +52,5 @@ class Optimized:
     kept: list[str] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     operators_by_optimizer: dict[str, int] = field(default_factory=dict)
+    is_lossy: bool = False
+    """Whether an optimizer that lowers precision made the model."""

@@ -23,7 +23,7 @@ def run_optimizer(optimizer: Optimizer, model: ModelProto, job: Job, verify: Ver
     restore_metadata(result, model)
     job.progress(f"verifying the result of {optimizer.name}")
     if verdict := verify(result, optimizer):
-        return Optimized(result, [optimizer.spec])
+        return Optimized(result, [optimizer.spec], is_lossy=optimizer.lossy)
     return Optimized(model, [], [LeftOut(optimizer.spec, verdict)])
 
 

@@ -63,11 +63,13 @@ def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> Optimize
         best.operators_by_optimizer[spec] = size[0]
         if best_size is None or size < best_size:
             best.model, best.kept, best_size = entry.model, entry.kept, size
+            best.is_lossy = entry.is_lossy
     return best
 
 
 def _advance(outcome: Optimized, step: Optimized) -> None:
     outcome.model = step.model
     outcome.kept += step.kept
+    outcome.is_lossy |= step.is_lossy
     outcome.left_out += step.left_out
     outcome.operators_by_optimizer |= step.operators_by_optimizer

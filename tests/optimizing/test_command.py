@@ -32,9 +32,14 @@ def test_it_rewrites_verifies_and_reports(command):
 
 def test_progress_shows_on_a_terminal_and_is_cleared(command, monkeypatch):
     monkeypatch.setattr(type(sys.stderr), "isatty", lambda _: True, raising=False)
+    monkeypatch.setenv("TERM", "xterm")
     err = command(layer(), PASSES).err
     assert "verifying" in err
-    assert err.endswith("\r\x1b[K")
+    assert err.endswith("\x1b[2K")
+
+
+def test_a_lossy_check_is_not_called_equal(command):
+    assert "verified within the rounding of its formats" in command(layer(), PASSES, "--lossy").out
 
 
 def test_names_cannot_send_codes_to_the_terminal(command):
