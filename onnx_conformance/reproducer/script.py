@@ -9,6 +9,7 @@ from pathlib import Path
 from pprint import pformat
 
 from onnx_conformance.reproducer.checks import ScriptCheck
+from onnx_conformance.results.terminal import printable
 
 _HEAD = '''\
 """Shows a fault in an ONNX optimizer: `python repro.py` fails until the fault is fixed.
@@ -69,5 +70,4 @@ def _standard_imports(text: str) -> str:
 
 def _comment(text: str) -> str:
     """Whatever a name holds, it stays inside the comment."""
-    printable = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return textwrap.fill(printable, 100, initial_indent="# ", subsequent_indent="#   ")
+    return textwrap.fill(printable(text), 100, initial_indent="# ", subsequent_indent="#   ")

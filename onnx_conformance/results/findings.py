@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from onnx_conformance.results.result import Result, one_per_case
-from onnx_conformance.results.wording import operator_change, printable
+from onnx_conformance.results.terminal import printable
+from onnx_conformance.results.wording import operator_change
 
 # What does harm unnoticed comes before what stops a pipeline.
 _URGENCY = ("values", "dtype", "shape", "interface", "invalid", "crash", "timeout")

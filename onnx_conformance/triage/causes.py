@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from functools import cache
 
 from onnx import ModelProto, NodeProto, defs
 
 from onnx_conformance.protos.walk import all_nodes, subgraphs
 from onnx_conformance.results.judgement import Judgement
-from onnx_conformance.triage.changes import rewritten_operators
+from onnx_conformance.triage.changes import changes
+from onnx_conformance.triage.cutting import Cutter
 from onnx_conformance.triage.guilt import ALWAYS_ON
 from onnx_conformance.triage.symptoms import WRONG_OUTPUTS, kind_of, symptom
 
@@ -28,19 +30,34 @@ def cause_of(fault: Judgement, guilty: str | None) -> str:
     place = kind_of(fault) if guilty is None else f"{kind_of(fault)} in {guilty}"
     if fault.verdict == "timeout":
         return place
-    if _has_no_message(fault):
-        return f"{place}: {_listed(operators_left(fault.before, guilty))}"
-    if fault.after is None or not needs_its_model(fault, guilty):
+    if not needs_its_model(fault, guilty):
         return f"{place}: {symptom(fault)}"
-    rewritten = _listed(rewritten_operators(fault.before, fault.after))
-    return f"{place}: {symptom(fault)} after rewriting {rewritten}"
+    operators = _listed(operators_left(fault.before, guilty, _nodes_at_fault(fault, guilty)))
+    if _has_no_message(fault):
+        return f"{place}: {operators}"
+    return f"{place}: {symptom(fault)}, on {operators}"
 
 
-def operators_left(model: ModelProto, guilty: str | None) -> Counter[str]:
-    """Without what varies among the models that show one mistake."""
+def _nodes_at_fault(fault: Judgement, guilty: str | None) -> set[int]:
+    """Those that were changed, and what leads to them. The nodes behind only show the fault."""
+    changed = [] if fault.after is None else changes(fault.before, fault.after)
+    # A node that was only wired anew tells rewrites apart where no pass does.
+    indices = (
+        index for it in changed for index in (it.rewritten if _is_pass(guilty) else it.nodes)
+    )
+    nodes = fault.before.graph.node
+    return Cutter(fault.before).ancestors(name for index in indices for name in nodes[index].output)
+
+
+def operators_left(
+    model: ModelProto, guilty: str | None, only: Collection[int] = ()
+) -> Counter[str]:
+    """Of some nodes or all, without what varies among the models that show one mistake."""
     functions = {function.name for function in model.functions}
-    nodes = [node for body in (model.graph, *model.functions) for node in all_nodes(body)]
-    calls = Counter(map(_call, nodes))
+    everywhere = [node for body in (model.graph, *model.functions) for node in all_nodes(body)]
+    calls = Counter(map(_call, everywhere))
+    aside = [node for index, node in enumerate(model.graph.node) if only and index not in only]
+    nodes = [node for node in everywhere if node not in aside]
 
     def label(node: NodeProto) -> str:
         if node.op_type in _STAND_INS:
@@ -71,7 +88,7 @@ def _listed(operators: Counter[str]) -> str:
 
 
 def _call(node: NodeProto) -> tuple[str, ...]:
-    return node.op_type, *filter(None, node.input)
+    return node.op_type, *node.input
 
 
 @cache

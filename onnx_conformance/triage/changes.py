@@ -1,7 +1,7 @@
 """What an optimizer changed, read from its input and its output alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,8 +16,8 @@ class Change(NamedTuple):
     """Connected nodes of the original's main graph that the result does not hold as they were."""
 
     nodes: tuple[int, ...]
-    operators: tuple[str, ...]
-    """Sorted, with repeats. Nodes that were only wired anew count where there are no others."""
+    rewritten: tuple[int, ...]
+    """Without those that were only wired anew, unless there are no others."""
 
 
 def changes(before: ModelProto, after: ModelProto) -> list[Change]:
@@ -40,16 +40,13 @@ def changes(before: ModelProto, after: ModelProto) -> list[Change]:
             if any(map(any, matches)):
                 rewired.add(index)
     return [
-        Change(
-            tuple(sorted(region)),
-            tuple(sorted(changed[index].op_type for index in region - rewired or region)),
-        )
-        for region in _connected(changed)
+        Change(tuple(sorted(region)), tuple(sorted(region - rewired or region)))
+        for region in connected(changed)
     ]
 
 
-def rewritten_operators(before: ModelProto, after: ModelProto) -> Counter[str]:
-    return Counter(name for change in changes(before, after) for name in change.operators)
+def operators_of(model: ModelProto, nodes: Iterable[int]) -> Counter[str]:
+    return Counter(sorted(model.graph.node[index].op_type for index in nodes))
 
 
 def is_unchanged(before: ModelProto, after: ModelProto) -> bool:
@@ -77,7 +74,7 @@ def _operation(node: NodeProto) -> _Operation:
     return node.domain, node.op_type, tuple(attributes)
 
 
-def _connected(nodes: dict[int, NodeProto]) -> Iterator[set[int]]:
+def connected(nodes: dict[int, NodeProto]) -> Iterator[set[int]]:
     """Groups the nodes that share a tensor."""
     tensors = {index: {*names_read(node), *node.output} - {""} for index, node in nodes.items()}
     sharing = defaultdict(list)
