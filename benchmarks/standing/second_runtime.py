@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
 
-from benchmarks.standing.specified import corrections
+from onnx_conformance.hunting.specified import corrections
 from onnx_conformance.oracle.execution.arrays import distance, layout, leaves
 from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.protos.inlining import inline_functions
@@ -32,7 +32,7 @@ def second_opinion(folder: Path) -> Opinion:
     with np.load(folder / "inputs.npz") as stored:
         feed = dict(stored)
     try:
-        reported = _gap(*(start(it).run(None, feed) for it in models))
+        reported = _gap(*(start(it, {}).run(None, feed) for it in models))
         seen = _gap(*(_run_reference(it, feed) for it in models))
     except Exception:  # Its operators raise anything.
         return Opinion.CANNOT_RUN

@@ -1,1 +1,4 @@
-"""Searches random composed graphs for faults that need two rewrites to meet."""
+"""Searches generated graphs for an optimizer's faults, and learns where it is worth looking.
+
+One scheduler plans tasks, which are lists of recipes. Workers build and judge their graphs.
+"""

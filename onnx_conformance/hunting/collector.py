@@ -1,74 +1,91 @@
-"""The controller's side of a hunt: keeps one finding for each cause, and stores it at once."""
+"""The controller's side of a hunt: keeps one row for each cause, and stores it at once."""
 
-import sys
-import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from time import monotonic
 
-import pytest
-
-from onnx_conformance.hunting.lane import PROGRESS_ATTRIBUTE
-from onnx_conformance.oracle.verdict import FAULTS
+from onnx_conformance.hunting.plan import UNCHANGED, Catch, Greeting, TaskReport
 from onnx_conformance.reproducer import store_reproducer
 from onnx_conformance.results import Result, write_results
-
-_SECONDS_BETWEEN_LOG_LINES = 30
+from onnx_conformance.results.findings import counted, finding_lines, findings_of
+from onnx_conformance.results.terminal import printable
 
 
 class Collector:
-    def __init__(
-        self, spec: str, version: str, results: Path | None, artifacts: Path | None
-    ) -> None:
-        self.verdicts: Counter[str] = Counter()
-        self._optimizer = (spec, version or None)
+    def __init__(self, optimizer: Greeting, results: Path | None, artifacts: Path | None) -> None:
+        self._optimizer = optimizer
         self._results_path = results
         self._artifacts = artifacts
-        self._findings: dict[str, tuple[int, Result]] = {}
-        self._started = self._logged = time.monotonic()
+        self._rows: dict[str | None, tuple[tuple[int, int], Result]] = {}
+        self._verdicts: Counter[str] = Counter()
+        self._left_out: Counter[str] = Counter()
+        self._causes: Counter[str] = Counter()
+        self._fired: Counter[str] = Counter()
+        self._started = monotonic()
 
     @property
-    def findings(self) -> list[Result]:
-        return sorted((result for _, result in self._findings.values()), key=lambda it: it.case)
+    def rows(self) -> list[Result]:
+        return [row for _, row in self._rows.values()]
+
+    @property
+    def judged(self) -> int:
+        return self._verdicts.total()
 
     @property
     def summary(self) -> str:
-        faulty = sum(self.verdicts[verdict] for verdict in FAULTS)
+        graphs, left_out = self.judged + self._left_out.total(), self._left_out.total()
         return (
-            f"{self.verdicts.total()} graphs in {time.monotonic() - self._started:.0f} s:"
-            f" {self.verdicts['undecided']} undecided, {faulty} faulty,"
-            f" {len(self._findings)} distinct"
+            f"{graphs} graphs in {monotonic() - self._started:.0f} s:"
+            f" {self._verdicts[UNCHANGED]} unchanged, {left_out} left out,"
+            f" {self._causes.total()} faulty, {counted(len(self._rows), 'finding')}"
         )
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        progress = vars(report).pop(PROGRESS_ATTRIBUTE, None)
-        if progress is None:
-            return
-        self.verdicts.update(progress["verdicts"])
-        if progress["finding"]:
-            self._keep(progress["finding"])
-        self._show_progress()
+    def count(self, report: TaskReport) -> None:
+        self._verdicts.update(it.verdict for it in report.outcomes if it.verdict)
+        self._left_out.update(it.left_out for it in report.outcomes if it.left_out)
+        self._causes.update(it.cause for it in report.outcomes if it.cause)
+        self._fired.update(report.fired or ())
 
-    def write(self) -> None:
-        if self._results_path is not None:
-            write_results(self._results_path, *self._optimizer, self.findings)
-
-    def _keep(self, finding: dict[str, Any]) -> None:
-        """The lowest graph number stands for a cause, whichever worker got there first."""
-        number, result = finding["number"], Result.from_json(finding["result"])
-        if result.case in self._findings and self._findings[result.case][0] < number:
+    def keep(self, catch: Catch) -> None:
+        """The earliest graph stands for a cause, whichever worker got there first."""
+        row = Result.from_json(catch.row)
+        if row.cause in self._rows and self._rows[row.cause][0] < catch.order:
             return
         if self._artifacts is not None:
-            folder = store_reproducer(self._artifacts, *result.key, finding["files"])
-            result = replace(result, reproducer=str(folder))
-        self._findings[result.case] = (number, result)
-        self.write()
+            folder = store_reproducer(self._artifacts, *row.key, catch.files)
+            row = replace(row, reproducer=str(folder))
+        self._rows[row.cause] = catch.order, row
+        self.write(incomplete=True)
 
-    def _show_progress(self) -> None:
-        terminal = sys.stderr
-        if terminal.isatty():
-            print(f"\r\x1b[K{self.summary}\r", end="", file=terminal, flush=True)
-        elif time.monotonic() - self._logged >= _SECONDS_BETWEEN_LOG_LINES:
-            self._logged = time.monotonic()
-            print(self.summary, file=terminal, flush=True)
+    def write(self, incomplete: bool) -> None:
+        if self._results_path is not None:
+            write_results(
+                self._results_path,
+                self._optimizer.spec,
+                self._optimizer.version or None,
+                self.rows,
+                incomplete=incomplete,
+                findings=[finding.to_json() for finding in findings_of(self.rows)],
+                reach=self._passes_reached(),
+                left_out=dict(sorted(self._left_out.items())),
+            )
+
+    def lines(self) -> list[str]:
+        """What ends a hunt, before its summary."""
+        lines = []
+        for number, finding in enumerate(findings_of(self.rows), start=1):
+            graphs = counted(max(self._causes[finding.cause], 1), "graph")
+            where = f"{graphs} ({self._optimizer.label})"
+            lines += [*finding_lines(number, finding, where), ""]
+        if reach := self._passes_reached():
+            idle = [name for name, count in reach.items() if not count]
+            never = f"; not seen to fire: {', '.join(idle)}" if idle else ""
+            lines.append(f"{len(reach) - len(idle)} of {len(reach)} passes fired{never}")
+        lines += [f"left out {count}: {reason}" for reason, count in self._left_out.most_common()]
+        return list(map(printable, lines))
+
+    def _passes_reached(self) -> dict[str, int]:
+        """A guilty pass has fired, even if it never gave a sound result."""
+        guilty = Counter(name for row in self.rows for name in (row.guilty_pass or "").split(" + "))
+        return {name: self._fired[name] + guilty[name] for name in self._optimizer.passes}

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from random import Random
 
@@ -13,7 +12,7 @@ from onnx import ModelProto
 from onnx_conformance import registry
 from onnx_conformance.cases import FLOATS, Case, Pattern, Rejected, Sketch, Value
 from onnx_conformance.cases.catalogue import pattern_of
-from onnx_conformance.cases.context import Context, contexts
+from onnx_conformance.cases.context import contexts
 
 _UNARY = ("Relu", "Neg", "Abs", "Tanh", "Sigmoid", "Identity", "Softmax", "Transpose")
 _BINARY = ("Add", "Mul", "Sub", "Max", "Min")
@@ -72,24 +71,15 @@ class _Composition(Sketch):
             self.op(self.pick(_BINARY), x, self.pick([it for it in floats if it.shape == x.shape]))
 
 
-@dataclass(frozen=True)
-class Composed:
-    bare: ModelProto
-    contexts: Sequence[Context]
-
-    def model(self) -> ModelProto:
-        case = Case("composed", self.bare)
-        for context in self.contexts:
-            case = context.wrap(case) or case
-        return case.model()
-
-
-def compose(seed: str) -> Composed:
+def compose(seed: str) -> ModelProto:
+    """Some are put in a context or two."""
     random = Random(seed)
     while True:
         with suppress(Rejected):
-            bare = _draw(random)
-            return Composed(bare, random.choices(contexts(), k=random.choice((0, 0, 1, 1, 2))))
+            case = Case("composed", _draw(random))
+            for context in random.choices(contexts(), k=random.choice((0, 0, 1, 1, 2))):
+                case = context.wrap(case) or case
+            return case.model()
 
 
 def _draw(random: Random) -> ModelProto:

@@ -1,5 +1,7 @@
 """Optimizers with faults for the hunt to find."""
 
+from onnx_conformance import Unsupported
+
 
 def optimize(model):
     for node in model.graph.node:
@@ -10,9 +12,5 @@ def optimize(model):
     return model
 
 
-def optimize_shapes(model):
-    for node in model.graph.node:
-        if node.op_type == "Flatten":
-            node.op_type = "Identity"
-            del node.attribute[:]
-    return model
+def declines(model):
+    raise Unsupported("not today")

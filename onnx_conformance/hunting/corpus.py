@@ -1,0 +1,68 @@
+"""The graphs that made the optimizer do something new, by the rewrite that they met."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from onnx_conformance.hunting.plan import Parent, Sighting
+
+_MOST_REWRITES = 2000
+_MOST_GRAPHS_OF_A_REWRITE = 16
+_MOST_FEATURES_OF_A_REWRITE = 500
+_MOST_STEPS = 24
+_HEAD_START = 16
+
+
+@dataclass
+class Kept:
+    parent: Parent
+    tasks: int = 0
+
+
+@dataclass
+class Rewrite:
+    operators: tuple[str, ...]
+    graphs: list[Kept] = field(default_factory=list)
+    features: set[int] = field(default_factory=set)
+    effort: int = 0
+    """The neighbours tried, and more for each that only showed a fault again."""
+    passes: frozenset[str] = frozenset()
+
+    def least_tried(self) -> Kept:
+        return min(self.graphs, key=lambda it: it.tasks)
+
+
+class Corpus:
+    def __init__(self) -> None:
+        self.rewrites: dict[tuple[str, ...], Rewrite] = {}
+        self._rewrites_of_passes: Counter[frozenset[str]] = Counter()
+
+    def offer(self, recipe: str, sighting: Sighting) -> None:
+        """Keep the graph if its rewrite is new, or has met something new."""
+        if recipe.count(".") >= _MOST_STEPS:
+            return
+        rewrite = self.rewrites.setdefault(sighting.operators, Rewrite(sighting.operators))
+        is_full = len(rewrite.features) >= _MOST_FEATURES_OF_A_REWRITE
+        if is_full or sighting.features <= rewrite.features:
+            return
+        rewrite.features |= sighting.features
+        if len(rewrite.graphs) == _MOST_GRAPHS_OF_A_REWRITE:
+            rewrite.graphs.remove(max(rewrite.graphs, key=lambda it: it.tasks))
+        rewrite.graphs.append(Kept(Parent(recipe, sighting.operators, sighting.nodes)))
+        if len(self.rewrites) > _MOST_REWRITES:
+            del self.rewrites[max(self.rewrites, key=len)]
+
+    def credit(self, rewrite: Rewrite, passes: frozenset[str]) -> None:
+        rewrite.passes = passes
+        self._rewrites_of_passes[passes] += bool(passes)
+
+    def most_promising(self) -> Rewrite | None:
+        return min(self.rewrites.values(), key=self.staleness, default=None)
+
+    def staleness(self, rewrite: Rewrite) -> int:
+        """A long list of operators is mostly several rewrites at once, and gets less effort.
+
+        So does a rewrite of a pass that has many, as constant folding has.
+        """
+        size = max(len(rewrite.operators) - 1, 1)
+        rivals = max(self._rewrites_of_passes[rewrite.passes], 1)
+        return (rewrite.effort + _HEAD_START) * size * rivals

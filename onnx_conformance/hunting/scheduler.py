@@ -1,0 +1,109 @@
+"""Chooses the next graphs. They depend on the seed and the optimizer, and on no timing."""
+
+from collections import Counter, deque
+from dataclasses import replace
+from itertools import cycle
+from random import Random
+
+from onnx_conformance.hunting.corpus import Corpus, Kept, Rewrite
+from onnx_conformance.hunting.plan import Hunt, Task, TaskReport
+from onnx_conformance.hunting.recipes import MUTATE, SPLICE, joined, keeping
+from onnx_conformance.hunting.seeds import COMPOSED, FAMILY, NAMED, OPERATORS, PATTERN, USER_PIECE
+
+_GRAPHS_A_TASK = 16
+_SOURCES = (COMPOSED, OPERATORS, NAMED, OPERATORS, PATTERN, OPERATORS, FAMILY, NAMED, OPERATORS)
+# A task is planned from the reports of all but the last few before it, which may still be running.
+_FEWEST_RUNNING, _MOST_RUNNING = 4, 32
+_MOST_HIDDEN_PARTS = 1024
+_WELL_TRIED = 200
+_EFFORT_FOR_A_FAULT = 8
+
+
+class Scheduler:
+    def __init__(self, plan: Hunt) -> None:
+        self._plan = plan
+        self._random = Random(f"{plan.seed}/{plan.first}")
+        self._sources = cycle((*_SOURCES, *[USER_PIECE] * (4 if plan.models else 0)))
+        self._drawn: Counter[str] = Counter()
+        self._corpus = Corpus()
+        self._hidden: deque[str] = deque(maxlen=_MOST_HIDDEN_PARTS)
+        self._planned = self._learnt = self._steps = 0
+        self._reports: dict[int, TaskReport] = {}
+        self._parents: dict[int, tuple[Rewrite, Kept]] = {}
+
+    def next_task(self) -> Task | None:
+        """None at the end, and for as long as it waits for a report."""
+        number, limit = self._planned, 1 if self._plan.replay else self._plan.graphs
+        count = _GRAPHS_A_TASK if limit is None else limit - number * _GRAPHS_A_TASK
+        if count <= 0 or not self._catch_up():
+            return None
+        self._planned += 1
+        if self._plan.replay:
+            return Task(number, [self._plan.replay])
+        graphs = range(min(count, _GRAPHS_A_TASK))
+        if (rewrite := self._rewrite_to_explore(number)) is None:
+            return Task(number, [self._fresh() for _ in graphs])
+        kept, is_first = rewrite.least_tried(), not rewrite.effort
+        kept.tasks += 1
+        rewrite.effort += len(graphs)
+        self._parents[number] = rewrite, kept
+        return Task(number, [self._onward() for _ in graphs], kept.parent, is_first)
+
+    def take(self, report: TaskReport) -> None:
+        self._reports[report.task.number] = report
+
+    def _catch_up(self) -> bool:
+        running = min(_FEWEST_RUNNING + self._planned // 8, _MOST_RUNNING)
+        while self._learnt <= self._planned - running:
+            if self._learnt not in self._reports:
+                return False
+            self._learn(self._reports.pop(self._learnt))
+            self._learnt += 1
+        return True
+
+    def _learn(self, report: TaskReport) -> None:
+        if report.task.parent is not None:
+            rewrite, kept = self._parents.pop(report.task.number)
+            if report.parent_recipe is not None:
+                kept.parent = replace(kept.parent, recipe=report.parent_recipe, nodes=())
+            if report.fired is not None:
+                self._corpus.credit(rewrite, frozenset(report.fired))
+            rewrite.effort += _EFFORT_FOR_A_FAULT * sum(bool(it.cause) for it in report.outcomes)
+        for outcome in report.outcomes:
+            if report.task.parent is None:
+                self._hidden += (joined(outcome.recipe, keeping(it)) for it in outcome.parts)
+            for sighting in outcome.sightings:
+                self._corpus.offer(outcome.recipe, sighting)
+
+    def _rewrite_to_explore(self, number: int) -> Rewrite | None:
+        """Three tasks in four while some rewrite is little tried, and then one in four."""
+        if number % 4 == 0 or (rewrite := self._corpus.most_promising()) is None:
+            return None
+        return rewrite if number % 4 == 1 or self._corpus.staleness(rewrite) < _WELL_TRIED else None
+
+    def _fresh(self) -> str:
+        """Some are a step away from their seed, or spliced, to meet what no seed holds."""
+        if self._hidden and self._random.random() < 0.5:
+            return self._hidden.popleft()
+        recipe = self._seed()
+        chance = self._random.random() if self._drawn.total() > 1 else 1
+        if chance < 0.05:
+            return joined(recipe, self._seed(), self._step(SPLICE))
+        return joined(recipe, self._step(MUTATE)) if chance < 0.2 else recipe
+
+    def _seed(self) -> str:
+        source = next(self._sources)
+        self._drawn[source] += 1
+        return f"{source}{self._plan.first + self._drawn[source] - 1}"
+
+    def _onward(self) -> str:
+        """Mostly one step, since a missing guard lies that near."""
+        chance = self._random.random()
+        if chance < 0.06:
+            rewrite = self._random.choice(list(self._corpus.rewrites.values()))
+            return joined(rewrite.graphs[0].parent.recipe, self._step(SPLICE))
+        return joined(*(self._step(MUTATE) for _ in range(2 if chance < 0.2 else 1)))
+
+    def _step(self, kind: str) -> str:
+        self._steps += 1
+        return f"{kind}{self._plan.first + self._steps}"

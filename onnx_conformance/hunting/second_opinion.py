@@ -1,0 +1,68 @@
+"""Rules out onnxruntime's kernels: does onnx.reference see the same difference?"""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from onnx import ModelProto, NodeProto
+from onnx.reference import ReferenceEvaluator
+
+from onnx_conformance.hunting.specified import corrections
+from onnx_conformance.oracle.execution.arrays import distance, layout, leaves
+from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.protos.inlining import inline_functions
+from onnx_conformance.protos.walk import all_nodes, opset_of
+from onnx_conformance.results.judgement import Judgement
+
+
+def is_the_runtimes_fault(fault: Judgement) -> bool:
+    """Whether, by the specification, the result is right. False where that cannot be told."""
+    verdict = fault.verdict
+    if verdict not in ("values", "shape") or fault.after is None or verdict.inputs is None:
+        return False
+    if (specified := _run(fault.before, verdict.inputs)) is None:
+        return False
+    is_session = fault.optimizer.session(fault.passes) is not None
+    result = None if is_session else _run(fault.after, verdict.inputs)
+    if result is None and not is_session:
+        return False
+    if verdict == "shape":
+        return result is not None and layout(specified) == layout(result)
+    places = {value.name: place for place, value in enumerate(fault.before.graph.output)}
+    for wrong in verdict.wrong_elements:
+        place = places[wrong.output]
+        right = _elements(specified[place], wrong.path, wrong.indices)
+        got = (
+            wrong.actual if result is None else _elements(result[place], wrong.path, wrong.indices)
+        )
+        if right is None or got is None:
+            return False
+        with np.errstate(all="ignore"):
+            if (distance(right, got) >= distance(wrong.expected, wrong.actual) / 2).any():
+                return False
+    return bool(verdict.wrong_elements)
+
+
+def _elements(output: Any, path: str, indices: Any) -> Any:
+    tensor = dict(leaves(output)).get(path)
+    return None if tensor is None or tensor.size <= indices.max() else tensor.ravel()[indices]
+
+
+def _run(model: ModelProto, feed: Mapping[str, Any]) -> list[Any] | None:
+    try:
+        model = inline_functions(model)
+        if any(map(_is_beyond_the_reference, all_nodes(model.graph))):
+            return None
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            evaluator = ReferenceEvaluator(model, new_ops=corrections(opset_of(model)))
+            results = evaluator.run(None, dict(feed))
+        return [it if isinstance(it, list) else np.asarray(it) for it in results]
+    except Exception:  # Its operators raise anything.
+        return None
+
+
+def _is_beyond_the_reference(node: NodeProto) -> bool:
+    """It draws other random numbers, and pads some MaxPools wrongly."""
+    is_padded = any(it.name == "pads" and any(it.ints) for it in node.attribute)
+    return is_random(node) or (node.op_type == "MaxPool" and is_padded)

@@ -1,0 +1,106 @@
+"""The scheduler and one explorer, in this process."""
+
+from dataclasses import replace
+from math import inf
+from random import Random
+
+import onnx
+import pytest
+
+from onnx_conformance.cases import Case, model
+from onnx_conformance.hunting.explorer import Explorer
+from onnx_conformance.hunting.plan import Hunt
+from onnx_conformance.hunting.recipes import Builder
+from onnx_conformance.hunting.scheduler import Scheduler
+from onnx_conformance.hunting.second_opinion import is_the_runtimes_fault
+from onnx_conformance.hunting.splicing import splice
+from onnx_conformance.optimizers import open_optimizer
+from onnx_conformance.protos.walk import operators, opset_of
+from onnx_conformance.results.judgement import judge
+from onnx_conformance.results.target import Target
+from tests.hunting import planted
+from tests.triage import eight_faults
+
+
+def run(plan, optimizer):
+    """The rows of the findings, and the reports."""
+    scheduler, explorer = Scheduler(plan), Explorer(plan, open_optimizer(optimizer))
+    rows, reports = [], []
+    while task := scheduler.next_task():
+        *catches, report = explorer.run(task, inf)
+        rows += [catch.row for catch in catches]
+        reports.append(report)
+        scheduler.take(report)
+    return rows, reports
+
+
+def fuse_hardmaxes(source):
+    """Sound unless the two work along different axes."""
+    for first, second in eight_faults.pairs(source.graph, "Hardmax", "Hardmax"):
+        eight_faults.become(second, "Identity", first.output)
+    return source
+
+
+@pytest.fixture
+def models(tmp_path):
+    text = "(float[3,4] x) => (y) { a = Sin(x)  b = Hardmax(a)  c = Hardmax(b)  y = Cos(c) }"
+    onnx.save(model(text)(), tmp_path / "mine.onnx")
+    return str(tmp_path)
+
+
+def test_a_sound_rewrite_in_a_users_model_leads_to_the_fault_beside_it(models):
+    plan = Hunt("", graphs=250, models=models)
+    rows, reports = run(plan, fuse_hardmaxes)
+    assert sum(len(report.outcomes) for report in reports) == 250
+    assert "values: Hardmax" in [row["cause"] for row in rows]
+    parents = [Builder(plan).build(it.parent_recipe) for it in reports if it.parent_recipe]
+    assert operators(parents[0]) == ["Hardmax", "Hardmax"]
+
+    recipe = rows[0]["command"].partition("--replay=")[2]
+    assert run(replace(plan, replay=recipe), fuse_hardmaxes)[0] == rows[:1]
+
+
+def test_the_passes_that_fired_are_asked_for_once(models):
+    def in_passes(source, passes=None):
+        return fuse_hardmaxes(source) if passes is None or "fuse" in passes else source
+
+    in_passes.passes = ["idle", "fuse"]
+    rows, reports = run(Hunt("", graphs=150, models=models), in_passes)
+    assert [it.fired for it in reports if it.fired is not None][:1] == [["fuse"]]
+    assert {row["guilty_pass"] for row in rows} <= {"fuse"}
+
+
+def test_the_reference_is_sound_and_most_graphs_are_judged():
+    rows, reports = run(Hunt("reference", graphs=160), "reference")
+    assert rows == []
+    assert sum(it.verdict is not None for report in reports for it in report.outcomes) > 130
+
+
+def test_graphs_keep_to_the_target():
+    plan = Hunt("", graphs=32, target=Target(opset=13, without_ops=frozenset(["Transpose"])))
+    rows, reports = run(plan, planted.optimize)
+    assert "crash" not in [row["verdict"] for row in rows]
+    judged = [it.recipe for report in reports for it in report.outcomes if it.verdict]
+    assert {opset_of(graph) for graph in map(Builder(plan).build, judged)} == {13}
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("(float[5] x) => (y) { y = Neg(x) }", ["Relu", "Neg"]),
+        ("(int32[5] x) => (y) { y = Neg(x) }", ["Relu", "Reshape", "Gather", "Cast", "Neg"]),
+    ],
+)
+def test_a_splice_touches_where_it_can(second, expected):
+    first = model("(float[2,3] x) => (y) { y = Relu(x) }")()
+    spliced = splice(first, model(second, opset=13)(), Random(0))
+    assert operators(spliced) == expected
+    assert len(spliced.graph.input) == len(spliced.graph.output) == 1
+
+
+def test_a_right_result_that_onnxruntime_disputes_is_no_fault():
+    before = model("(float[8] x) => (y) { y = Relu(x) }")
+    fault = judge(open_optimizer(planted.optimize), "hunt", Case("c", before))
+    assert not is_the_runtimes_fault(fault)
+    # As if a kernel had computed Abs for a result that still says Relu.
+    assert is_the_runtimes_fault(replace(fault, after=before()))
