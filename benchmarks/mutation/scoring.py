@@ -1,6 +1,5 @@
 """Which mutants the suite catches, and why the others cannot change a result."""
 
-import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,8 +23,7 @@ class Score:
 
     @property
     def excuse(self) -> str | None:
-        excuses = _excuses().items()
-        return next((reason for name, reason in excuses if name.fullmatch(self.mutant.name)), None)
+        return excuses().get(self.mutant.name)
 
 
 def mutants_for(transforms: Iterable[str]) -> list[Mutant]:
@@ -60,10 +58,10 @@ def _score(worker: Child, mutant: Mutant) -> Score:
 
 
 @cache
-def _excuses() -> dict[re.Pattern[str], str]:
-    """From survivors/*.toml: a mutant's name, in which `*` stands for any text, and the reason."""
+def excuses() -> dict[str, str]:
+    """From survivors/*.toml: a mutant's whole name, and why that one cannot change a result."""
     return {
-        re.compile(".*".join(map(re.escape, name.split("*")))): reason
+        name: reason
         for file in sorted((_HERE / "survivors").glob("*.toml"))
         for name, reason in tomllib.loads(file.read_text(encoding="utf-8")).items()
     }
