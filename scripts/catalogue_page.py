@@ -29,7 +29,27 @@ those `simplify` transforms that undo no lowering, and then the same together wi
 Any other transform runs by name.
 
 Beside the guards listed here, a transform refuses where a value that it folds is not constant,
-where a type or rank that it needs is unknown, and where the model's opset lacks the new node.
+where a type or rank that it needs is unknown, where the model's opset lacks the new node, and
+where onnxruntime has a kernel for the old node and none for the new one. An operator that opset 7
+or an earlier one redefined is left alone in the opsets before that.
+
+The driver takes no shape from:
+
+- value_info, or an operator of another domain: exporters leave stale shapes
+- an operator or a form that `rewrite/shapes/trust.py` does not list: runtimes may differ on it
+- the values of an initializer that is listed as an input, unless the rewrite unlists it
+- a Loop body's declarations, which may hold for one iteration only
+
+Float algebra is refused where its result flows into a step (Floor, a comparison, a Cast to an
+integer) or the edge of a domain (Log, Sqrt, a divisor), where a shift dwarfs x or rounds away,
+and where a whole filter, channel or tap would underflow.
+
+A Gelu or a normalization that the opset cannot name stays whole, and so do attention's
+projections: onnxruntime fuses them when it loads the model.
+
+Known limits: removing a monotone operator before ArgMax may break a tie that its rounding made;
+a global pool fails on a symbolic size that is 0 at run time, where the ReduceMean ran; and a
+rewrite can let the checker see a Squeeze with an empty list of axes, which it then rejects.
 """
 
 

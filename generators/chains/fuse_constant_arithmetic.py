@@ -104,6 +104,16 @@ CASES = [
         "large_offset_is_removed_first", far_from_zero("t = Sub(x, origin)  y = Add(t, b)", b=0.3)
     ),
     Case(
+        "complement_plus_epsilon_is_scaled_up",
+        at_one("t = Sub(one, x)  u = Add(t, epsilon)  v = Div(u, epsilon)  y = Min(v, one)"),
+    ),
+    Case(
+        "sum_is_rounded_by_a_large_constant",
+        on_multiples(
+            "q = Div(f, d)  t = Add(q, a)  up = Add(t, big)  y = Sub(up, big)", a=0.3, big=2.0**23
+        ),
+    ),
+    Case(
         "complement_plus_epsilon_then_log",
         at_one("t = Sub(one, x)  u = Add(t, epsilon)  y = Log(u)"),
     ),

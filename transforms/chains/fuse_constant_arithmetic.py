@@ -44,7 +44,7 @@ def fuse_constant_arithmetic(graph: Graph, second: Node) -> Outcome:
     a = group.invert(a) if second_inverts else a
     constant = np.asarray(group.combine(a, b))
     if is_float and group is _SUMS:
-        require_small_offset(graph, Affine(x, shift=a))
+        require_small_offset(graph, Affine(x, shift=np.maximum(np.abs(a), np.abs(b))))
         constant = added(a, b, graph.dtype(x))
     if is_float:
         require_no_step_after(graph, second.outputs[0])
