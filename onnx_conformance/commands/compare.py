@@ -6,6 +6,8 @@ import sys
 
 from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
 from onnx_conformance.oracle import compare
+from onnx_conformance.results.layers import layer_table
+from onnx_conformance.results.terminal import printable
 
 FAULT_EXIT = 1
 UNDECIDED_EXIT = 3
@@ -26,7 +28,9 @@ def run(arguments: argparse.Namespace) -> int:
         keys = ("verdict", "detail", "first_difference")
         print(json.dumps({key: getattr(verdict, key) for key in keys} | dict(verdict.evidence)))
     else:
-        print(verdict.message)
+        if layers := verdict.evidence.get("layers"):
+            print(layer_table(layers), end="\n\n")
+        print(printable(verdict.message))
     if arguments.save_inputs is not None:
         print(save_inputs(arguments.save_inputs, verdict), file=sys.stderr)
     if verdict:

@@ -31,14 +31,14 @@ def models(tmp_path, monkeypatch):
 def test_exit_code_and_json(before, after, code, word, where, capsys):
     assert main(["compare", f"{before}.onnx", f"{after}.onnx", "--json"]) == code
     answer = json.loads(capsys.readouterr().out)
-    assert list(answer) == ["verdict", "detail", "first_difference"]
+    assert list(answer)[:3] == ["verdict", "detail", "first_difference"]
     assert (answer["verdict"], answer["first_difference"]) == (word, where)
 
 
 def test_inputs_come_from_a_file(capsys):
     np.savez("positive.npz", x=np.float32([1, 2]))
     assert main(["compare", "Abs.onnx", "Relu.onnx", "--inputs=positive.npz"]) == 0
-    assert capsys.readouterr().out == "equal: on 1 input\n"
+    assert capsys.readouterr().out.startswith("equal: on 1 input; at the sizes x [2]")
 
 
 def test_the_input_shape_is_used(capsys):

@@ -8,7 +8,7 @@ from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.verdict import Verdict
 
-ORDER = 100
+ORDER = 105
 _UNKNOWN_OPERATOR = re.compile(r"(\S+)\(-?\d+\) is not a registered|No Op registered for (\S+)")
 
 

@@ -1,0 +1,1 @@
+"""How well `--lossy` tells good conversions from damaged ones."""

@@ -1,0 +1,67 @@
+"""A stretch of a run: the steps that lead to a tensor from values that are taken as given."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from onnx_conformance.oracle.execution.interpreter import Step, Trace, TracedTensor
+from onnx_conformance.oracle.execution.kernels import Values
+from onnx_conformance.oracle.lossy.arithmetic import as_declared
+
+Given = Mapping[TracedTensor, Any]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    result: TracedTensor
+    steps: list[Step]
+    starts: list[TracedTensor]
+
+    @property
+    def constants(self) -> list[TracedTensor]:
+        return [it for it in self.starts if it.is_steady and it.stored is not None]
+
+    def run(self, given: Given, apply: Callable[[Step, Values], Values] | None = None) -> Any:
+        """The result, with these values in place of those that the trace holds."""
+        values = {it: given[it] if it in given else it.value for it in self.starts}  # noqa: SIM401
+        for step in self.steps:
+            operands = [values[it] for it in step.inputs]
+            results = apply(step, operands) if apply else as_declared(step.operation, operands)
+            values |= {it: new for it, new in zip(step.outputs, results, strict=True)}
+        return values[self.result]
+
+
+class TraceIndex:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.producers = {tensor: step for step in trace.steps for tensor in step.outputs}
+        self._places = {step: place for place, step in enumerate(trace.steps)}
+        self._readers: dict[TracedTensor, list[Step]] = {}
+        for step in trace.steps:
+            for tensor in step.inputs:
+                self._readers.setdefault(tensor, []).append(step)
+
+    def stretch_to(self, result: TracedTensor, is_start: Callable[[TracedTensor], bool]) -> Stretch:
+        steps: set[Step] = set()
+        starts: dict[TracedTensor, None] = {}
+        pending, seen = [result], {result}
+        while pending:
+            tensor = pending.pop()
+            if tensor not in self.producers or is_start(tensor):
+                starts[tensor] = None
+                continue
+            steps.add(step := self.producers[tensor])
+            pending += [it for it in dict.fromkeys(step.inputs) if it not in seen]
+            seen.update(step.inputs)
+        return Stretch(result, sorted(steps, key=self._places.__getitem__), list(starts))
+
+    def reached_from(self, starts: Collection[TracedTensor]) -> Iterator[TracedTensor]:
+        """These tensors, and then all that can be computed from them alone, nearest first."""
+        known, pending = set(starts), deque(starts)
+        while pending:
+            yield (tensor := pending.popleft())
+            for step in self._readers.get(tensor, ()):
+                if all(it.is_steady or it in known for it in step.inputs):
+                    pending += [it for it in step.outputs if not it.is_steady and it not in known]
+                    known.update(step.outputs)

@@ -1,0 +1,161 @@
+"""`lossy` allows the rounding of the formats that a result holds, and no more."""
+
+import logging
+from copy import deepcopy
+from functools import cache
+
+import ml_dtypes
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from benchmarks.lossy import conversions, damages
+from onnx_conformance import compare, rewrite
+from onnx_conformance.cases import model, weights
+from onnx_conformance.cases.catalogue import cases_of
+from onnx_conformance.cli import main
+
+
+@cache
+def converted(name, kind):
+    if "four" in kind:
+        pytest.importorskip("onnx_ir")
+    before = conversions.small_model(name, 7)
+    logging.disable()
+    after = conversions.CONVERSIONS[kind](before, conversions.data_for(before, 7, 16))
+    logging.disable(logging.NOTSET)
+    return before, after
+
+
+def judged(before, after, with_data=True):
+    data = conversions.data_for(before, 8, 1) if with_data else None
+    return compare(before, after, lossy=True, inputs=data, allow=["runtime-only"])
+
+
+def without_names(result):
+    copy = deepcopy(result)
+    kept = {"", *(it.name for it in (*copy.graph.input, *copy.graph.output))}
+    for node in copy.graph.node:
+        node.input[:] = [it if it in kept else f"other {it}" for it in node.input]
+        node.output[:] = [it if it in kept else f"other {it}" for it in node.output]
+    for tensor in copy.graph.initializer:
+        tensor.name = f"other {tensor.name}"
+    del copy.graph.value_info[:]
+    return copy
+
+
+PAIRS = [("mlp", kind) for kind in conversions.CONVERSIONS]
+PAIRS += [("cnn", "static_operators")]
+
+
+@pytest.mark.parametrize(("name", "kind"), PAIRS)
+def test_a_good_conversion_passes_and_its_damaged_copies_do_not(name, kind):
+    before, after = converted(name, kind)
+    assert compare(before, after, allow=["runtime-only"]).is_fault
+    assert judged(before, after) == "equal" == judged(before, without_names(after))
+    copies = {it: copy for it, copy in damages.damaged(after, 7) if "activation" not in it}
+    verdicts = {it: judged(before, without_names(copy)) for it, copy in copies.items()}
+    assert len(verdicts) >= 3 and verdicts == dict.fromkeys(copies, "values")
+
+
+def changed(result, name, change):
+    copy = deepcopy(result)
+    [tensor] = [it for it in copy.graph.initializer if it.name == name]
+    old = numpy_helper.to_array(tensor)
+    tensor.CopyFrom(numpy_helper.from_array(np.asarray(change(old)).astype(old.dtype), name))
+    return copy
+
+
+def test_the_first_wrong_layer_is_named_and_weights_need_no_data():
+    before, after = converted("mlp", "static")
+    unchecked = judged(before, after, with_data=False)
+    assert unchecked == "undecided" and "calibrated ranges" in unchecked.detail
+    wrong = judged(before, changed(after, "w2_scale", lambda it: it * 1.1), with_data=False)
+    assert (wrong, wrong.first_difference) == ("values", "m") and "weight w2" in wrong.detail
+    assert [row["tensor"] for row in wrong.evidence["layers"] if row["wrong"]] == ["m"]
+
+
+def test_one_weight_that_is_a_few_steps_off():
+    def damage(values):
+        return values + 4 * (
+            np.arange(values.size).reshape(values.shape) == np.abs(values).argmin()
+        )
+
+    before, after = converted("mlp", "static")
+    assert "weight w2 is" in judged(before, changed(after, "w2_quantized", damage)).detail
+
+
+@pytest.mark.parametrize(("factor", "message"), [(0.2, "saturate"), (100, "reach only")])
+def test_a_range_that_does_not_suit_the_data(factor, message):
+    before, after = converted("mlp", "static")
+    verdict = judged(before, changed(after, "m_scale", lambda it: it * factor))
+    assert (verdict, verdict.first_difference) == ("values", "m") and message in verdict.detail
+
+
+RMS_NORM = """(float[4,16] x) => (y) { s = Mul(x, c)  sq = Mul(s, s)  m = ReduceMean<keepdims=1>(sq)
+r = Sqrt(m)  y = Div(s, r) }"""
+
+
+def test_squares_overflow_as_they_would_on_a_gpu():
+    before = model(RMS_NORM, c=300.0)()
+    verdict = judged(before, conversions.float16(before, []), with_data=False)
+    assert verdict == "values" and "sq (Mul) overflows float16" in verdict.detail
+
+
+def test_an_overflow_on_guessed_large_inputs_is_said_and_on_the_users_is_a_fault():
+    before = model(RMS_NORM, c=2.0)()
+    after = conversions.float16(before, [])
+    verdict = judged(before, after, with_data=False)
+    assert verdict == "equal" and "tensor sq overflows float16 with inputs up to" in verdict.detail
+    assert compare(before, after, lossy=True, inputs={"x": np.full((4, 16), 200, "f")}) == "values"
+
+
+def test_a_mask_that_saturates_does_no_harm():
+    mask = np.triu(np.full((8, 8), -1e9, np.float32), 1)
+    before = model("(float[8,8] x) => (y) { t = Add(x, mask)  y = Softmax(t) }", mask=mask)()
+    assert judged(before, conversions.float16(before, [])) == "equal"
+
+
+@pytest.mark.parametrize(("activation", "verdict"), [("Relu", "equal"), ("Abs", "values")])
+def test_bfloat16_needs_no_kernels(activation, verdict):
+    before = model("(float[4,8] x) => (y) { t = MatMul(x, w)  y = Relu(t) }", w=weights(8, 8))()
+    w = numpy_helper.to_array(before.graph.initializer[0]).astype(ml_dtypes.bfloat16)
+    after = model(f"(bfloat16[4,8] x) => (y) {{ t = MatMul(x, w)  y = {activation}(t) }}", w=w)()
+    assert judged(before, after, with_data=False) == verdict
+
+
+def test_it_excuses_nothing_in_a_result_without_narrow_formats():
+    before, after = (model("(float[9] x) => (y) { y = Mul(x, c) }", c=c)() for c in (2.0, 2.0001))
+    assert compare(before, after, lossy=True) == "values"
+
+
+def test_a_dropped_bound_shows_on_large_inputs():
+    before = model("(float[9] x) => (y) { y = Clip(x, lo, hi) }", lo=0.0, hi=6.0)()
+    assert judged(before, model("(float16[9] x) => (y) { y = Relu(x) }")(), False) == "values"
+
+
+@pytest.mark.parametrize("transform", ["fold_quantized_bias", "reshape_quantized_scalars"])
+def test_the_rewrites_of_quantized_biases_and_scalars(transform):
+    for case in cases_of(transform):
+        result = rewrite.apply(case.model(), [transform])
+        assert compare(case.model(), result, lossy=True) == "equal", case.name
+
+
+def test_a_folded_bias_that_forgets_its_zero_point():
+    text = "(float[4,3] x) => (y) {{ v = DequantizeLinear(w, s)  {}  y = Gemm(x, v, b) }}"
+    fixed = {"w": weights(3, 2, dtype="int8"), "s": 0.1}
+    quantized = {"q": np.int8([40, -7]), "z": np.int8(5)}
+    before = model(text.format("b = DequantizeLinear(q, s, z)"), **fixed, **quantized)()
+    for bias, verdict in (([3.5, -1.2], "equal"), ([4.0, -0.7], "values")):
+        assert compare(before, model(text.format(""), **fixed, b=bias)(), lossy=True) == verdict
+
+
+def test_the_command_prints_the_layers(tmp_path, capsys):
+    before, after = converted("mlp", "dynamic")
+    onnx.save(before, tmp_path / "a.onnx")
+    onnx.save(changed(after, "b2", np.zeros_like), tmp_path / "b.onnx")
+    assert main(["compare", f"{tmp_path}/a.onnx", f"{tmp_path}/b.onnx", "--lossy"]) == 1
+    title, *rows, _, message = capsys.readouterr().out.splitlines()
+    assert title.startswith("layer") and rows[-1].endswith("wrong")
+    assert message.startswith("values: layer s (Add)")
