@@ -141,8 +141,8 @@ class Inspection:
                 "are unchecked; pass data like the calibration's with --inputs",
             )
         if unseen := self._branch_not_taken():
-            detail = f"{checked}, but no input took the branch of tensor {unseen}; pass one with --inputs"
-            return Verdict("undecided", detail, unseen)
+            detail = f"{checked}, but no input took the branch of tensor {unseen}"
+            return Verdict("undecided", f"{detail}; pass one with --inputs", unseen)
         parts = [f"on {count} input{'s' if count > 1 else ''}", checked, *remarks]
         if self._output_snr is not None:
             parts.append(f"the outputs' signal-to-noise ratio is {self._output_snr:g} dB")

@@ -1,6 +1,7 @@
 """The error that a stretch's number formats predict, found by rounding it other ways."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 

@@ -28,7 +28,8 @@ class Stretch:
         for step in self.steps:
             operands = [values[it] for it in step.inputs]
             results = apply(step, operands) if apply else as_declared(step.operation, operands)
-            values |= {it: new for it, new in zip(step.outputs, results, strict=True)}
+            for tensor, value in zip(step.outputs, results, strict=True):
+                values.setdefault(tensor, value)  # One of a node's outputs may be a start.
         return values[self.result]
 
 
