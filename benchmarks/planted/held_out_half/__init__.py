@@ -1,0 +1,1 @@
+"""The half that is only counted. Do not read it before changing what it measures."""

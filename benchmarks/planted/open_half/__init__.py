@@ -1,0 +1,1 @@
+"""The half that may be read, and learned from."""
