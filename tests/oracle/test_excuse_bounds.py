@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from onnx_conformance import compare
+from onnx_conformance import compare, optimize
+from onnx_conformance.optimizing import StepLeftOut
 from tests.oracle.building import model, weights
 
 VECTOR = "(float[N] x) => (float[N] y)"
@@ -111,6 +112,9 @@ FAULTS = {
     "offset_removed_after_a_product": judged(
         MATRIX, "c = Sub(x, o) y = MatMul(c, w)", "p = MatMul(x, w) y = Sub(p, o)",
         [[16000001, 16000002], [16000003, 15999999]], o=16e6, w=[[0.3], [0.7]]),
+    "offset_removed_within_a_long_product": judged(
+        MATRIX, "c = Sub(x, o) y = MatMul(c, w)", "y = Gemm(x, w, b)",
+        NOISE + 2**17, o=2.0**17, w=np.full((64, 1), 0.3), b=[-0.3 * 2**23]),
     "difference_of_squares": judged(
         VECTOR, "d = Sub(x, c) s = Add(x, c) y = Mul(d, s)",
         "p = Mul(x, x) q = Mul(c, c) y = Sub(p, q)", [100000.13, 99999.9], c=1e5),
@@ -199,3 +203,32 @@ def test_the_verdict_lists_only_the_elements_that_nothing_excuses():
     (wrong,) = verdict.wrong_elements
     assert (wrong.output, wrong.path, wrong.indices.tolist()) == ("y", "", [1])
     assert abs(wrong.actual - wrong.expected) > wrong.tolerances > 1e-4
+
+
+def test_optimize_does_not_keep_a_result_that_gives_only_nan():
+    def guarded(fill):
+        body = f"t = Add(x, m) s = Softmax(t) n = IsNaN(s) w = Where(n, z, s) y = ReduceSum({fill})"
+        return model(f"(float[2,2] x) => (float[1,1] y) {{ {body} }}", m=[[0], [-INF]], z=0.0)
+
+    def drop_the_guard(_):
+        return guarded("s")
+
+    with pytest.warns(StepLeftOut, match="got nan"):
+        assert optimize(guarded("w"), optimizers=[drop_the_guard]) == guarded("w")
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "equal"), (1.001, "values")])
+def test_contrib_operators_are_weighed_in_either_model(factor, verdict):
+    head = "(float[1,4,8] x) => (float[1,4,8] y)"
+    plain = """t = Add(x, b) d = Div(t, r) e = Erf(d) s = Add(e, one) m = Mul(t, s) g = Mul(m, h)
+        a = Add(g, x) y = LayerNormalization<epsilon = 1e-5>(a, k, b)"""
+    fused = """g = com.microsoft.BiasGelu(x, b)
+        y = com.microsoft.SkipLayerNormalization<epsilon = 1e-5>(g, x, k, b)"""
+    shared = {"b": weights(8), "r": 2**0.5, "one": 1.0, "h": 0.5}
+    models = [
+        model(f"{head} {{ {body} }}", k=np.full(8, k), **shared)
+        for body, k in ((plain, 1.0), (fused, float(factor)))
+    ]
+    for it in models:
+        it.opset_import.add(domain="com.microsoft", version=1)
+    assert (compare(*models), compare(*reversed(models))) == (verdict, verdict)

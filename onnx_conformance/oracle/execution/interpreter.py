@@ -21,7 +21,7 @@ from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.protos.walk import STANDARD_DOMAINS
 
 Arithmetic = Callable[[Operation, Values], Values]
-_MOST_LOOPED_STEPS = 20_000
+_MOST_LOOPED_STEPS = 10_000
 
 
 @dataclass(eq=False, slots=True)

@@ -36,6 +36,7 @@ class Runner:
         self._bytes: bytes = model.SerializeToString()
         self.is_external = b"basepath" in self._bytes and files.has_external_data(model)
         self._size = files.stored_size(model) if self.is_external else len(self._bytes)
+        self._least_budget = 3 + 5 * self._size / _MEGABYTE + len(model.graph.node) / 20
         self._session: RuntimeSession | None = None
         self._source: Runner | None = None
         self._optimized = UNOPTIMIZED
@@ -86,7 +87,7 @@ class Runner:
     def cpu_budget(self, feed: Feed | None = None) -> float:
         """The processor seconds after which a step on this model counts as hung."""
         fed = sum(getattr(value, "nbytes", 0) for value in (feed or {}).values())
-        return 3 + (5 * self._size + 50 * fed) / _MEGABYTE + len(self.model.graph.node) / 20
+        return self._least_budget + 50 * fed / _MEGABYTE
 
     def analysis(self, feed: Feed) -> GuardedStep:
         """A step for the many runs that it takes to weigh or locate a difference."""

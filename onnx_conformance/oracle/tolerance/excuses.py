@@ -18,6 +18,7 @@ _PAIRS_FOR_A_BROAD_DIFFERENCE = 3
 _BROAD = 200
 _SCATTER_FACTOR = 2
 _OWN_ERROR_FACTOR = 8
+_MOST_SENSITIVITY = 64
 _MOST_OWN_ERROR = 0.05
 _FLOAT64_SHARE = 1e-5  # Of a float32 error, at most this much remains in float64.
 
@@ -158,5 +159,11 @@ def _errs_in_sums_only(
     summed = difference.pick(candidate.with_float64_sums)
     if plain is None or summed is None:
         return np.array(False)
-    is_reproduced = distance(plain, difference.actual) <= bound
-    return np.asarray(is_reproduced & (distance(summed, precise) <= bound))
+    is_excused = (distance(plain, difference.actual) <= bound) & (
+        distance(summed, precise) <= bound
+    )
+    # Huge terms that cancel are the model's choice, also within one operator.
+    for results in candidate.amplified if is_excused.any() else ():
+        if (scatter := _scatter(difference, candidate, results)) is not None:
+            is_excused &= scatter <= _MOST_SENSITIVITY * bound
+    return np.asarray(is_excused)

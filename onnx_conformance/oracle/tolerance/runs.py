@@ -12,7 +12,7 @@ from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.oracle.tolerance.float64 import Float64
 from onnx_conformance.oracle.tolerance.perturbation import Perturbation, perturbations
 
-_MOST_PAIRS, _FEWEST_PAIRS = 12, 3
+_MOST_PAIRS, _FEWEST_PAIRS = 12, 2
 _MOST_STEPS_FOR_REFERENCE = 100
 _AMPLIFICATION = 8
 # Work is counted in elements and not in seconds, so that a busy machine gives the same verdict.
