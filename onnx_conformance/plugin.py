@@ -1,5 +1,6 @@
 """The pytest plugin: `pytest_plugins = ["onnx_conformance.plugin"]` in a conftest.py loads it."""
 
+import sys
 from collections.abc import Generator
 from typing import Any
 
@@ -7,11 +8,10 @@ import pytest
 
 from onnx_conformance.cases.traits import TRAITS
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.project import project_defaults
 from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results.target import Target
-from onnx_conformance.suite.collection import choose
+from onnx_conformance.suite.collection import choose, is_placeholder
 from onnx_conformance.suite.conformance import NEXT_ITEM_KEY, Conformance
 from onnx_conformance.suite.family import parametrize_over_family
 from onnx_conformance.suite.flags import add_flags, check_profile
@@ -24,11 +24,23 @@ from onnx_conformance.suite.usage import check_usage
 
 pytest_plugins = ["onnx_conformance.suite.fixtures"]
 
-_UNUSABLE_RULES_EXIT = 2  # As in the other commands that take them.
+_USAGE_EXIT = 2
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_flags(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    """Rules or a target that cannot be used exit as in the other commands that take them."""
+    try:
+        Rules.from_flags(config.option)
+        Target.from_flags(config.option)
+    except UsageError as error:
+        print(f"onnx-conformance: {error}", file=sys.stderr)
+        return _USAGE_EXIT
+    return None
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -43,14 +55,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     handle_interrupts(config)
     try:
-        rules, target = Rules.from_flags(config.option), Target.from_flags(config.option)
-    except UsageError as error:
-        pytest.exit(str(error), _UNUSABLE_RULES_EXIT)
-    for name, value in project_defaults().items():
-        if name.startswith(("optimizer", "require")) and not config.getoption(name):
-            setattr(config.option, name, value)
-    try:
-        config.stash[SESSION_KEY] = shared = Session(config, rules, target)
+        config.stash[SESSION_KEY] = shared = Session(config)
         config.add_cleanup(shared.close)
         if not hasattr(config, "workerinput") and not config.option.collectonly:
             check_usage(shared)
@@ -69,13 +74,20 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     parametrize_over_family(metafunc)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem() -> Generator[None, Any, Any]:
+    made = yield
+    return [it for it in made if not is_placeholder(it)] if isinstance(made, list) else made
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    choose(session_of(config), items)
+    if SESSION_KEY in config.stash:  # Not where a test file has loaded the plugin, for its models.
+        choose(session_of(config), items)
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    if hasattr(session.config, "workeroutput"):
+    if hasattr(session.config, "workeroutput") and SESSION_KEY in session.config.stash:
         session.config.workeroutput[WORKER_TOTALS] = session_of(session.config).totals()
 
 

@@ -1,6 +1,7 @@
 """The ways in which a run could pass without having checked, each with its remedy."""
 
 from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from onnx_conformance import registry
@@ -46,6 +47,18 @@ def nothing_decided(results: Collection[Result], left_out: int) -> str | None:
         f"nothing was checked: every case is undecided or declined, as {'/'.join(first.key)} is"
         f" ({first.detail}); select cases that the optimizer takes and onnxruntime runs"
     )
+
+
+def nothing_required(results: Collection[Result], globs: Iterable[str]) -> list[str]:
+    """A declined case only skips, so declining every case would otherwise meet `--require`."""
+    verdicts = {
+        glob: {it.verdict for it in results if fnmatchcase(it.transform, glob)} for glob in globs
+    }
+    return [
+        f"--require={glob} checked nothing: its cases are all undecided or declined"
+        for glob, found in verdicts.items()
+        if found == {"undecided"}
+    ]
 
 
 def nothing_gated(results: Collection[Result], baseline: Baseline, seed: str | None) -> str | None:

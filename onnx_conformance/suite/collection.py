@@ -16,6 +16,10 @@ def parameters_of(item: pytest.Item | None) -> dict[str, Any]:
     return getattr(getattr(item, "callspec", None), "params", {})
 
 
+def is_placeholder(item: pytest.Item) -> bool:
+    return parameters_of(item).get("transform") is NOTHING
+
+
 def is_in_the_suite(item: pytest.Item) -> bool:
     return item.path.parent == registry.folder("test_transforms")
 
@@ -25,8 +29,6 @@ def choose(session: Session, items: list[pytest.Item]) -> None:
     kept, deselected = [], []
     left_out: Counter[str] = Counter()
     for item in items:
-        if parameters_of(item).get("transform") is NOTHING:
-            continue
         try:
             if not _is_selected(session, item):
                 deselected.append(item)

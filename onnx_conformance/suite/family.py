@@ -40,6 +40,8 @@ def _decorate(cases: _Cases, family: str) -> Callable[[Test], Test]:
 
 def _in_contexts(metafunc: pytest.Metafunc, transform: str) -> Iterable[CaseParameter]:
     pairs = with_contexts(cases_of(transform), profile_of(metafunc.config) == "thorough")
+    if transform in seed_families():  # Their cases are many, and vary their surroundings already.
+        pairs = ((case, context) for case, context in pairs if case.in_contexts or not context)
     return (CaseParameter(*pair) for pair in pairs)
 
 

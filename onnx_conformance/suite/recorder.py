@@ -113,7 +113,11 @@ class Recorder:
         is_gate = not options.update_baseline and bool(options.baseline or session.against)
         self._check_globs()
         unchecked = blindness.nothing_decided(ledger.results, ledger.left_out.total())
-        spots = [unchecked] if unchecked else []
+        spots = (
+            [unchecked]
+            if unchecked
+            else blindness.nothing_required(ledger.results, options.require)
+        )
         if is_gate and not self._is_cut_short and not unchecked:
             spots += gate.blind_spots()
         if spots and pytest_session.exitstatus == pytest.ExitCode.OK:

@@ -109,10 +109,12 @@ class Referee:
         return repeats(lambda: self._judged_by(optimizer, like).verdict.verdict, optimizer.close)
 
     def _is_required(self, judgement: Judgement) -> bool:
-        session, transform = self.session, judgement.transform
-        is_ours = self.optimizer.is_reference and transform in registry.transform_names()
-        is_promised = is_ours and session.is_plain_reference
-        return is_promised or session.is_required(transform) or self._is_forgotten(judgement)
+        is_named = self.session.is_required(judgement.transform)
+        return is_named or self._is_promised(judgement) or self._is_forgotten(judgement)
+
+    def _is_promised(self, judgement: Judgement) -> bool:
+        is_ours = self.optimizer.is_reference and judgement.transform in registry.transform_names()
+        return is_ours and self.session.is_plain_reference
 
     def _is_forgotten(self, judgement: Judgement) -> bool:
         """Whether a user's own case expects a rewrite of the reference, which nobody named."""
@@ -138,9 +140,8 @@ class Referee:
             result = judgement.result_with_evidence()
         if is_fault and options.artifacts is not None:
             self.notes.reproducers[result.key] = reproducer_files(judgement)
-        is_miss = result.structure == "missed" and not session.is_plain_reference
-        # The same fault as before, with the rewrite lost, fails by itself too.
-        return replace(result, command=again_line(self.item, result, is_miss and not is_fault))
+        is_miss = not is_fault and result.structure == "missed" and not self._is_promised(judgement)
+        return replace(result, command=again_line(self.item, result, is_miss))
 
     def _message(self, result: Result, decision: Decision, is_gated: bool) -> str:
         other = self.session.against

@@ -88,15 +88,6 @@ class Selection:
 
         return self.has_transform(transform) and self._keyword.may_hold(matches)
 
-    def asks_for(self, keywords: Keywords, test: str, transform: str, case: str) -> bool:
-        """Whether a case that a default run lacks is named, and not only its surroundings."""
-        if f"{transform}-{case}" in self._ids or any(
-            fnmatchcase(case, it) for it in self.case_globs
-        ):
-            return True
-        bare = case.partition("+")[0]
-        return not self.has_test(keywords, test, f"{transform}-{bare}")
-
     def has_item(self, item: pytest.Item) -> bool:
         return self._keyword.holds(keywords_of(item))
 

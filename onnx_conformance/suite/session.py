@@ -12,6 +12,7 @@ from onnx_conformance import registry
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.traits import TRAITS, traits_of
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.project import project_defaults
 from onnx_conformance.gate import Baseline
 from onnx_conformance.gate.unsteady import Unsteadiness
 from onnx_conformance.goldens import GoldenStore
@@ -29,15 +30,18 @@ _BASELINE_FOR_WORKERS = "conformance_baseline"
 
 
 class Session:
-    def __init__(self, config: pytest.Config, rules: Rules, target: Target) -> None:
+    def __init__(self, config: pytest.Config) -> None:
         self.config, self.options = config, config.option
-        self.rules, self.target = rules, target
+        for name, value in project_defaults().items():
+            if name.startswith(("optimizer", "require")) and not config.getoption(name):
+                setattr(self.options, name, value)
+        self.rules, self.target = Rules.from_flags(self.options), Target.from_flags(self.options)
         self.spec: str = self.options.optimizer or REFERENCE
         self.selection = Selection(config)
         self.baseline = self._read_baseline()
         self.goldens = self._golden_store()
         self.cache = None if (folder := cache_folder(config)) is None else VerdictCache(folder)
-        self.lookahead = Lookahead(rules)
+        self.lookahead = Lookahead(self.rules)
         self.unsteadiness = Unsteadiness()
         self.triages: dict[object, Triage] = defaultdict(Triage)
         self.left_out: Counter[str] = Counter()

@@ -31,6 +31,12 @@ def test_draws_that_two_seeds_share_by_chance_are_no_gate():
     assert blindness.nothing_gated(draws, Baseline(draws[:2]), seed=None) is None
 
 
+def test_declining_every_case_does_not_meet_a_requirement():
+    results = [EQUAL, Result("fuse_casts", "widened_twice", "undecided")]
+    assert blindness.nothing_required(results, ["fuse_*"]) == []
+    assert len(blindness.nothing_required(results, ["fuse_casts"])) == 1
+
+
 def test_a_baseline_holds_for_one_opset():
     assert "with --opset=13" in blindness.other_opset(Baseline(opset=13), None)
     assert blindness.other_opset(Baseline(opset=13), 13) is None

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -62,6 +64,14 @@ def test_own_cases_do_not_pass_on_the_reference_by_oversight(run):
     assert forgotten.code == 1
     assert "no --optimizer was given" in forgotten.output
     assert run(ONE_CASE, "test_mine.py", "--optimizer=reference").code == 0
+
+
+def test_a_test_file_may_load_the_plugin_for_its_models(tmp_path):
+    (tmp_path / "test_mine.py").write_text(
+        "pytest_plugins = ['onnx_conformance.plugin']\n"
+        "def test_it(relu6):\n    assert relu6.graph.node\n"
+    )
+    assert subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path).returncode == 0
 
 
 def test_the_debugger_stops_inside_the_optimizer(run, tmp_path):

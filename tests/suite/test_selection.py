@@ -34,7 +34,7 @@ def test_a_keyword_imports_no_other_familys_cases(tmp_path):
 
 
 def test_keywords_still_match_classes_tests_and_cases(tmp_path):
-    expression = "TestChains and golden and opset_9 and not fuse_c or GEMM_GEMM-oblong_weights"
+    expression = "TestChains and golden and relus and opset_9 or GEMM_GEMM-oblong_weights"
     assert [it.partition("::")[2] for it in collected(tmp_path, "-k", expression)] == [
         "TestChains::test_golden[fuse_relus-opset_9]",
         "TestFuseGemm::test_rewrite[fuse_gemm_gemm-oblong_weights]",
