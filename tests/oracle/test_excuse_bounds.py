@@ -68,6 +68,9 @@ FAULTS = {
         [0.37], c=0.37),
     "clip_of_infinity_dropped": judged(
         VECTOR, "t = Relu(x) y = Min(t, c)", "y = Relu(x)", [1, INF], c=3e38),
+    "clip_of_a_float16_pole_dropped": judged(
+        "(float16[N] x) => (float16[N] y)", "t = Div(x, z) y = Clip(t, z, c)",
+        "t = Div(x, z) y = Relu(t)", [1, 2], z=0.0, c=65504.0),
     # Exact arithmetic
     "count_at_its_threshold": judged(
         "(bool[N] x) => (bool[1] y)", "c = Cast<to = 1>(x) s = ReduceSum(c) y = Less(s, k)",

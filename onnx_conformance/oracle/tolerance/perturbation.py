@@ -127,10 +127,10 @@ class Perturbation:
             return perturbed
         # Infinities stay, and so do the lowest floats, which masks use in their place. float16 is
         # narrow enough for an ordinary value to overflow, though.
-        kept = np.isnan(perturbed) | (perturbed == -np.inf)
+        kept = perturbed == -np.inf
         if value.dtype == np.float16:
             kept &= ~(value > np.finfo(np.float16).min)
-        return np.where(kept, value, perturbed)
+        return np.where(kept | np.isnan(perturbed), value, perturbed)
 
     def _add_error(self, value: Array, floor: Any, is_coarse: bool) -> Array:
         size = _UNITS * rounding_unit(value.dtype)
