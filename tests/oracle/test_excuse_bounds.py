@@ -139,6 +139,9 @@ SOUND = {
         "(float16[N] x) => (float16[N] y)",
         "w = Cast<to = 1>(x) p = Mul(w, w) h = Cast<to = 10>(p) s = Sqrt(h) y = Div(x, s)",
         "y = Sign(x)", [300, -1000, 2]),
+    "sign_of_zero_decides_an_overflow": judged(
+        VECTOR, "r = Reciprocal(x) y = Exp(r)", "n = Mul(x, k) r = Reciprocal(n) y = Exp(r)",
+        [0, 1], k=[-1.0, 1.0]),
     "count_in_another_order": judged(
         "(bool[N] x) => (bool[1] y)",
         "c = Cast<to = 1>(x) m = ReduceMean(c) y = GreaterOrEqual(m, h)",

@@ -96,9 +96,9 @@ def _excuse_non_finite(difference: Difference, results: Values | None, is_wild: 
         np.asarray(it, np.float64)
         for it in (difference.expected, difference.actual, difference.pick(results))
     )
-    # The comparisons are negated so that they hold for NaN.
+    is_far_smaller = 2 * np.abs(actual) + 1 < np.abs(moved)
     from_nan = np.isnan(expected) & ~np.isnan(moved)
-    from_infinity = np.isinf(expected) & (moved != expected) & ~(2 * np.abs(actual) < np.abs(moved))
+    from_infinity = np.isinf(expected) & (moved != expected) & ~is_far_smaller
     to_nan = np.isnan(moved) & ~np.isfinite(actual)
     to_infinity = np.isinf(moved) & ~(np.abs(actual) < np.abs(expected))
     from_number = np.isfinite(expected) & (to_nan | to_infinity) & (not is_wild)
