@@ -18,7 +18,7 @@ from onnx import ModelProto
 
 from benchmarks.performance.measuring import Ratio
 from benchmarks.small_decoder import FAULTS, SOUND, decoder
-from onnx_conformance import compare
+from onnx_conformance import compare, files
 from onnx_conformance.oracle import sample_inputs
 from onnx_conformance.oracle.verdict import Verdict
 
@@ -32,7 +32,9 @@ def _children() -> list[Path]:
 
 
 def _seconds() -> float:
-    fields = (child.joinpath("stat").read_text().rpartition(")")[2].split() for child in _children())
+    fields = (
+        child.joinpath("stat").read_text().rpartition(")")[2].split() for child in _children()
+    )
     ticks = sum(int(it[11]) + int(it[12]) for it in fields)
     return time.process_time() + ticks / os.sysconf("SC_CLK_TCK")
 
@@ -70,9 +72,10 @@ def main() -> int:
     compare(decoder(layers=1), decoder(layers=1))  # The child process starts.
     verdict, seconds = _timed(before, after)
     megabytes = _megabytes()
+    weights = files.stored_size(files.load_model(before)) / 1e6 if arguments.pair else 0
     ratios = [
         Ratio("`compare` / a bare run", seconds, _bare_seconds(before, after), "s", 200),
-        Ratio("its memory / 1 GB", megabytes, 1000, "MB", 1),
+        Ratio("its memory / 1 GB and 5 times the weights", megabytes, 1000 + 5 * weights, "MB", 1),
     ]
     print(verdict.message, "", "| work | amounts | ratio | target |", "|---|---|---|---|", sep="\n")
     print(*ratios, sep="\n")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx import helper
+from onnx import helper, numpy_helper
 
 from onnx_conformance import compare
 from tests.oracle import samples
@@ -154,6 +154,29 @@ KINDS = {
         "y = Identity(x)",
         {"first": [0], "end": [2**63 - 1]},
     ),
+    "offset_of_a_past_that_is_read": (
+        "(float[P] u, float[S] x) => (float[?] y)",
+        "t = ReduceSum(u) a = Add(x, t) n = Size(u) f = Cast<to = 1>(n) y = Add(a, f)",
+        "t = ReduceSum(u) a = Add(x, t) n = Size(u) m = Max(n, one) f = Cast<to = 1>(m) "
+        "y = Add(a, f)",
+        "t = ReduceSum(u) a = Add(x, t) n = Size(u) m = Max(n, zero) f = Cast<to = 1>(m) "
+        "y = Add(a, f)",
+        {},
+    ),
+    "far_end_of_a_slice": (
+        "(float[N] x, int64[1] e) => (float[?] y)",
+        "y = Slice(x, first, e)",
+        "m = Min(e, k) y = Slice(x, first, m)",
+        "n = Shape(x) m = Min(e, n) y = Slice(x, first, m)",
+        {"first": [0], "k": [500]},
+    ),
+    "narrowed_too_early": (
+        "(float[6] x) => (float16[6] y)",
+        "s = Mul(x, x) r = Sqrt(s) q = Sqrt(r) y = Cast<to = 10>(q)",
+        "r = Abs(x) h = Cast<to = 10>(r) w = Cast<to = 1>(h) q = Sqrt(w) y = Cast<to = 10>(q)",
+        "r = Abs(x) q = Sqrt(r) y = Cast<to = 10>(q)",
+        {},
+    ),
     "long_loop": (
         "(int64 n, float[2] x) => (float[2] y)",
         LOOP % "n",
@@ -293,15 +316,13 @@ def test_one_key_among_many_is_found():
     assert compare(encoder(keys, codes), encoder(keys[::-1], codes[::-1])) == "equal"
 
 
-SCALER = "ai.onnx.ml.Scaler<offset = [50.0], scale = [0.1]>"
-
-
-def deep_tree(batch, last_level=7000.0, last_weight=1.0, missing=0, front=SCALER):
+def deep_tree(batch, last_level=7000.0, last_weight=1.0, missing=0):
     """Eight features must each lie above a level of its own."""
     depth = 8
     return classical(
         f"(float[{batch},8] x) => (float[?,1] y)",
-        f"s = {front}(x) y = ai.onnx.ml.TreeEnsembleRegressor<n_targets = 1>(s)",
+        "s = ai.onnx.ml.Scaler<offset = [50.0], scale = [0.1]>(x) "
+        "y = ai.onnx.ml.TreeEnsembleRegressor<n_targets = 1>(s)",
         nodes_treeids=[0] * (2 * depth + 1),
         nodes_nodeids=range(2 * depth + 1),
         nodes_featureids=[*range(depth), *[0] * (depth + 1)],
@@ -318,14 +339,30 @@ def deep_tree(batch, last_level=7000.0, last_weight=1.0, missing=0, front=SCALER
 
 
 @pytest.mark.parametrize("batch", ["N", 1])
-@pytest.mark.parametrize("change", [{"last_level": 7050.0}, {"last_weight": 1.5}])
+@pytest.mark.parametrize("change", [{"last_level": 7050.0}, {"last_weight": 1.5}, {"missing": 1}])
 def test_a_change_deep_in_a_tree_is_found(batch, change):
     assert compare(deep_tree(batch, **change), deep_tree(batch)) == "values"
 
 
-def test_a_tree_that_routes_missing_values_gets_them():
-    trees = (deep_tree("N", missing=it, front="Identity") for it in (1, 0))
-    assert compare(*trees) == "values"
+def tabled_tree(members):
+    """Feature 0 is above 900, and then feature 1 is one of a set."""
+    sets = numpy_helper.from_array(np.float32([*members, np.nan]))
+    tree = classical(
+        "(float[N,2] x) => (float[N,1] y)",
+        "y = ai.onnx.ml.TreeEnsemble<n_targets = 1, tree_roots = [0], nodes_featureids = [0, 1], "
+        "nodes_modes = uint8[2] {3, 6}, nodes_splits = float[2] {900, 0}, "
+        "nodes_truenodeids = [1, 0], nodes_trueleafs = [0, 1], "
+        "nodes_falsenodeids = [1, 2], nodes_falseleafs = [1, 1], "
+        "leaf_targetids = [0, 0, 0], leaf_weights = float[3] {1, 2, 3}>(x)",
+        membership_values=sets,
+    )
+    tree.opset_import[-1].version = 5
+    return tree
+
+
+def test_a_member_dropped_from_the_middle_of_a_set_is_found():
+    assert compare(tabled_tree([17, 41, 58, 93]), tabled_tree([17, 58, 93])) == "values"
+    assert compare(tabled_tree([17, 41, 58]), tabled_tree([58, 17, 41])) == "equal"
 
 
 def test_nan_is_kept_from_a_model_that_does_not_test_for_it():

@@ -36,6 +36,23 @@ def test_a_changed_row_that_the_given_inputs_miss_is_undecided():
     assert "weights behind tensor y" in verdict.detail and "input ids" in verdict.detail
 
 
+def test_weights_that_make_up_for_each_other_exactly_are_equal():
+    text = f"{VECTOR} {{ y = Sum(x, c, d) }}"
+    assert compare(model(text, c=0.0, d=2.0), model(text, c=2.0, d=0.0)) == "equal"
+
+
+def test_a_default_that_is_spelt_out_is_no_change():
+    text = f"{VECTOR} {{ s = Sigmoid(x) y = %s(s) }}"
+    models = (model(text % it) for it in ("Elu", "Elu<alpha = 1.0>"))
+    assert compare(*models).evidence["unexercised"] == []
+
+
+def test_a_strict_initializer_that_holds_a_shape_is_overridden():
+    text = "(float[6] x, int64[2] to) => (float[?,?] y) { y = Reshape(x, %s) }"
+    before, after = (model(text % it, to=[2, 3], folded=[2, 3]) for it in ("to", "folded"))
+    assert compare(before, after, strict_initializers=True) == "interface"
+
+
 def branching(condition, operator, **constants):
     text = f"""(float[3] x, float key) => (float[3] y) {{ {condition}
         y = If(go) <then_branch = t () => (float[3] p) {{ p = {operator}(x, w) }},

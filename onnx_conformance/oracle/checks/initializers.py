@@ -39,3 +39,5 @@ def _overriding_feeds(model: ModelProto, feed: Feed) -> Iterator[tuple[str, Feed
             else:
                 other = ~value if value.dtype == np.bool_ else value + 1
             yield tensor.name, {**feed, tensor.name: np.asarray(other, value.dtype)}
+            if value.dtype.kind == "i" and value.size > 1:  # A shape must keep its product.
+                yield tensor.name, {**feed, tensor.name: np.roll(value, 1)}

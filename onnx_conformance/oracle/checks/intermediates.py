@@ -21,7 +21,7 @@ def check(comparison: Comparison) -> Verdict | None:
     if not settings.locate or settings.has_tolerance or original.same_as(candidate):
         return None
     outputs = {value.name for value in original.model.graph.output}
-    changed = (node.output[0] for node, _ in Changes(original, candidate).reweighted)
+    changed = (it.node.output[0] for it in Changes(original, candidate).reweighted)
     reweighted = [name for name in changed if name not in outputs]
     if len(original.flow.nodes) < _DEEP_NODES and not reweighted:
         return None

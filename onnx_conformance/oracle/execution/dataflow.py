@@ -49,6 +49,8 @@ def named_dimensions(value: ValueInfoProto) -> list[int | str] | None:
 
 def digest_of(tensor: TensorProto) -> Hashable:
     """Equal for tensors with the same values, however they are stored."""
+    if tensor.HasField("raw_data"):
+        return tensor.data_type, *tensor.dims, crc32(tensor.raw_data)
     values = files.tensor_array(tensor).ravel()
     content = tuple(values) if values.dtype.hasobject else crc32(values.view(np.uint8).data)
     return tensor.data_type, *tensor.dims, content

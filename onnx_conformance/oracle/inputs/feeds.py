@@ -18,6 +18,7 @@ from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.protos.declarations import dimensions, fed_inputs, innermost
 
 _MOST_GUESSED_ELEMENTS = 2**22
+_HEAVY_FACTOR = 4  # A real decoder's cache is large at a few hundred tokens.
 _GUESSED_SHAPES = ((2, 3), (3,), (2, 3, 4, 5), (2, 3, 4))  # For an unknown rank, by caution.
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
@@ -64,7 +65,8 @@ class Feeds:
     def make(self, sizes: Sizes, style: Style, caution: Caution) -> Feed | None:
         """None where the sizes, which are guesses, would make the inputs needlessly large."""
         shapes = self._shapes(sizes, caution)
-        if sum(map(prod, shapes.values())) > _MOST_GUESSED_ELEMENTS:
+        most = _MOST_GUESSED_ELEMENTS * (_HEAVY_FACTOR if self._original.is_heavy else 1)
+        if sum(map(prod, shapes.values())) > most:
             least = self._shapes(dict.fromkeys(sizes, 1), caution)
             self._enforce_limits(least)
             if shapes != least:

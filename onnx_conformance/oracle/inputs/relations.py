@@ -1,5 +1,6 @@
 """Works out how the symbols in the inputs' shapes may relate, as in total = past + sequence."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -14,6 +15,7 @@ Relation = Mapping[str, Sequence[int | str]]
 
 _MOST_RELATIONS = 16
 _MOST_JOINS = 2
+_NAME_OF_A_CACHE = re.compile(r"(past|cache)\w*$")
 # Operators that append to a cache by themselves, and the first operand that holds it.
 _CACHE_OPERAND = {"Attention": 4, "GroupQueryAttention": 3, "MultiHeadAttention": 6}
 
@@ -52,7 +54,9 @@ class Symbols:
         return leads and all(symbol not in terms for terms in self._joins)
 
     def is_cache(self, symbol: str) -> bool:
-        """Whether the inputs that have it are only measured, or appended to along that axis."""
+        """Whether it is named so, or its inputs are only measured, or appended to along it."""
+        if _NAME_OF_A_CACHE.match(symbol):
+            return True
         owners = self._owners[symbol]
         uses = [use for name in owners for use in self._flow.reach(name, _only_moves)]
         read = [use for use in uses if reads_values(*use)]

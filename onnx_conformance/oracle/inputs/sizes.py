@@ -97,6 +97,12 @@ class SizePlanner:
             dims.extend(self._relation.get(dim, ()) if isinstance(dim, str) else ())
         return [symbol for symbol in self.symbols if symbol in dims]
 
+    @property
+    def batches(self) -> list[str]:
+        """The free symbols that only ever lead a shape."""
+        inner = {dim for dims in self._dims.values() if dims for dim in dims[1:] or dims}
+        return [symbol for symbol in self.symbols if symbol in self._batches - inner]
+
     def long_axes(self, bounds: Sequence[int | str]) -> list[str]:
         """The symbols that may bound a position: those that are known to, or else any."""
         known = [symbol for symbol in self.symbols if symbol in bounds]

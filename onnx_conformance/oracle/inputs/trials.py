@@ -57,6 +57,8 @@ class Trials:
         """The first that was accepted."""
         self.first: Feed | None = None
         self.is_costly = False
+        self.dispensable: list[str] = []
+        """The batch sizes, if the original ran with them all at 1."""
         self.too_large = 0
         """How many inputs were not run for the memory or time that they would take."""
         self._caution = Caution.NONE
@@ -92,6 +94,8 @@ class Trials:
             if found := self._first_accepted(fresh, [self._caution]):
                 accepted.append(found[0].sizes)
                 yield found[1]
+        batches = planner.batches
+        self.dispensable = batches * any(all(it[b] == 1 for b in batches) for it in accepted)
         for style in self._styles(trial):
             if styled := self.attempt(Target(typical, style=style)):
                 yield styled[1]

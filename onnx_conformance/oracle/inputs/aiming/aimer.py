@@ -15,7 +15,7 @@ from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.boundaries import OPERATORS, Aim, Turn, aims_of
 from onnx_conformance.oracle.inputs.aiming.changes import Change, Changes
 from onnx_conformance.oracle.inputs.aiming.features import targets_for
-from onnx_conformance.oracle.inputs.aiming.knobs import Fill, Knob, Size
+from onnx_conformance.oracle.inputs.aiming.knobs import LONG_AXIS, Fill, Knob, Size
 from onnx_conformance.oracle.inputs.aiming.steering import Base, Steering
 from onnx_conformance.oracle.inputs.aiming.switches import switch_targets
 from onnx_conformance.oracle.inputs.aiming.trees import TREES, telling_rows
@@ -30,6 +30,7 @@ _MOST_TRIALS = 256
 _MOST_COSTLY_TRIALS = 12
 _MOST_STEPS = 3000
 _MOST_BASES = 24
+_FARTHEST = 2**14
 _MIXTURES = 2
 _MIXTURES_FOR_LOGIC = 64
 _BRANCH_STYLES = (Style.UNIT, Style.LARGE, Style.TIES)
@@ -143,8 +144,11 @@ class Aimer:
         found: list[tuple[Knob, Any]] = [(knob, aim.boundary.level) for knob in carriers]
         needs_tie = is_changed and aim.boundary.turn in (Turn.STEP, Turn.POINT)
         skips_search = not needs_tie and steering.is_straddled(aim, base, carriers)
+        was_long = False
         for knob, root in chain(found, () if skips_search else steering.roots(aim, base, carriers)):
             settings = self._settings_around(knob, root, aim)
+            if isinstance(knob, Size) and root > LONG_AXIS:  # One long axis is enough for the tie.
+                settings, was_long = settings[: 1 if was_long else None], True
             if isinstance(knob, Fill) and knob.role.kind not in _POSITIONS[1:]:
                 self._marks[knob.name].update({repr(it): it for it in settings})
                 if knob in carriers and not (is_changed or opens_branch or self._settings.locate):
@@ -167,7 +171,9 @@ class Aimer:
             return
         self._tried.add(key)
         yield (target := knob.turned(base[0], setting))
-        if isinstance(knob, Fill) and knob.is_whole and knob.role.kind in _POSITIONS:
+        if not isinstance(knob, Fill) or not isinstance(setting, int) or abs(setting) > _FARTHEST:
+            return
+        if knob.role.kind in _POSITIONS or self._settings.locate:
             # A position tells only on an axis that is long enough to have it.
             for symbol in self._trials.feeds.planner.long_axes(knob.role.bounds):
                 if target.sizes.get(symbol, np.inf) <= abs(setting):

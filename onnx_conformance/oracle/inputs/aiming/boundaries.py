@@ -40,6 +40,8 @@ class Boundary:
     axis: int = 0
     meaning: Any = None
     """What a key stands for."""
+    is_reported: bool = True
+    """Whether it is worth a mention that no input reached it."""
 
 
 @dataclass(eq=False)
@@ -85,7 +87,7 @@ def aims_of(changes: Changes, thorough: bool) -> list[Aim]:
     for runner, ours, theirs in zip(changes.runners, found, found[::-1], strict=True):
         known = {_identity(node, it) for node, boundaries in theirs for it in boundaries}
         for node, boundaries in ours:
-            change = changes.of(node)
+            change = changes.of(runner, node) if boundaries else Change.NONE
             is_wanted = runner is changes.runners[0] and (thorough or node.op_type in _ALWAYS)
             if is_wanted or change >= (
                 Change.ALTERED if node.op_type in _KINKS else Change.REWIRED
@@ -126,7 +128,7 @@ def _identity(node: NodeProto, boundary: Boundary) -> tuple[Any, ...]:
 
 def _boundaries(node: NodeProto, runner: Runner, changes: Changes) -> Iterator[Boundary]:
     flow, operator, operand = runner.flow, node.op_type, node.input[0]
-    is_altered = changes.of(node) is Change.ALTERED
+    is_original = runner is changes.runners[0]
     if operator in COMPARISONS or operator == "Mod":
         yield from _meetings(Turn.STEP, node, flow)
     elif operator in EXTREMES:
@@ -145,12 +147,12 @@ def _boundaries(node: NodeProto, runner: Runner, changes: Changes) -> Iterator[B
         target = next((a.i for a in node.attribute if a.name == "to"), None)
         if target == TensorProto.BOOL:
             yield Boundary(Turn.POINT, operand)
-        elif target in _CEILINGS and is_altered and runner is changes.runners[1]:
-            yield Boundary(Turn.CEILING, operand, _CEILINGS[target])
+        elif target in _CEILINGS and not is_original and changes.is_altered(runner, node):
+            yield Boundary(Turn.CEILING, operand, _CEILINGS[target], is_reported=False)
     yield from (Boundary(Turn.POINT, operand, key, meaning=it) for key, it in entries_of(node))
-    if operator in _WINDOWS and is_altered:
+    if operator in _WINDOWS and changes.is_altered(runner, node):
         yield from _windows(node, flow)
-    if operator in _LOOKUPS and is_altered and runner is changes.runners[0]:
+    if operator in _LOOKUPS and is_original and operand in flow.constants:
         yield from _rows(node, changes)
 
 
@@ -191,26 +193,25 @@ def _windows(node: NodeProto, flow: Dataflow) -> Iterator[Boundary]:
 
 
 def _rows(node: NodeProto, changes: Changes) -> Iterator[Boundary]:
-    """Rows that the candidate's table has otherwise, or else some from end to end."""
+    """Rows that the candidate's table has otherwise; where it has none like it, the two ends."""
     old, new = (runner.flow for runner in changes.runners)
     position, axis = _LOOKUPS[node.op_type], _axes(node, old)[0]
-    table = old.constants.get(node.input[0])
-    if (
-        table is None
-        or position >= len(node.input)
-        or not -len(table.dims) <= axis < len(table.dims)
-    ):
+    table, index = old.constants[node.input[0]], [*node.input, "", ""][position]
+    if not index or index in old.constants or not -len(table.dims) <= axis < len(table.dims):
         return
-    rows: Array = np.arange(table.dims[axis])
-    for twin in (twin for ours, twin in changes.twins if ours is node):
-        tables = (files.tensor_array(it) for it in (table, new.constants[twin.input[0]]))
-        rows = _rows_apart(*(np.moveaxis(it, axis, 0) for it in tables))
+    looked_up = (it.input[0] for it in new.nodes if it.op_type in _LOOKUPS)
+    if old.digest(node.input[0]) in map(new.digest, looked_up):
+        return
+    turn = Turn.STEP if node.op_type == "Slice" else Turn.POINT
+    twin = next((twin for ours, twin in changes.twins if ours is node), None)
+    if twin is None:
+        yield Boundary(turn, index, table.dims[axis] - 1)
+        yield Boundary(turn, index, 0, is_reported=False)
+        return
+    tables = (files.tensor_array(it) for it in (table, new.constants[twin.input[0]]))
+    rows = _rows_apart(*(np.moveaxis(it, axis, 0) for it in tables))
     spread = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_PER_NODE)).astype(int)
-    for row in rows[spread].tolist():
-        if node.op_type == "Slice":
-            yield Boundary(Turn.STEP, node.input[position], row)
-        else:
-            yield Boundary(Turn.POINT, node.input[position], row)
+    yield from (Boundary(turn, index, row, is_reported=False) for row in rows[spread].tolist())
 
 
 def _rows_apart(old: Array, new: Array) -> Array:

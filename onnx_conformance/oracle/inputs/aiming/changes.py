@@ -1,19 +1,21 @@
 """Matches the nodes of two models by what they do, whatever their tensors are named."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from enum import IntEnum
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
 
 from onnx_conformance import files
 from onnx_conformance.oracle.execution.arrays import is_float, rounding_unit
-from onnx_conformance.oracle.execution.dataflow import Dataflow, digest_of
+from onnx_conformance.oracle.execution.dataflow import digest_of
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.roles import COMPARISONS, EXTREMES
-from onnx_conformance.protos.walk import subgraphs
+from onnx_conformance.protos.schemas import attribute_defaults, encode
+from onnx_conformance.protos.walk import opset_of
 
 # Their constants are limits and settings, which may change without any effect.
 _WITHOUT_WEIGHTS = {*COMPARISONS, *EXTREMES, "ConstantOfShape", "Dropout", "Pad", "Range", "Resize"}
@@ -28,30 +30,50 @@ class Change(IntEnum):
     ALTERED = 2  # It has none, or another number, with these attributes and constants.
 
 
+class Reweighting(NamedTuple):
+    node: NodeProto
+    twin: NodeProto
+    operands: int
+    """How many differ. Two may make up for each other."""
+
+
 class Labels:
-    """What each node of one model does."""
+    """What each node of one model does. Weights are read only for the nodes that are asked for."""
 
-    def __init__(self, flow: Dataflow) -> None:
-        self.flow = flow
-        self.nodes = [node for node in flow.nodes if node.op_type != "Constant" and node.output]
-        self.own = {id(node): self._own(node) for node in self.nodes}
-        self.wired = {id(node): self._wired(node) for node in self.nodes}
+    def __init__(self, runner: Runner) -> None:
+        self.flow = runner.flow
+        self._opset = opset_of(runner.inlined)
+        self._own: dict[int, int] = {}
 
-    def _own(self, node: NodeProto) -> int:
-        return hash((_operator(node), *map(self.flow.digest, node.input)))
+    @cached_property
+    def by_operator(self) -> dict[str, list[NodeProto]]:
+        nodes = defaultdict(list)
+        for node in self.flow.nodes:
+            nodes[node.op_type].append(node)
+        return nodes
 
-    def _wired(self, node: NodeProto) -> int:
-        producers = self.flow.producers
-        sources = [
-            self.flow.digest(name) or self.own.get(id(producers.get(name)), name)
-            for name in node.input
-        ]
-        return hash((self.own[id(node)], *sources))
+    def own(self, node: NodeProto) -> int:
+        if id(node) not in self._own:
+            self._own[id(node)] = hash((self._operator(node), *map(self.flow.digest, node.input)))
+        return self._own[id(node)]
+
+    def wired(self, node: NodeProto) -> int:
+        return hash((self.own(node), *map(self._source, node.input)))
+
+    def _source(self, name: str) -> Hashable:
+        node = None if name in self.flow.constants else self.flow.producers.get(name)
+        return self.flow.digest(name) or name if node is None else self.own(node)
+
+    def _operator(self, node: NodeProto) -> Hashable:
+        if not node.attribute:
+            return node.op_type, frozenset()
+        plain = {it.SerializeToString() for it in node.attribute if not it.HasField("g")}
+        return node.op_type, frozenset(plain - _defaults(node.op_type, self._opset))
 
     def weightless(self, node: NodeProto) -> Hashable:
         """The same for nodes that differ in nothing but their constants' values."""
         constants = map(self.flow.constants.get, node.input)
-        return _operator(node), *(it and (it.data_type, *it.dims) for it in constants)
+        return self._operator(node), *(it and (it.data_type, *it.dims) for it in constants)
 
     def maker(self, name: str) -> Hashable:
         """What kind of node a tensor comes from; for an input, its name."""
@@ -64,29 +86,50 @@ class Labels:
         """Sibling branches may give one name to different constants, so these are read anew."""
         held = [a.t for node in body.node if node.op_type == "Constant" for a in node.attribute]
         tensors = [tensor for tensor in (*body.initializer, *held) if tensor.data_type]
-        labels = [self.own.get(id(node)) or self.flow.digest(node.output[0]) for node in body.node]
+        labels = [
+            self.flow.digest(node.output[0]) if node.op_type == "Constant" else self.own(node)
+            for node in body.node
+        ]
         return frozenset(Counter([*filter(None, labels), *map(digest_of, tensors)]).items())
+
+
+Label = Callable[[Labels, NodeProto], int]
 
 
 class Changes:
     def __init__(self, original: Runner, candidate: Runner) -> None:
         self.runners = (original, candidate)
-        self._labels = old, new = Labels(original.flow), Labels(candidate.flow)
-        self._altered = _unmatched(old.own, new.own)
-        self._rewired = _unmatched(old.wired, new.wired)
+        self._labels = (Labels(original), Labels(candidate))
+        self._surpluses: dict[tuple[Label, str], Counter[int]] = {}
 
-    def of(self, node: NodeProto) -> Change:
-        if id(node) in self._altered:
+    def of(self, runner: Runner, node: NodeProto) -> Change:
+        if self.is_altered(runner, node):
             return Change.ALTERED
-        return Change.REWIRED if id(node) in self._rewired else Change.NONE
+        return Change.REWIRED if self._is_unmatched(Labels.wired, runner, node) else Change.NONE
+
+    def is_altered(self, runner: Runner, node: NodeProto) -> bool:
+        return self._is_unmatched(Labels.own, runner, node)
+
+    def _is_unmatched(self, label: Label, runner: Runner, node: NodeProto) -> bool:
+        """Whether the node's label is not equally frequent in both models."""
+        if (key := (label, node.op_type)) not in self._surpluses:
+            old, new = (
+                [label(labels, it) for it in labels.by_operator[node.op_type]]
+                for labels in self._labels
+            )
+            self._surpluses[key] = Counter(old)
+            self._surpluses[key].subtract(new)
+        return bool(self._surpluses[key][label(self._labels[runner is self.runners[1]], node)])
 
     @cached_property
     def twins(self) -> list[tuple[NodeProto, NodeProto]]:
         """Nodes of the original, each with the candidate's that has other values in a constant."""
         groups: dict[Hashable, tuple[list[NodeProto], ...]] = defaultdict(lambda: ([], []))
         for side, labels in enumerate(self._labels):
-            for node in labels.nodes:
-                if id(node) in self._altered:
+            for node in labels.flow.nodes:
+                has_weights = not labels.flow.constants.keys().isdisjoint(node.input)
+                is_shared = node.op_type in self._labels[1 - side].flow.operators
+                if has_weights and is_shared and self.is_altered(self.runners[side], node):
                     groups[labels.weightless(node)][side].append(node)
         pairs = []
         for ours, theirs in groups.values():
@@ -98,22 +141,23 @@ class Changes:
 
     def _are_twins(self, ours: NodeProto, theirs: NodeProto) -> bool:
         old, new = self._labels
-        return old.own[id(ours)] != new.own[id(theirs)] and all(
+        return old.own(ours) != new.own(theirs) and all(
             a == b or old.maker(a) == new.maker(b)
             for a, b in zip(ours.input, theirs.input, strict=True)
         )
 
     @cached_property
-    def reweighted(self) -> list[tuple[NodeProto, NodeProto]]:
+    def reweighted(self) -> list[Reweighting]:
         """The twins whose weights differ by more than rounding."""
-        return [pair for pair in self.twins if self._has_other_weights(*pair)]
+        found = (Reweighting(*pair, self._weights_apart(*pair)) for pair in self.twins)
+        return [it for it in found if it.operands]
 
-    def _has_other_weights(self, node: NodeProto, twin: NodeProto) -> bool:
+    def _weights_apart(self, node: NodeProto, twin: NodeProto) -> int:
         old, new = (runner.flow.constants for runner in self.runners)
-        return node.op_type not in _WITHOUT_WEIGHTS and any(
+        return sum(
             _differ(old[ours], new[theirs], at == 0 or node.op_type in _WITH_INTEGER_WEIGHTS)
             for at, (ours, theirs) in enumerate(zip(node.input, twin.input, strict=True))
-            if ours in old
+            if ours in old and node.op_type not in _WITHOUT_WEIGHTS
         )
 
     def new_branches(self) -> Iterator[tuple[Runner, NodeProto, AttributeProto]]:
@@ -121,15 +165,17 @@ class Changes:
         for runner, ours, theirs in zip(
             self.runners, self._labels, self._labels[::-1], strict=True
         ):
-            known = {theirs.of_body(body) for node in theirs.nodes for body in subgraphs(node)}
-            for node in (node for node in ours.nodes if node.op_type == "If"):
+            known = {theirs.of_body(it.g) for n in theirs.by_operator["If"] for it in n.attribute}
+            for node in ours.by_operator["If"]:
                 new = (it for it in node.attribute if ours.of_body(it.g) not in known)
                 yield from ((runner, node, branch) for branch in new)
 
 
-def _operator(node: NodeProto) -> Hashable:
-    plain = (it for it in node.attribute if it.type != AttributeProto.GRAPH)
-    return node.op_type, frozenset(it.SerializeToString() for it in plain)
+@cache
+def _defaults(operator: str, opset: int) -> frozenset[bytes]:
+    """Some optimizers spell these attributes out."""
+    defaults = attribute_defaults(operator, opset).items()
+    return frozenset(encode(operator, opset, *it).SerializeToString() for it in defaults)
 
 
 def _differ(old: TensorProto, new: TensorProto, counts_integers: bool) -> bool:
@@ -142,10 +188,3 @@ def _differ(old: TensorProto, new: TensorProto, counts_integers: bool) -> bool:
         np.allclose(was[it].astype(float), now[it].astype(float), share, 0, equal_nan=True)
         for it in chunks
     )
-
-
-def _unmatched(old: dict[int, int], new: dict[int, int]) -> set[int]:
-    """The nodes whose label is not equally frequent in both models."""
-    surplus = Counter(old.values())
-    surplus.subtract(new.values())
-    return {node for node, label in (old | new).items() if surplus[label]}

@@ -89,12 +89,13 @@ class _PartFinder:
 
     def weights(self) -> Iterator[Part]:
         original, candidate = self._changes.runners
-        for node, twin in self._changes.reweighted:
+        for node, twin, operands in self._changes.reweighted:
             name = node.output[0]
             watched = [(original, name), (candidate, twin.output[0])]
             description = f"the changed weights behind tensor {name} never showed"
             inputs = self._deciding(original, node, node.input)
-            yield Part(description, name, inputs, True, watched, partial(_differ, watched))
+            shows = partial(_differ if operands == 1 else _ran, watched)
+            yield Part(description, name, inputs, True, watched, shows)
 
     def branches(self) -> Iterator[Part]:
         for runner, node, branch in self._changes.new_branches():
@@ -112,7 +113,7 @@ class _PartFinder:
 
     def boundary(self, aim: Aim) -> Part | None:
         boundary, node, runner = aim.boundary, aim.node, aim.runner
-        if aim.change is not Change.ALTERED or boundary.turn is Turn.CEILING or not aim.is_new:
+        if aim.change is not Change.ALTERED or not boundary.is_reported or not aim.is_new:
             return None
         tensors = list(filter(None, (boundary.tensor, boundary.against)))
         level = f"tensor {boundary.against}" if boundary.against else _shown(boundary.level)
@@ -142,6 +143,10 @@ def _shown(level: object) -> str:
 def _differ(twins: list[Watched], seen: dict[Runner, Seen]) -> list[bool]:
     old, new = (seen[runner].get(name, ()) for runner, name in twins)
     return [len(old) != len(new) or not all(map(identical, old, new))]
+
+
+def _ran(twins: list[Watched], seen: dict[Runner, Seen]) -> list[bool]:
+    return [bool(seen[runner].get(name)) for runner, name in twins]
 
 
 def _truths(watched: Watched, seen: dict[Runner, Seen]) -> set[bool]:

@@ -1,7 +1,7 @@
 """The ways to vary an input by one number."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import copysign, isfinite
@@ -19,6 +19,7 @@ from onnx_conformance.oracle.inputs.values import largest_safe
 Search = tuple[float, float, float]
 """Where to start looking for a boundary, the first stride, and where to end."""
 
+LONG_AXIS = 72
 _LARGEST_SIZE = 2**20
 _LARGEST_FLOAT = 1e12  # Its cube is still a float32.
 
@@ -61,13 +62,20 @@ class Knob(ABC):
         return 2**-10 if self.high >= _LARGEST_FLOAT else 2**-5
 
 
+@dataclass
 class Size(Knob):
+    dispensable: Collection[str] = ()
+    """Symbols that become 1 beside a long axis."""
+
     @classmethod
-    def of(cls, symbol: str, may_be_empty: bool) -> "Size":
-        return cls(symbol, 0 if may_be_empty else 1, _LARGEST_SIZE)
+    def of(cls, symbol: str, may_be_empty: bool, dispensable: Collection[str]) -> "Size":
+        return cls(symbol, 0 if may_be_empty else 1, _LARGEST_SIZE, True, dispensable)
 
     def turned(self, base: Target, setting: Any) -> Target:
-        return replace(base, sizes=resized(base.sizes, self.name, int(setting)))
+        sizes = resized(base.sizes, self.name, int(setting))
+        if setting > LONG_AXIS:
+            sizes |= {it: 1 for it in self.dispensable if sizes[it] != setting}
+        return replace(base, sizes=sizes)
 
     def searches(self, base: Target) -> Sequence[Search]:
         return (base.sizes[self.name], 8, self.high), (base.sizes[self.name], -1, self.low)

@@ -11,7 +11,7 @@ from onnx_conformance.oracle.execution.arrays import is_float
 from onnx_conformance.oracle.execution.dataflow import moves_values, reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.boundaries import Aim, Turn, offsets
-from onnx_conformance.oracle.inputs.aiming.changes import Change, Changes
+from onnx_conformance.oracle.inputs.aiming.changes import Changes
 from onnx_conformance.oracle.inputs.aiming.knobs import Edit, Fill, Gain, Knob, Leading, Size
 from onnx_conformance.oracle.inputs.aiming.roots import RootFinder
 from onnx_conformance.oracle.inputs.rehearsal import Rehearser
@@ -104,8 +104,14 @@ class Steering:
         if is_data or operators & _PRODUCTS or (names and not operators & _MEASURES):
             return list(edits)  # Sizes only stir such values.
         symbols = planner.symbols_of(flow.upstream(tensors))[:_MOST_KNOBS]
-        sizes = [Size.of(it, it in planner.caches) for it in symbols if it in base[0].sizes]
-        return [*edits, *sorted(sizes, key=lambda size: size.low)]
+        # A candidate that newly tests a size answers for an empty axis too.
+        tests_size = aim.is_new and aim.runner is self._changes.runners[1]
+        sizes = [
+            Size.of(it, tests_size or it in planner.caches, self._trials.dispensable)
+            for it in symbols
+            if it in base[0].sizes
+        ]
+        return [*edits, *sorted(sizes, key=lambda size: size.name not in planner.caches)]
 
     def _edits(self, names: set[str], feed: Feed) -> list[Edit]:
         feeds = self._trials.feeds
@@ -122,9 +128,10 @@ class Steering:
 
     def _takes_nan(self, name: str) -> bool:
         """Not where it would reach a changed node that the specification leaves free on NaN."""
+        original = self._changes.runners[0]
         return not any(
-            node.op_type in _UNDEFINED_ON_NAN and self._changes.of(node) is Change.ALTERED
-            for node, _ in self._changes.runners[0].flow.reach(name, _passes_nan)
+            node.op_type in _UNDEFINED_ON_NAN and self._changes.is_altered(original, node)
+            for node, _ in original.flow.reach(name, _passes_nan)
         )
 
     def _margin(self, aim: Aim, base: Base, knob: Knob, end: int, setting: float) -> float | None:

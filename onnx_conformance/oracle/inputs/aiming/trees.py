@@ -2,8 +2,8 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, product
 from math import nan
 from typing import Any, NamedTuple
 
@@ -59,27 +59,38 @@ def telling_rows(node: NodeProto, others: Sequence[NodeProto]) -> list[Row]:
 
 
 def _corners(leaf: Leaf) -> Iterator[Row]:
-    """At the leaf's edges, just inside them for when rounding blurs those, and with NaN."""
+    """Just inside the leaf's edges, where rounding blurs nothing; at them; and with NaN."""
     tests = defaultdict(list)
     for split, outcome in leaf.path:
         tests[split.feature].append((split, outcome))
-    inside = {}
+    exact = {feature: _passing(own, _at) or [0.0] for feature, own in tests.items()}
+    safe = {feature: _passing(own, _beside) or exact[feature] for feature, own in tests.items()}
+    corner = {feature: values[0] for feature, values in safe.items()}
+    for inside, end in product((safe, exact), (0, -1)):
+        yield {feature: values[end] for feature, values in inside.items()}
     for feature, own in tests.items():
-        nearby = {it for split, _ in own for level in split.levels for it in _beside(level)}
-        passing = [it for it in nearby if all(split.passes(it) == went for split, went in own)]
-        inside[feature] = sorted(passing) or [0.0]
-    for place in (0, -1, 1, -2):
-        yield {feature: values[place % len(values)] for feature, values in inside.items()}
-    for feature, own in tests.items():
+        if any(len(split.levels) > 1 for split, _ in own):  # A set has no inside.
+            yield from (corner | {feature: member} for member in exact[feature][1:-1])
         is_tested = any(split.takes_missing for split, _ in own)
         if is_tested and all(split.takes_missing == went for split, went in own):
-            yield {other: values[0] for other, values in inside.items()} | {feature: nan}
+            yield corner | {feature: nan}
+
+
+def _passing(
+    tests: list[tuple[Split, bool]], around: Callable[[float], list[float]]
+) -> list[float]:
+    nearby = {it for split, _ in tests for level in split.levels for it in around(level)}
+    return sorted(it for it in nearby if all(split.passes(it) == went for split, went in tests))
 
 
 def _beside(level: float) -> list[float]:
     step = (abs(level) or 1) * _NEARNESS
-    neighbours = np.nextafter(np.float32(level), _OUTWARDS) if level else ()
-    return [level, level - step, level + step, *map(float, neighbours)]
+    return [level - step, level + step]
+
+
+def _at(level: float) -> list[float]:
+    """Kernels may flush the neighbours of 0."""
+    return [level, *(np.nextafter(np.float32(level), _OUTWARDS).tolist() if level else _beside(0))]
 
 
 def _leaves(node: NodeProto) -> Iterator[Leaf]:
