@@ -107,9 +107,17 @@ def needed_bytes(tensor: TensorProto) -> int | None:
 
 
 def loaded_size(model: ModelProto) -> int:
-    """About the bytes of the tensors in memory. Asking protobuf would serialize them all."""
-    loaded = (tensor for tensor in all_tensors(model) if not is_external(tensor))
-    return sum(needed_bytes(tensor) or prod(tensor.dims) for tensor in loaded)
+    """About the bytes of the tensors in memory. Asking protobuf would serialize them all.
+
+    A tensor that is neither in memory nor at a known place is refused.
+    """
+    size = 0
+    for tensor in all_tensors(model):
+        if is_external(tensor):
+            extent_of(tensor)
+        else:
+            size += needed_bytes(tensor) or prod(tensor.dims)
+    return size
 
 
 def stored_size(model: ModelProto) -> int:

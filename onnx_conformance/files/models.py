@@ -72,8 +72,6 @@ def adopt(model: ModelProto) -> ModelProto:
 
     Then a copy is returned whose large tensors lie in a temporary folder until Python exits.
     """
-    for tensor in filter(external.is_external, external.all_tensors(model)):
-        external.extent_of(tensor)
     if external.loaded_size(model) < limits.MAX_PROTOBUF_BYTES // 2:
         return model
     with suppress(EncodeError):

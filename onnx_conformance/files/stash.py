@@ -14,6 +14,7 @@ from onnx import ModelProto, TensorProto
 from onnx_conformance.files import external, limits
 from onnx_conformance.files.disk import writing
 from onnx_conformance.files.external import Extent
+from onnx_conformance.files.models import adopt
 from onnx_conformance.protos.walk import all_graphs
 
 _FILE = "weights.data"
@@ -28,12 +29,11 @@ class WeightStash(ExitStack):
 
     def lighten(self, model: ModelProto) -> ModelProto:
         """A copy whose large tensors are external; the model itself where it is light."""
-        size = external.loaded_size(model)
-        if size < limits.HEAVY_BYTES:
+        if external.loaded_size(model) < limits.HEAVY_BYTES:
             return model
+        model = adopt(model)
         limits.release_memory()
         extents = [self._store(tensor) for tensor in _large_tensors(model)]
-        limits.require_memory(size)  # Protobuf may crash where it cannot finish a copy.
         # A message keeps the memory of its cleared fields for as long as it lives.
         light: ModelProto = ModelProto.FromString(_serialized_with(extents, model))
         limits.release_memory()
@@ -61,6 +61,7 @@ class WeightStash(ExitStack):
 
 
 def _serialized_with(extents: list[Extent | None], model: ModelProto) -> bytes:
+    limits.require_memory(external.loaded_size(model))  # Protobuf may crash in a failed copy.
     copy = deepcopy(model)
     for tensor, extent in zip(_large_tensors(copy), extents, strict=True):
         if extent is not None:

@@ -19,7 +19,10 @@ def run_optimizer(optimizer: Optimizer, model: ModelProto, job: Job, verify: Ver
         with optimizer:
             result = _optimized(optimizer, model)
     except OptimizerFailed as error:
-        return Optimized(model, [], [LeftOut(optimizer.spec, error.verdict)])
+        verdict = error.verdict
+        if limits.is_out_of_memory(verdict.detail) or "SIGKILL" in verdict.detail:
+            verdict = Verdict("undecided", f"there is not enough memory: {verdict.detail}")
+        return Optimized(model, [], [LeftOut(optimizer.spec, verdict)])
     restore_metadata(result, model)
     job.progress(f"verifying the result of {optimizer.name}")
     if verdict := verify(result, optimizer):

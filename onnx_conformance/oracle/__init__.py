@@ -110,7 +110,7 @@ def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -
 
 def _load(model: Model, require_opset: bool = True) -> ModelProto:
     if isinstance(model, ModelProto):
-        return files.adopt(model)
+        return model
     if not isinstance(model, str | os.PathLike):
         raise UsageError(f"a model is a ModelProto or a path, not {type(model).__name__}")
     return files.load_model(model, require_opset=require_opset)

@@ -99,6 +99,14 @@ def test_a_result_that_asks_for_more_memory_than_there_is_is_not_a_fault():
     assert (verdict, "not enough memory" in verdict.detail) == ("undecided", True)
 
 
+def test_an_optimizer_that_runs_out_of_memory_is_not_at_fault():
+    def greedy(_):
+        raise MemoryError
+
+    with pytest.warns(StepLeftOut, match="undecided: there is not enough memory"):
+        optimize(model("(float[1] x) => (float[1] y) { y = Neg(x) }"), optimizers=[greedy])
+
+
 def test_a_killed_child_blames_no_model(monkeypatch):
     def killed(*_):
         raise ChildDied(-9, "\noracle step: run 1 candidate\n")
