@@ -49,6 +49,11 @@ def test_a_window_too_long_to_try_is_undecided():
     assert "never crossed 500000" in verdict.detail and "input_ids" in verdict.detail
 
 
+def test_the_same_long_window_in_other_words_is_equal():
+    mirrored = {r"Less\(distance, window\)": "Greater(window, distance)"}
+    assert compare(decoder(window=500_000), decoder(mirrored, window=500_000)) == "equal"
+
+
 def test_a_search_for_sizes_runs_nothing_vast():
     text = """(float[N] x) => (float[?,?] y) {
         a = Unsqueeze(x, second) b = Unsqueeze(a, second) square = Mul(a, x) cube = Mul(b, square)

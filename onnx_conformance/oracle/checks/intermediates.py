@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.execution.dataflow import reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.changes import Changes
 from onnx_conformance.oracle.settings import Feed
@@ -12,6 +13,7 @@ from onnx_conformance.oracle.verdict import Verdict
 
 ORDER = 140
 _DEEP_NODES = 32
+_MANY_NODES = 200
 _MOST_INPUTS = 48
 
 
@@ -41,7 +43,10 @@ def check(comparison: Comparison) -> Verdict | None:
 def _look(original: Runner, candidate: Runner, feeds: Sequence[Feed]) -> Verdict | None:
     """Compare the intermediates on the first input, and on each that takes a new branch."""
     seen: set[str] = set()
-    for feed in feeds[: _MOST_INPUTS if "If" in original.flow.operators else 1]:
+    conditions = [node.input[0] for node in original.flow.nodes if node.op_type == "If"]
+    is_steered = not original.flow.upstream(conditions, reads_values).isdisjoint(feeds[0])
+    is_cheap = bool(conditions) and len(original.flow.nodes) < _MANY_NODES
+    for feed in feeds[: _MOST_INPUTS if is_steered or is_cheap else 1]:
         trace = original.interpreter.run(feed)
         computed = {tensor.name for step in trace.steps for tensor in step.outputs}
         if seen >= computed:

@@ -23,7 +23,7 @@ _FEW_ELEMENTS = 4
 _MANY_NODES = 200
 _HARMLESS_SIZE = 72
 _HARMLESS_VOLUME = 2**13
-_SPARE_BYTES = 100e6  # What the tensors of a trial may take, beyond twice those of the first.
+_SPARE_BYTES = 130e6  # What the tensors of a trial may take, beyond twice those of the first.
 _GROWTH = 500  # Until there is a first: how many times its inputs' bytes, as in an image model.
 _MOST_LARGE_TRIALS = 8  # Counted in the most that one may take, since they take time too.
 

@@ -13,7 +13,7 @@ from onnx_conformance.oracle.execution.arrays import Array
 from onnx_conformance.oracle.execution.dataflow import reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.boundaries import OPERATORS, Aim, Turn, aims_of
-from onnx_conformance.oracle.inputs.aiming.changes import Change, Changes
+from onnx_conformance.oracle.inputs.aiming.changes import Changes
 from onnx_conformance.oracle.inputs.aiming.features import targets_for
 from onnx_conformance.oracle.inputs.aiming.knobs import LONG_AXIS, Fill, Knob, Size
 from onnx_conformance.oracle.inputs.aiming.steering import Base, Steering
@@ -26,7 +26,10 @@ from onnx_conformance.oracle.inputs.trials import Target, Trial, Trials
 from onnx_conformance.oracle.inputs.values import Style
 from onnx_conformance.oracle.settings import Settings
 
-_MOST_TRIALS = 256
+_MOST_TRIALS, _LEAST_TRIALS = 256, 24
+_MOST_WORK = 12_000  # In nodes run, since weighing a difference takes time for each.
+_ELEMENTS_PER_NODE = 3000
+_SHARE_FOR_THE_UNCHANGED = 0.25
 _MOST_COSTLY_TRIALS = 12
 _MOST_STEPS = 3000
 _MOST_BASES = 24
@@ -51,7 +54,7 @@ class Aimer:
         self._bases: list[Base] = []
         self._tried: set[tuple[Any, ...]] = set()
         self._marks: dict[str, dict[str, Any]] = defaultdict(dict)
-        self._left = 0
+        self._tries = self._most_tries = 0
 
     @cached_property
     def changes(self) -> Changes:
@@ -79,16 +82,29 @@ class Aimer:
         if typical is None or first is None or is_same:
             return
         self._bases = [(typical, first)]
-        self._left = _MOST_COSTLY_TRIALS if self._trials.is_costly else _MOST_TRIALS
+        elements = sum(getattr(value, "size", 1) for value in first.values())
+        work = (1 + len(self._runners[0].flow.nodes)) * (1 + elements / _ELEMENTS_PER_NODE)
+        affordable = max(int(_MOST_WORK / work), _LEAST_TRIALS)
+        self._most_tries = _MOST_COSTLY_TRIALS if self._trials.is_costly else affordable
         yield from self._switches()
         if self._operators & TREES:
             yield from self._attempts(self._leaves())
         # The way into a branch must be known before what lies inside it can be aimed at.
         for aim in sorted(self.aims, key=lambda aim: not self._opens_branch(aim)):
-            if self._left > 0:
+            is_wanted = aim.is_changed or self._opens_branch(aim) or self._has_spare_tries
+            if is_wanted and self._has_tries:
                 yield from self._at(aim)
-        self._left = max(self._left, _MIXTURES)
-        yield from self._attempts(self._mixtures())
+        attempts = map(self._trials.attempt, self._mixtures())
+        yield from (found[1] for found in attempts if found)
+
+    @property
+    def _has_tries(self) -> bool:
+        return self._tries < min(self._most_tries, _MOST_TRIALS)
+
+    @property
+    def _has_spare_tries(self) -> bool:
+        is_early = self._tries < _SHARE_FOR_THE_UNCHANGED * self._most_tries
+        return is_early and not self._trials.is_costly
 
     def _opens_branch(self, aim: Aim) -> bool:
         return aim.node.output[0] in self._conditions
@@ -97,12 +113,12 @@ class Aimer:
         styles = _BRANCH_STYLES if opens_branch and not self._trials.is_costly else [Style.UNIT]
         for target in targets:
             for style in styles[: 1 if self._settings.has_tolerance else None]:
-                if self._left <= 0:
+                if not self._has_tries:
                     return
                 if (found := self._trials.attempt(replace(target, style=style))) is None:
                     break
                 target, trial = found
-                self._left -= 1
+                self._tries += 1
                 if opens_branch and style is Style.UNIT and len(self._bases) < _MOST_BASES:
                     self._bases.append((target, trial.feed))
                 yield trial
@@ -135,14 +151,11 @@ class Aimer:
 
     def _at(self, aim: Aim) -> Iterator[Trial]:
         steering, opens_branch = self._steering, self._opens_branch(aim)
-        is_changed = aim.is_new or aim.change is Change.ALTERED
-        if self._trials.is_costly and not (is_changed or opens_branch):
-            return
         if (base := steering.base_for(aim, self._bases)) is None:
             return
         carriers = steering.carriers(aim, base[1])
         found: list[tuple[Knob, Any]] = [(knob, aim.boundary.level) for knob in carriers]
-        needs_tie = is_changed and aim.boundary.turn in (Turn.STEP, Turn.POINT)
+        needs_tie = aim.is_changed and aim.boundary.turn in (Turn.STEP, Turn.POINT)
         skips_search = not needs_tie and steering.is_straddled(aim, base, carriers)
         was_long = False
         for knob, root in chain(found, () if skips_search else steering.roots(aim, base, carriers)):
@@ -151,7 +164,9 @@ class Aimer:
                 settings, was_long = settings[: 1 if was_long else None], True
             if isinstance(knob, Fill) and knob.role.kind not in _POSITIONS[1:]:
                 self._marks[knob.name].update({repr(it): it for it in settings})
-                if knob in carriers and not (is_changed or opens_branch or self._settings.locate):
+                if knob in carriers and not (
+                    aim.is_changed or opens_branch or self._settings.locate
+                ):
                     continue  # The mixtures are enough.
             refused = self._trials.too_large
             targets = (it for setting in settings for it in self._turned(knob, base, setting))
@@ -173,7 +188,9 @@ class Aimer:
         yield (target := knob.turned(base[0], setting))
         if not isinstance(knob, Fill) or not isinstance(setting, int) or abs(setting) > _FARTHEST:
             return
-        if knob.role.kind in _POSITIONS or self._settings.locate:
+        if knob.role.kind in _POSITIONS or (
+            self._settings.locate and knob.name not in self._conditions
+        ):
             # A position tells only on an axis that is long enough to have it.
             for symbol in self._trials.feeds.planner.long_axes(knob.role.bounds):
                 if target.sizes.get(symbol, np.inf) <= abs(setting):
@@ -184,8 +201,10 @@ class Aimer:
         marks = {name: list(found.values()) for name, found in self._marks.items() if found}
         tests = {id(aim.node) for aim in self.aims if aim.node.op_type in COMPARISONS}
         has_logic = self._settings.locate and len(tests) > 1 and self._operators & _LOGIC
-        count = _MIXTURES_FOR_LOGIC if has_logic and not self._trials.is_costly else _MIXTURES
-        for turn in range(count if marks else 0):
+        for turn in range((_MIXTURES_FOR_LOGIC if has_logic else _MIXTURES) if marks else 0):
+            if turn >= _MIXTURES and not self._has_spare_tries:
+                return
+            self._tries += 1
             share = (0.4, 1.0, 0.9)[turn % 3]
             edits = {name: partial(_sprinkled, it, share) for name, it in marks.items()}
             yield replace(self._bases[0][0], edits=edits)

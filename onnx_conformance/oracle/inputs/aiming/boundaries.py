@@ -39,7 +39,7 @@ class Boundary:
     against: str = ""
     axis: int = 0
     meaning: Any = None
-    """What a key stands for."""
+    """What a key stands for; for an order comparison, whether a tie counts as below."""
     is_reported: bool = True
     """Whether it is worth a mention that no input reached it."""
 
@@ -57,8 +57,13 @@ class Aim:
     is_out_of_reach: bool = False
     """Whether an input would cross it, but is too large to run."""
 
+    @property
+    def is_changed(self) -> bool:
+        return self.is_new or self.change is Change.ALTERED
+
 
 _KINKS = frozenset({"Abs", "Celu", "Elu", "LeakyRelu", "PRelu", "Relu", "Selu", "Sign"})
+_TIE_IS_BELOW = {"Less": False, "GreaterOrEqual": False, "LessOrEqual": True, "Greater": True}
 _THRESHOLDS = {"Binarizer": 0.0, "Shrink": 0.5, "ThresholdedRelu": 1.0}
 _WINDOWS = frozenset({"Attention", "GroupQueryAttention", "Slice", "Trilu"})
 _LOOKUPS = {"Gather": 1, "GatherElements": 1, "Slice": 2}
@@ -123,7 +128,11 @@ def _deciding(flow: Dataflow) -> list[NodeProto]:
 
 
 def _identity(node: NodeProto, boundary: Boundary) -> tuple[Any, ...]:
-    return node.op_type, repr(boundary.level), repr(boundary.meaning)
+    """The same for `x < 5`, `5 > x` and, among integers, `x <= 4`."""
+    level, meaning = boundary.level, boundary.meaning
+    if node.op_type not in _TIE_IS_BELOW or boundary.against:
+        return node.op_type, repr(level), repr(meaning)
+    return (level + meaning, False) if isinstance(level, int) else (level, meaning)
 
 
 def _boundaries(node: NodeProto, runner: Runner, changes: Changes) -> Iterator[Boundary]:
@@ -167,7 +176,9 @@ def _meetings(turn: Turn, node: NodeProto, flow: Dataflow) -> Iterator[Boundary]
         elif not (ours and theirs):
             for level in dict.fromkeys(ours or theirs):
                 is_key = isinstance(level, str)
-                yield Boundary(Turn.POINT if is_key else turn, second if ours else first, level)
+                tensor, tie = second if ours else first, _TIE_IS_BELOW.get(node.op_type)
+                meaning = None if tie is None else tie != bool(ours)
+                yield Boundary(Turn.POINT if is_key else turn, tensor, level, meaning=meaning)
 
 
 def _axes(node: NodeProto, flow: Dataflow) -> list[int]:
