@@ -139,6 +139,14 @@ def tensor_array(tensor: TensorProto) -> NDArray[Any]:
     )
 
 
+def mapped_array(tensor: TensorProto) -> NDArray[Any]:
+    """An external tensor's values, which take memory only while they are in use."""
+    extent, dtype = extent_of(tensor), helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    if extent.length != needed_bytes(tensor) or extent.offset % dtype.itemsize:
+        return tensor_array(tensor)  # It is packed, or not aligned.
+    return np.asarray(np.memmap(extent.file, dtype, "r", extent.offset, tuple(tensor.dims)))
+
+
 def entries_of(tensor: TensorProto) -> dict[str, str]:
     return {entry.key: entry.value for entry in tensor.external_data}
 

@@ -7,15 +7,14 @@ from collections import ChainMap
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from math import prod
 from typing import Any
 
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from onnx_conformance import files
-from onnx_conformance.files.external import extent_of
-from onnx_conformance.oracle.execution.kernels import Dialect, Operation, Values
+from onnx_conformance.files.external import mapped_array
+from onnx_conformance.oracle.execution.kernels import Dialect, Operation, Values, in_order
 from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.protos.walk import STANDARD_DOMAINS
@@ -34,14 +33,7 @@ class TracedTensor:
     def value(self) -> Any:
         """A weight that stayed on disk is mapped at each use, so that only one is in memory."""
         stored = self.stored
-        return _mapped(stored) if isinstance(stored, TensorProto) else stored
-
-
-def _mapped(tensor: TensorProto) -> Any:
-    extent, dtype = extent_of(tensor), helper.tensor_dtype_to_np_dtype(tensor.data_type)
-    if extent.length != prod(tensor.dims) * dtype.itemsize or extent.offset % dtype.itemsize:
-        return files.tensor_array(tensor)  # It is packed, or not aligned.
-    return np.asarray(np.memmap(extent.file, dtype, "r", extent.offset, tuple(tensor.dims)))
+        return mapped_array(stored) if isinstance(stored, TensorProto) else stored
 
 
 @dataclass(eq=False, slots=True)
@@ -82,7 +74,7 @@ class Body:
             helper.make_node("Constant", [], [tensor.values.name], sparse_value=tensor)
             for tensor in graph.sparse_initializer
         ]
-        for node in _in_order([*sparse, *graph.node], dialect):
+        for node in in_order([*sparse, *graph.node], dialect):
             self._add(node, varying)
         kept = {"", *self.outputs}
         self.last_readers = {
@@ -110,23 +102,6 @@ def _constant(name: str, tensor: TensorProto) -> TracedTensor:
     return TracedTensor(
         name, tensor if files.is_external(tensor) else files.tensor_array(tensor), True
     )
-
-
-def _in_order(nodes: Sequence[NodeProto], dialect: Dialect) -> list[Operation]:
-    """onnxruntime accepts nodes in any order."""
-    pending = [Operation(node, dialect) for node in reversed(nodes)]
-    producers = {name: operation for operation in pending for name in operation.outputs}
-    ordered: dict[Operation, None] = {}
-    entered = set()
-    while pending:
-        operation = pending.pop()
-        needs = [producers[name] for name in operation.inputs if name in producers]
-        if operation in entered or all(need in ordered for need in needs):
-            ordered[operation] = None
-        else:
-            entered.add(operation)
-            pending += [operation, *needs]
-    return list(ordered)
 
 
 class Interpreter:

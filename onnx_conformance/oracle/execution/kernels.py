@@ -136,6 +136,23 @@ class Operation:
         return bytes(anonymous.SerializeToString())
 
 
+def in_order(nodes: Sequence[NodeProto], dialect: Dialect) -> list[Operation]:
+    """onnxruntime accepts nodes in any order."""
+    pending = [Operation(node, dialect) for node in reversed(nodes)]
+    producers = {name: operation for operation in pending for name in operation.outputs}
+    ordered: dict[Operation, None] = {}
+    entered = set()
+    while pending:
+        operation = pending.pop()
+        needs = [producers[name] for name in operation.inputs if name in producers]
+        if operation in entered or all(need in ordered for need in needs):
+            ordered[operation] = None
+        else:
+            entered.add(operation)
+            pending += [operation, *needs]
+    return list(ordered)
+
+
 def _captured(node: NodeProto) -> list[str]:
     names: list[str] = []
     for graph in subgraphs(node):
