@@ -20,7 +20,8 @@ class Kept:
 
 @dataclass
 class Rewrite:
-    operators: tuple[str, ...]
+    bulk: int
+    """It gets that many times less effort than a small rewrite."""
     graphs: list[Kept] = field(default_factory=list)
     features: set[int] = field(default_factory=set)
     effort: int = 0
@@ -40,7 +41,9 @@ class Corpus:
         """Keep the graph if its rewrite is new, or has met something new."""
         if recipe.count(".") >= _MOST_STEPS:
             return
-        rewrite = self.rewrites.setdefault(sighting.operators, Rewrite(sighting.operators))
+        if sighting.operators not in self.rewrites:
+            self.rewrites[sighting.operators] = Rewrite(self._bulk_of(sighting.operators))
+        rewrite = self.rewrites[sighting.operators]
         is_full = len(rewrite.features) >= _MOST_FEATURES_OF_A_REWRITE
         if is_full or sighting.features <= rewrite.features:
             return
@@ -59,10 +62,12 @@ class Corpus:
         return min(self.rewrites.values(), key=self.staleness, default=None)
 
     def staleness(self, rewrite: Rewrite) -> int:
-        """A long list of operators is mostly several rewrites at once, and gets less effort.
-
-        So does a rewrite of a pass that has many, as constant folding has.
-        """
-        size = max(len(rewrite.operators) - 1, 1)
+        """The rewrites of one pass share its effort, since constant folding alone has hundreds."""
         rivals = max(self._rewrites_of_passes[rewrite.passes], 1)
-        return (rewrite.effort + _HEAD_START) * size * rivals
+        return (rewrite.effort + _HEAD_START) * rewrite.bulk * rivals
+
+    def _bulk_of(self, operators: tuple[str, ...]) -> int:
+        """A list of operators that shorter ones make up is mostly those rewrites side by side."""
+        names, size = set(operators), len(operators)
+        shorter = (it for it in self.rewrites if len(it) < size and names.issuperset(it))
+        return size * (size - 1) if names == set().union(*shorter) else (size + 1) // 2

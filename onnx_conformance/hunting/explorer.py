@@ -62,12 +62,13 @@ class Explorer:
     def _cut_down(self, parent: Parent) -> str:
         """The recipe of the smallest part around the rewrite in which it still fires."""
         cutter, nodes = Cutter(model := self._builder.build(parent.recipe)), set(parent.nodes)
-        written = [name for index in nodes for name in model.graph.node[index].output]
-        near, operators = nodes | cutter.neighbours(nodes), set(cutter.operators)
-        for part in (nodes, near, (near | cutter.ancestors(written)) & operators):
-            if not part or part == operators:
-                break
-            recipe = joined(parent.recipe, keeping(part))
+        near, operators = cutter.with_neighbours(nodes), set(cutter.operators)
+        far = near | cutter.ancestors(
+            it for index in nodes for it in model.graph.node[index].output
+        )
+        parts = (nodes, cutter.with_producers(nodes), near, far & operators)
+        for step in dict.fromkeys(keeping(part) for part in parts if part and part != operators):
+            recipe = joined(parent.recipe, step)
             with suppress(OptimizerFailed, Rejected):
                 before = self._builder.build(recipe)
                 seen = sightings(before, self._optimizer(before)) if before.graph.output else ()

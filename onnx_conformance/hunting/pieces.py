@@ -5,12 +5,12 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 
-from onnx import ModelProto
+from onnx import ModelProto, numpy_helper
 
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files import stored_size
+from onnx_conformance.files.external import all_tensors, is_external, stored_size, tensor_array
 from onnx_conformance.triage.changes import passes_checker
 from onnx_conformance.triage.cutting import Cutter
 
@@ -46,14 +46,13 @@ def _pieces(model: ModelProto, random: Random) -> Iterator[ModelProto]:
     for start in random.sample(starts, min(len(starts), _MOST_PIECES)):
         nodes = {start}
         for _ in range(random.randrange(1, _MOST_NODES)):
-            nodes.add(random.choice(sorted(cutter.neighbours(nodes) - nodes or nodes)))
+            nodes.add(random.choice(sorted(cutter.with_neighbours(nodes) - nodes or nodes)))
         operators = tuple(model.graph.node[index].op_type for index in sorted(nodes))
         if operators not in seen:
             seen.add(operators)
             piece = cutter.part(nodes)
-            if (
-                piece.graph.output
-                and stored_size(piece) <= _LARGEST_PIECE
-                and passes_checker(piece)
-            ):
-                yield piece
+            if stored_size(piece) <= _LARGEST_PIECE and piece.graph.output:
+                for tensor in filter(is_external, all_tensors(piece)):
+                    tensor.CopyFrom(numpy_helper.from_array(tensor_array(tensor), tensor.name))
+                if passes_checker(piece):
+                    yield piece

@@ -11,7 +11,8 @@ from onnx_conformance.hunting.recipes import MUTATE, SPLICE, joined, keeping
 from onnx_conformance.hunting.seeds import COMPOSED, FAMILY, NAMED, OPERATORS, PATTERN, USER_PIECE
 
 _GRAPHS_A_TASK = 16
-_SOURCES = (COMPOSED, OPERATORS, NAMED, OPERATORS, PATTERN, OPERATORS, FAMILY, NAMED, OPERATORS)
+# A named case costs a tenth of a draw, and those of the operators hold many graphs each.
+_SOURCES = (COMPOSED, NAMED, OPERATORS, NAMED, PATTERN, NAMED, FAMILY, NAMED, OPERATORS, NAMED)
 # A task is planned from the reports of all but the last few before it, which may still be running.
 _FEWEST_RUNNING, _MOST_RUNNING = 4, 32
 _MOST_HIDDEN_PARTS = 1024
@@ -76,10 +77,10 @@ class Scheduler:
                 self._corpus.offer(outcome.recipe, sighting)
 
     def _rewrite_to_explore(self, number: int) -> Rewrite | None:
-        """Three tasks in four while some rewrite is little tried, and then one in four."""
-        if number % 4 == 0 or (rewrite := self._corpus.most_promising()) is None:
+        """Two tasks in three while some rewrite is little tried, and then one in three."""
+        if number % 3 == 0 or (rewrite := self._corpus.most_promising()) is None:
             return None
-        return rewrite if number % 4 == 1 or self._corpus.staleness(rewrite) < _WELL_TRIED else None
+        return rewrite if number % 3 == 1 or self._corpus.staleness(rewrite) < _WELL_TRIED else None
 
     def _fresh(self) -> str:
         """Some are a step away from their seed, or spliced, to meet what no seed holds."""

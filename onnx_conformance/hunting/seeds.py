@@ -48,11 +48,15 @@ class Seeds:
 
     @cached_property
     def _named_cases(self) -> list[Case]:
-        """Without the TestCases, whose images make them slow to judge."""
-        groups = map(cases_of, (*registry.transform_names(), *seed_families()))
-        cases = [it for group in groups for it in group if not it.name.startswith(TEST_CASE_PREFIX)]
+        """Every operator first. The TestCases' images would make them slow to judge."""
+        cases = [
+            (name, case)
+            for name in (*registry.transform_names(), *seed_families())
+            for case in cases_of(name)
+            if not case.name.startswith(TEST_CASE_PREFIX)
+        ]
         Random(self._seed).shuffle(cases)
-        return cases
+        return [case for _, case in sorted(cases, key=lambda it: it[0] != _OPERATORS_FAMILY)]
 
 
 def _pattern(random: Random) -> ModelProto:

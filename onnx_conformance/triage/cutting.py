@@ -75,15 +75,15 @@ class Cutter:
                 waiting += self._reads[index]
         return found
 
-    def neighbours(self, nodes: Collection[int]) -> set[int]:
-        """The operators that write what these nodes read, or read what they write."""
-        read = {name for index in nodes for name in self._reads[index]}
+    def with_producers(self, nodes: Collection[int]) -> set[int]:
+        read = (name for index in nodes for name in self._reads[index])
+        producers = {self._producers[name] for name in read if name in self._producers}
+        return producers.intersection(self.operators).union(nodes)
+
+    def with_neighbours(self, nodes: Collection[int]) -> set[int]:
         written = {name for index in nodes for name in self._nodes[index].output}
-        return {
-            index
-            for index in self.operators
-            if read.intersection(self._nodes[index].output) or written & self._reads[index]
-        }
+        readers = (index for index in self.operators if written & self._reads[index])
+        return self.with_producers(nodes).union(readers)
 
     def part(self, nodes: Iterable[int], exposing: bool = False) -> ModelProto:
         """What the other nodes computed for these is fed, or stored where it was a constant.

@@ -1,25 +1,29 @@
 """Cuts a model down for as long as it keeps its fault."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from time import monotonic
 from zlib import crc32
 
 from onnx import ModelProto
 
+from onnx_conformance.errors import UsageError
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.triage.changes import changes, passes_checker
 from onnx_conformance.triage.cutting import Cutter
 from onnx_conformance.triage.reductions import REDUCTIONS
 
 _MOST_TRIES = 300
-# Only a large model, a very slow optimizer or a hang gets this far.
-_MOST_SECONDS = 30
+_MOST_SECONDS = 30  # Only a large model, a very slow optimizer or a hang gets this far.
+_LONGEST_HANG_SHRUNK = 5  # Each step that keeps a hang waits for the time limit.
 _MOST_SUSPECTS = 8
 
 
 def shrinking(fault: Judgement, keeps_fault: Callable[[Judgement], bool]) -> Iterator[Judgement]:
     """The fault on its own model, and then on ever smaller ones, under the same passes."""
     yield fault
+    if fault.verdict == "timeout" and fault.optimizer.time_limit(0) > _LONGEST_HANG_SHRUNK:
+        return
     deadline = monotonic() + _MOST_SECONDS
     is_checked = passes_checker(fault.before)
     seen, judged = {crc32(fault.before.SerializeToString())}, 0
@@ -34,8 +38,10 @@ def shrinking(fault: Judgement, keeps_fault: Callable[[Judgement], bool]) -> Ite
             seen.add(checksum)
             if model.graph.output and (not is_checked or passes_checker(model)):
                 judged += 1
-                if keeps_fault(judgement := fault.again(model, fault.passes)):
-                    return judgement
+                # The case's options or adapters may name what was cut away.
+                with suppress(UsageError):
+                    if keeps_fault(judgement := fault.again(model, fault.passes)):
+                        return judgement
         return None
 
     start = None
@@ -56,6 +62,7 @@ def _suspected_parts(fault: Judgement) -> Iterator[ModelProto]:
     suspects = cutter.ancestors(wrong) & operators or operators
     changed = [] if fault.after is None else changes(fault.before, fault.after)
     parts = [part for it in changed if (part := suspects.intersection(it.nodes))][:_MOST_SUSPECTS]
-    for part in (*parts, *(part | cutter.neighbours(part) for part in parts), suspects):
+    wider = [*map(cutter.with_producers, parts), *map(cutter.with_neighbours, parts)]
+    for part in (*parts, *wider, suspects):
         if part != operators:
             yield cutter.part(part)

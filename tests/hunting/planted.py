@@ -5,8 +5,8 @@ from onnx_conformance import Unsupported
 
 def optimize(model):
     for node in model.graph.node:
-        if node.op_type == "Relu":
-            node.op_type = "Abs"
+        if node.op_type == "Add":
+            node.op_type = "Sub"
         if node.op_type == "Transpose":
             raise LookupError(f"no layout for '{node.output[0]}'")
     return model

@@ -40,7 +40,7 @@ def test_each_cause_is_reported_once_with_a_minimal_model(alone):
         it["cause"]: operators(onnx.load(folder / it["reproducer"] / "before.onnx"))
         for it in found["results"]
     }
-    assert models["values: Relu"] == ["Relu"]
+    assert models["values: Add"] == ["Add"]
     assert [it for cause, it in models.items() if cause.startswith("crash")] == [["Transpose"]]
 
 

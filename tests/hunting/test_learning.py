@@ -54,7 +54,7 @@ def test_a_sound_rewrite_in_a_users_model_leads_to_the_fault_beside_it(models):
     assert sum(len(report.outcomes) for report in reports) == 250
     assert "values: Hardmax" in [row["cause"] for row in rows]
     parents = [Builder(plan).build(it.parent_recipe) for it in reports if it.parent_recipe]
-    assert operators(parents[0]) == ["Hardmax", "Hardmax"]
+    assert ["Hardmax", "Hardmax"] in map(operators, parents)
 
     recipe = rows[0]["command"].partition("--replay=")[2]
     assert run(replace(plan, replay=recipe), fuse_hardmaxes)[0] == rows[:1]
@@ -99,8 +99,8 @@ def test_a_splice_touches_where_it_can(second, expected):
 
 
 def test_a_right_result_that_onnxruntime_disputes_is_no_fault():
-    before = model("(float[8] x) => (y) { y = Relu(x) }")
+    before = model("(float[8] x) => (y) { y = Add(x, x) }")
     fault = judge(open_optimizer(planted.optimize), "hunt", Case("c", before))
     assert not is_the_runtimes_fault(fault)
-    # As if a kernel had computed Abs for a result that still says Relu.
+    # As if a kernel had computed Sub for a result that still says Add.
     assert is_the_runtimes_fault(replace(fault, after=before()))
