@@ -1,14 +1,25 @@
-"""Leaves out the tests that have nothing to work on, so that a skip always means `undecided`."""
+"""Starts the suite quickly, and leaves out the tests that have nothing to work on."""
 
 import gc
 import os
+import threading
 from importlib.util import find_spec
 
 import pytest
 
+from onnx_conformance.cases import model
 from onnx_conformance.optimizers import REFERENCE
+from onnx_conformance.oracle import why_unrunnable
 
 _OWN_FILES = "test_own_files.py"
+
+
+def pytest_configure(config):
+    """The oracle's process starts while the optimizer's does, and the tests are collected."""
+    options = config.option
+    if not (options.collectonly or options.help or getattr(options, "tx", None)):
+        probe = model("(float[1] x) => (y) { y = Relu(x) }")()
+        threading.Thread(target=why_unrunnable, args=[probe]).start()
 
 
 def pytest_ignore_collect(collection_path, config):
