@@ -1,5 +1,6 @@
 """`onnx-conformance test`: the installed suite from any folder, or the tests that are named."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,8 +9,9 @@ import pytest
 from onnx_conformance import registry
 
 _PLUGIN = ("-p", "onnx_conformance.plugin")
-_TAKING_NAMES = ("-k", "-m", "-p", "-c", "-o", "-n", "-r", "-W", "--ignore", "--deselect")
-_TAKING_NOTHING = ("--pdb", "--lf", "--ff", "--sw", "--in-process", "--reach", "--lossy")
+# Short options may be run together, as in `-vk`.
+_TAKES_A_NAME = re.compile(r"-[qsvxl]*[kmpconrW]|--ignore|--deselect")
+_TAKES_NOTHING = re.compile(r"(-\w+|--(pdb|lf|ff|in-process|reach|lossy|update-.*|no-.*|.*=.*))")
 
 
 def run_pytest(arguments: Sequence[str]) -> int:
@@ -41,15 +43,13 @@ def _test_named(previous: str, word: str, suite: Path) -> str | None:
     """
     file, separator, rest = word.partition("::")
     path = Path(file)
-    if not word or word.startswith("-") or previous in _TAKING_NAMES:
+    if not word or word.startswith("-") or _TAKES_A_NAME.fullmatch(previous):
         return None
     if path.suffix == ".py":
         is_ours = not path.exists() and (suite / path.name).exists()
         return f"{suite / path.name}{separator}{rest}" if is_ours else word
-    may_be_a_value = previous.startswith("--") and "=" not in previous
-    if may_be_a_value and not previous.startswith((*_TAKING_NOTHING, "--update-", "--no-")):
-        return None
-    return word if path.is_dir() else None
+    may_be_a_value = previous.startswith("-") and not _TAKES_NOTHING.fullmatch(previous)
+    return word if path.is_dir() and not may_be_a_value else None
 
 
 def _suite_for(arguments: Sequence[str], suite: Path) -> list[str]:
