@@ -24,8 +24,8 @@ def reach_lines(ledger: Ledger) -> list[str]:
 
 
 def cache_lines(ledger: Ledger) -> list[str]:
-    asked = counted(ledger.cache_hits + ledger.cache_misses, "verdict")
-    return [f"cache: {ledger.cache_hits:,} of {asked} were known"] if ledger.cache_hits else []
+    hits, asked = ledger.cache_hits, ledger.cache_hits + ledger.cache_misses
+    return [f"verdicts from the cache: {hits:,} of {asked:,}"] if hits else []
 
 
 def golden_lines(ledger: Ledger) -> list[str]:

@@ -51,7 +51,7 @@ def test_known_faults_pass_with_the_same_verdicts(gate, recorded, arguments):
     assert "xfailed" in run.output
     assert "--update-baseline" not in run.output
     assert f"gate: {len(entries(recorded))} cases gated, 0 not gated" in run.output
-    assert ("verdicts were known" in run.output) == ("--no-cache" not in arguments)
+    assert ("verdicts from the cache" in run.output) == ("--no-cache" not in arguments)
     assert all(it.items() <= run.results[key].items() for key, it in entries(recorded).items())
 
 
