@@ -25,6 +25,7 @@ def computed_target(g: Blueprint) -> None:
     shape = (g.symbol("batch", 2), g.symbol("sequence", 3), 4)
     x = g.input(shape)
     measured = g.input((*shape[1::-1], 4), x.dtype) if g.strays("of_another_tensor") else x
+    measured = g.cast(measured, "int32") if g.strays("measured_after_a_cast") else measured
     axes = g.choice("from_axes", [0, 1], [1, 0], [0], rare=[[1]])
     sizes = [_size(g, measured, axis) for axis in axes]
     tail = g.choice("then", [-1], [2, -1], rare=[[-1, 1]])
@@ -125,7 +126,7 @@ def mixed_precision(g: Blueprint) -> None:
     g.cast(y, x.dtype)
 
 
-@block(17, since=11)
+@block(19, since=19)
 def relabelled(g: Blueprint) -> None:
     """Two LabelEncoders in a row, as scikit-learn's pipelines have them."""
     x = g.op("Mod", g.input((6,), "int64"), g.constant(5))

@@ -145,13 +145,18 @@ def group_norm(g: Blueprint) -> None:
         g.op("Mul", y, g.op("Sigmoid", y))
 
 
+_HALF = rms_norm.form("half", "scale", "by", **{"in": "float16"}, computed_in="float32")
 _LLAMA = rms_norm.form("llama", "scale*", "epsilon", "operands*", "in", "of", by="reciprocal")
 _FAMILY = SeedFamily(
     layer_norm,
     layer_norm.form("opset_14", "axes", "mean", "variance", "scale", opset=14),
     layer_norm.form("half", "scale", "bias", **{"in": "float16"}, computed_in="float32"),
+    layer_norm.form("vector", "operands*", "scale_first", "opset", of=(4,)),
+    layer_norm.form("vector_opset_14", "operands*", "scale_first", of=(4,), opset=14),
+    rms_norm.form("vector", "operands*", "scale_first", "computed_in", of=(4,)),
     rms_norm,
-    rms_norm.form("half", "scale", "by", **{"in": "float16"}, computed_in="float32"),
+    _HALF,
+    _HALF.form("vector", "operands*", "scale_first", of=(4,)),
     _LLAMA,
     _LLAMA.form("residual", "sum*", "skip", "scale", of_a_sum=True),
     skip_norm,

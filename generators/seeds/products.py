@@ -126,6 +126,9 @@ _FAMILY = SeedFamily(
     fused_matmul.form("of_matrices", "trans?", rank=2, result="last_two"),
     linear,
     linear.form("of_stacks", "bias", "by", "symbolic", "then", of=(3, 3, 3)),
+    linear.form(
+        "half", "left", "outputs", **{"in": "float16"}, of=(3, 3, 3), symbolic=True, then="Relu"
+    ),
     gemm.form("transposed", "left", "right", "result", "trans_?", "biased"),
     gemm.form("result_transposed", "biased", "trans_?", "left", result="last_two"),
     gemm.form("with_addend", "addend", biased=True),

@@ -1,6 +1,7 @@
 """QuantizeLinear and DequantizeLinear around each layer, on one side of it, and in a row."""
 
 from dataclasses import replace
+from typing import Any
 
 from onnx_conformance.cases import Value
 
@@ -14,6 +15,11 @@ _GRIDS = ("as", "zero_point", "scale_times", "input", "operand", "output")
 # Layers with an integer kernel of their own, and those that run on the integers as they are.
 _REQUANTIZING = ("Add", "Mul", "Where", "Concat", "AveragePool", "Softmax", "Sigmoid", "LeakyRelu")
 _ORDER_KEEPING = ("Relu", "Clip", "MaxPool", "ReduceMax", "Reshape", "Transpose", "Split")
+_BEYOND_KERNELS: dict[str, dict[str, Any]] = {
+    "in_float16": {"in": "float16"},
+    "as_int4": {"as": "int4"},
+    "scales_of_one_element": dict.fromkeys(("input", "operand", "output"), "one_element"),
+}
 _MOVING = ("Reshape", "Transpose", "MaxPool", "Unsqueeze", "Slice", "Gather")
 
 
@@ -102,8 +108,13 @@ _FAMILY = SeedFamily(
     qdq.form("softmax_opset_12", "with*", layer="Softmax", opset=12),
     qdq.form("add_integers", "as", "zero_point", "in", layer="Add", integer_interface=True),
     *(
-        qdq.form(f"{op.lower()}_negative_scale", layer=op, scale_times=-1)
+        qdq.form(f"{op.lower()}_negative_scale", "with_axis", layer=op, scale_times=-1)
         for op in ("ReduceMin", "TopK", "GlobalMaxPool", "ArgMax", "Max")
+    ),
+    *(
+        qdq.form(f"{op.lower()}_{name}", layer=op, **answers)
+        for op in _REQUANTIZING
+        for name, answers in _BEYOND_KERNELS.items()
     ),
     dequantize_then.form("reshape", "*", layer="Reshape"),
     *(
@@ -125,6 +136,11 @@ _FAMILY = SeedFamily(
     quantize_after.form("relu_unshifted", "as", layer="Relu", zero_point="absent"),
     quantize_after.form("relu_centred", "as", layer="Relu"),
     quantize_after.form("clip_centred", "as", "with*", "scale_times", layer="Clip"),
+    *(
+        quantize_after.form(f"{op.lower()}_as_{dtype}", layer=op, **{"as": dtype})
+        for op in ("Relu", "Clip")
+        for dtype in ("int4", "float8_e4m3fn")
+    ),
     pairs,
     transposed.form("relu", "*", layer="Relu"),
     *(transposed.form(op.lower(), "input", layer=op) for op in ("Add", "MaxPool", "Softmax")),

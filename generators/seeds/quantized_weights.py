@@ -162,6 +162,8 @@ _FAMILY = SeedFamily(
         "transpose_float_bias", "groups", op="ConvTranspose", scale_per="channel", bias="floats"
     ),
     conv.form("float_bias", "scale_per", "weight", "input", bias="floats"),
+    conv.form("bias_scale_nearly_right", input="slightly_coarser", weight_as="int8"),
+    *(it.form("as_int4", **{"as": "int4"}) for it in (conv, gemm, matmul)),
     gemm,
     gemm.form("per_channel", "trans_b", "weight_zero_point", "bias*", scale_per="channel"),
     gemm.form("float_bias", "alpha", "beta", "bias_shape", "scale_per", bias="floats"),

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 from onnx import ModelProto, helper
 
-from onnx_conformance.cases import Sketch, Value
+from onnx_conformance.cases import Sketch, Value, Weights
 from onnx_conformance.cases.choices import Choose
 from onnx_conformance.protos.schemas import NotInOpset
 
@@ -17,7 +17,7 @@ Shape = tuple[int, ...]
 END = np.iinfo(np.int64).max
 """What exporters write for a Slice that runs to the end."""
 _CONTRIB = "com.microsoft"
-_DOMAIN_VERSIONS = {_CONTRIB: 1, "ai.onnx.ml": 2}
+_DOMAIN_VERSIONS = {_CONTRIB: 1, "ai.onnx.ml": 4}
 
 
 class Symbol(int):
@@ -33,6 +33,7 @@ class Blueprint(Sketch):
         super().__init__(choose, opset=0)
         self.answers = dict(answers)
         self.offered: dict[str, Sequence[Any]] = {}
+        self._by_content: dict[object, Value] = {}
         self.may_raise_rank = True
         """False where later nodes need the rank that a constant's broadcast would raise."""
         self.has_static_shapes = True
@@ -76,6 +77,16 @@ class Blueprint(Sketch):
             if isinstance(size, Symbol):
                 dim.dim_param = size.name
         return value
+
+    def constant(self, values: ArrayLike | Weights, dtype: DTypeLike | None = None) -> Value:
+        """Equal constants are one tensor, as exporters write them, but for a few draws."""
+        if isinstance(values, Weights) or self.choice("copies_constants", False, rare=[True]):
+            return super().constant(values, dtype)
+        array = np.asarray(values, dtype)
+        content = (array.dtype, array.shape, array.tobytes())
+        if content not in self._by_content:
+            self._by_content[content] = super().constant(array)
+        return self._by_content[content]
 
     def contrib(
         self,
