@@ -12,7 +12,7 @@ from onnx import NodeProto, TensorProto
 
 from onnx_conformance import files
 from onnx_conformance.oracle.execution.arrays import Array, distance
-from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.execution.dataflow import Dataflow, reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.changes import Change, Changes
 from onnx_conformance.oracle.inputs.roles import COMPARISONS, EXTREMES
@@ -138,6 +138,8 @@ def _identity(node: NodeProto, boundary: Boundary) -> tuple[Any, ...]:
 def _boundaries(node: NodeProto, runner: Runner, changes: Changes) -> Iterator[Boundary]:
     flow, operator, operand = runner.flow, node.op_type, node.input[0]
     is_original = runner is changes.runners[0]
+    if operator == "Equal" and _tests_shape_for_minus_one(node, runner):
+        return
     if operator in COMPARISONS or operator == "Mod":
         yield from _meetings(Turn.STEP, node, flow)
     elif operator in EXTREMES:
@@ -163,6 +165,17 @@ def _boundaries(node: NodeProto, runner: Runner, changes: Changes) -> Iterator[B
         yield from _windows(node, flow)
     if operator in _LOOKUPS and is_original and operand in flow.constants:
         yield from _rows(node, changes)
+
+
+def _tests_shape_for_minus_one(equal: NodeProto, runner: Runner) -> bool:
+    """Exporters do so before each Expand, and no size changes the answer."""
+    flow = runner.flow
+    producer = flow.producers.get(equal.input[1])
+    factors = producer.input if producer is not None and producer.op_type == "Mul" else ()
+    if all(-1 not in flow.numbers(name) for name in (equal.input[1], *factors)):
+        return False
+    read = flow.upstream(equal.input, reads_values) - flow.constants.keys()
+    return read.isdisjoint(value.name for value in runner.model.graph.input)
 
 
 def _meetings(turn: Turn, node: NodeProto, flow: Dataflow) -> Iterator[Boundary]:

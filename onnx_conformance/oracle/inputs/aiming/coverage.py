@@ -116,9 +116,6 @@ class _PartFinder:
         if aim.change is not Change.ALTERED or not boundary.is_reported or not aim.is_new:
             return None
         tensors = list(filter(None, (boundary.tensor, boundary.against)))
-        is_on_shapes = not self._inputs(runner, tensors, by_size=False)
-        if is_on_shapes and boundary.against and node.op_type == "Equal":
-            return None  # Exporters test each target shape for -1 so, and optimizers fold that.
         level = f"tensor {boundary.against}" if boundary.against else _shown(boundary.level)
         subject = "the length of " if boundary.turn is Turn.LENGTH else ""
         verb = "was" if boundary.turn is Turn.POINT or node.op_type == "Equal" else "crossed"
