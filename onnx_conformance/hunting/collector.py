@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from time import monotonic
 
 from onnx_conformance.hunting.plan import UNCHANGED, Catch, Greeting, TaskReport
@@ -10,6 +11,8 @@ from onnx_conformance.reproducer import store_reproducer
 from onnx_conformance.results import Result, write_results
 from onnx_conformance.results.findings import counted, finding_lines, findings_of
 from onnx_conformance.results.terminal import printable
+
+_LONGEST_LIST = 300
 
 
 class Collector:
@@ -80,7 +83,7 @@ class Collector:
             lines += [*finding_lines(number, finding, where), ""]
         if reach := self._passes_reached():
             idle = [name for name, count in reach.items() if not count]
-            never = f"; not seen to fire: {', '.join(idle)}" if idle else ""
+            never = f"; not seen to fire: {shorten(', '.join(idle), _LONGEST_LIST)}" if idle else ""
             lines.append(f"{len(reach) - len(idle)} of {len(reach)} passes fired{never}")
         lines += [f"left out {count}: {reason}" for reason, count in self._left_out.most_common()]
         return list(map(printable, lines))

@@ -103,7 +103,9 @@ def _families() -> dict[str, tuple[str, int]]:
         is_unary = len(formals) == 2 and not schema.attributes
         keeps_type = formals[0].type_str == formals[-1].type_str
         names = [(it.option, "" if is_unary else it.name) for it in formals]
-        members[frozenset(schema.attributes), keeps_type, tuple(names)].append(schema.name)
+        members[frozenset(schema.attributes), schema.domain, keeps_type, tuple(names)].append(
+            schema.name
+        )
     return {
         name: (_family_name(sorted(names)), len(attributes))
         for (attributes, *_), names in members.items()
