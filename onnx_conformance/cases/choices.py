@@ -8,7 +8,6 @@ from hypothesis import reject
 from hypothesis import strategies as st
 
 Option = TypeVar("Option")
-Source = TypeVar("Source")
 Choose = Callable[[int], int]
 """Gives an index below a count: `chooser(draw)`, or `Random.randrange` where nothing shrinks."""
 # Into wider ranges hypothesis mixes numbers from whichever source files are imported.
@@ -43,20 +42,13 @@ def replayer(indices: Iterable[int]) -> Choose:
     return choose
 
 
-def unless_rejected(build: Callable[[Source], Option]) -> Callable[[Source], Option]:
-    def built(source: Source) -> Option:
-        try:
-            return build(source)
-        except Rejected:
-            reject()
-
-    return built
-
-
 def strategy_of(sample: Callable[[Choose], Option]) -> st.SearchStrategy[Option]:
     @st.composite
     def samples(draw: st.DrawFn) -> Option:
-        return unless_rejected(sample)(chooser(draw))
+        try:
+            return sample(chooser(draw))
+        except Rejected:
+            reject()
 
     return samples()
 

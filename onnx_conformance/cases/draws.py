@@ -66,7 +66,7 @@ class Draws:
         for run in range(self._count):
             seed = f"{self._seed}/{run}"
             batch: list[Case] = []
-            _run(self._strategy, seed, _DRAWS_A_RUN, batch.append)
+            _run(self._strategy, seed, batch.append)
             for case in batch:
                 if case.name not in self._origins:
                     self._origins[case.name] = seed
@@ -75,26 +75,20 @@ class Draws:
                     return
 
     def shrink(self, case: Case, still_fails: Callable[[Case], bool]) -> Case:
-        return shrunk(case, still_fails, self._strategy, self._origins[case.name], _DRAWS_A_RUN)
+        """The simplest draw that hypothesis reaches from this one in a fixed number of tries."""
+        failing: list[Case] = []
+        known = {case.name: True}
 
+        def test(drawn: Case) -> None:
+            if drawn.name not in known and failing and len(known) < _SHRINKING_CALLS:
+                known[drawn.name] = still_fails(drawn)
+            if known.get(drawn.name):
+                failing.append(drawn)
+                raise _Found
 
-def shrunk(
-    case: Case, still_fails: Callable[[Case], bool], strategy: Strategy, seed: str, tries: int
-) -> Case:
-    """The simplest draw that hypothesis reaches from this one, which the seed must give."""
-    failing: list[Case] = []
-    known = {case.name: True}
-
-    def test(drawn: Case) -> None:
-        if drawn.name not in known and failing and len(known) < _SHRINKING_CALLS:
-            known[drawn.name] = still_fails(drawn)
-        if known.get(drawn.name):
-            failing.append(drawn)
-            raise _Found
-
-    with suppress(_Found):
-        _run(strategy, seed, tries, test)
-    return failing[-1] if failing else case
+        with suppress(_Found):
+            _run(self._strategy, self._origins[case.name], test)
+        return failing[-1] if failing else case
 
 
 def named(case: Case) -> Case:
@@ -102,11 +96,11 @@ def named(case: Case) -> Case:
     return replace(case, name=DRAW_PREFIX + hashlib.sha256(content).hexdigest()[:10])
 
 
-def _run(strategy: Strategy, seed: str, examples: int, test: Callable[[Case], object]) -> None:
+def _run(strategy: Strategy, seed: str, test: Callable[[Case], object]) -> None:
     @hypothesis.seed(seed)
     @hypothesis.settings(
         hypothesis.settings.get_profile("default"),
-        max_examples=examples,
+        max_examples=_DRAWS_A_RUN,
         phases=[Phase.generate, Phase.shrink],
         database=None,
         deadline=None,

@@ -1,6 +1,7 @@
 """Default draws that stay put: the choices that hypothesis once made, replayed without it.
 
-A line of a pin file is a draw's name and its indices, those past 9 in brackets.
+A line of a pin file is a draw's name and its indices, those past 9 in brackets. A draw that
+shows nothing that the others do not is marked as spare, and runs only where it is asked for.
 """
 
 import re
@@ -9,17 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hypothesis import strategies as st
-
 from onnx_conformance import registry
 from onnx_conformance.cases.case import Case
 from onnx_conformance.cases.catalogue import pattern_of
-from onnx_conformance.cases.choices import Choose, Rejected, replayer, strategy_of, unless_rejected
-from onnx_conformance.cases.draws import DRAWS, Draws, named, put_in_contexts, shrunk, strategy_seed
+from onnx_conformance.cases.choices import Choose, Rejected, replayer, strategy_of
+from onnx_conformance.cases.draws import DRAWS, Draws, named, put_in_contexts, strategy_seed
 
-_LIVE_DRAWS = 10
+SPARE = "spare"
+_LIVE_DRAWS = 5
 _DRAWS_AN_EXPORT = 20
-_TRIES_FOR_HIGH_CAPS = 200
 
 
 @dataclass
@@ -31,7 +30,6 @@ class Pins:
 
     def __post_init__(self) -> None:
         self._key = f"{self.test_case.name}_{self.transform}" if self.test_case else self.transform
-        self._replayed: dict[str, list[int]] = {}
 
     @property
     def path(self) -> Path:
@@ -43,33 +41,25 @@ class Pins:
         export = registry.test_cases_module().vary(self.test_case.name, choose)
         return Case("draw", export, after=self.test_case.after)
 
-    def recorded(self) -> dict[str, list[int]]:
-        """The choices of each draw, by its name. A strategy that has no file yet draws them now."""
+    def lines(self) -> list[list[str]]:
+        """The words of each line. A strategy that has no file yet is drawn now."""
         lines = self.path.read_text("ascii").splitlines() if self.path.exists() else self.redraw()
-        return {
-            name: [int(it.strip("()")) for it in re.findall(r"\(\d+\)|\d", indices)]
-            for name, indices in map(str.split, lines)
-        }
+        return [line.split() for line in lines]
 
     def __iter__(self) -> Iterator[Case]:
-        for indices in self.recorded().values():
-            # An older onnx lacks the newest opsets.
-            with suppress(Rejected):
-                case = named(self.sample(replayer(indices)))
-                self._replayed[case.name] = indices
-                yield case
+        return self.cases(lambda name: False)
 
-    def shrink(self, case: Case, still_fails: Callable[[Case], bool]) -> Case:
-        """hypothesis shrinks only what it draws, so it draws a byte a choice: a low one caps it."""
-        indices = self._replayed[case.name]
+    def cases(self, is_wanted: Callable[[str], bool]) -> Iterator[Case]:
+        """The default draws, and the spare ones that are wanted by name."""
+        for name, indices, *marks in self.lines():
+            if SPARE not in marks or is_wanted(name):
+                # An older onnx lacks the newest opsets.
+                with suppress(Rejected):
+                    yield self.replay(indices)
 
-        def capped(caps: bytes) -> Case:
-            pairs = zip(indices, caps, strict=True)
-            return self.sample(replayer([min(it, cap) if cap < 4 else it for it, cap in pairs]))
-
-        caps = st.binary(min_size=len(indices), max_size=len(indices))
-        strategy = caps.map(unless_rejected(capped))
-        return shrunk(case, still_fails, strategy, seed=case.name, tries=_TRIES_FOR_HIGH_CAPS)
+    def replay(self, indices: str) -> Case:
+        numbers = (int(it.strip("()")) for it in re.findall(r"\(\d+\)|\d", indices))
+        return named(self.sample(replayer(numbers)))
 
     def fresh(self, count: int, seed: str | None = None) -> Draws:
         return self._draws(self.sample, count, seed)
@@ -94,7 +84,7 @@ class Pins:
             return case
 
         draws = self._draws(recording, DRAWS["quick"], seed)
-        return [pin_line(case.name, made[case.name]) for case in draws]
+        return [_line(case.name, made[case.name]) for case in draws]
 
     def _draws(self, sample: Callable[[Choose], Case], count: int, seed: str | None) -> Draws:
         if self.test_case:
@@ -102,5 +92,5 @@ class Pins:
         return Draws(strategy_of(sample), count, strategy_seed(self._key, seed))
 
 
-def pin_line(name: str, indices: Sequence[int]) -> str:
+def _line(name: str, indices: Sequence[int]) -> str:
     return f"{name} " + "".join(str(it) if it < 10 else f"({it})" for it in indices)

@@ -1,17 +1,14 @@
 """The default draws do not depend on hypothesis's release."""
 
 from importlib.util import find_spec
-from itertools import islice
 
 import pytest
 
 from onnx_conformance import registry
 from onnx_conformance.cases import draws
 from onnx_conformance.cases.catalogue import torch_modules_of
-from onnx_conformance.cases.choices import replayer
 from onnx_conformance.cases.context import Context, contexts
 from onnx_conformance.cases.pins import Pins
-from onnx_conformance.protos.walk import operator_counts
 
 
 def names(cases):
@@ -24,8 +21,8 @@ def test_pins_give_the_models_that_they_name(transform):
     modules = torch_modules_of(transform) if find_spec("torch") else []
     for pins in (Pins(transform, case) for case in [None, *modules]):
         assert pins.path.exists()
-        for name, indices in list(pins.recorded().items())[::-10]:
-            assert draws.named(pins.sample(replayer(indices))).name == name
+        for name, indices, *_ in pins.lines()[::-10]:
+            assert pins.replay(indices).name == name
 
 
 def test_a_context_may_be_appended(monkeypatch):
@@ -42,12 +39,9 @@ def test_a_strategy_without_a_file_draws_what_would_be_pinned(monkeypatch, tmp_p
     assert names(pins) == names(pins.fresh(12)) != names(pins.fresh(12, seed="1"))
 
 
-def test_a_pinned_draw_shrinks():
-    def has_two_gemms(case):
-        return operator_counts(case.model())["Gemm"] >= 2
-
+def test_a_spare_draw_runs_where_it_is_wanted():
     pins = Pins("fuse_gemm_gemm")
-    case = max(filter(has_two_gemms, islice(pins, 30)), key=lambda it: it.model().ByteSize())
-    smallest = pins.shrink(case, has_two_gemms)
-    assert has_two_gemms(smallest)
-    assert smallest.model().ByteSize() < case.model().ByteSize() / 2
+    every, default = names(pins.cases(lambda name: True)), names(pins)
+    spare = next(name for name in every if name not in default)
+    assert len(every) == 160
+    assert set(names(pins.cases(spare.__eq__))) == {*default, spare}
