@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import onnx
 from numpy.typing import DTypeLike
-from onnx import ModelProto, NodeProto, TensorProto, TypeProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper, numpy_helper
 from onnx.defs import OpSchema
 
 from onnx_conformance.cases.choices import Choices, Rejected
@@ -35,7 +35,6 @@ class Draft(Choices):
         self.random = random
         self.model = ModelProto()
         self.model.CopyFrom(model)
-        self.graph = self.model.graph
         self._source = model
         declared = (*model.graph.input, *model.graph.value_info, *model.graph.output)
         self.types: dict[str, TypeProto] = {it.name: it.type for it in declared}
@@ -50,10 +49,16 @@ class Draft(Choices):
         return self.random.choice(options)
 
     @property
+    def graph(self) -> GraphProto:
+        return self.model.graph
+
+    @cached_property
     def opset(self) -> int:
         return opset_of(self.model)
 
     def schema(self, node: NodeProto) -> OpSchema | None:
+        if not node.domain:
+            return find_schema(node.op_type, self.opset)
         versions = (it.version for it in self.model.opset_import if it.domain == node.domain)
         return find_schema(node.op_type, next(versions, 0), node.domain)
 

@@ -1,6 +1,5 @@
 """A case at another opset. Only the oracle can tell whether it still computes the same."""
 
-from contextlib import suppress
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -118,26 +117,10 @@ class _Converter:
         op, outputs = given.node.op_type, len(given.node.output)
         if op == "Split" and not given.is_given("split"):
             moved["num_outputs"] = outputs
-            with suppress(Rejected):
-                if given.sizes[0] % outputs and not self._has(op, "num_outputs"):
-                    part = -(-given.sizes[0] // outputs)
-                    moved["split"] = [
-                        *[part] * (outputs - 1),
-                        given.sizes[0] - part * (outputs - 1),
-                    ]
+            if not self._has(op, "num_outputs"):
+                moved["split"] = _uneven_parts(given)
         if op in ("Pad", "Resize") and given.is_given("axes") and not self._has(op, "axes"):
-            shape, axes = given.shape, given["axes"]
-            for name, plain in (
-                ("pads", [0] * 2 * len(shape)),
-                ("scales", [1.0] * len(shape)),
-                ("sizes", shape),
-            ):
-                if given[name]:
-                    rows = np.array(plain, np.float32 if name == "scales" else np.int64).reshape(
-                        -1, len(shape)
-                    )
-                    rows[:, axes] = np.reshape(given[name], (-1, len(axes)))
-                    moved[name] = rows.ravel()
+            moved |= _for_every_axis(given)
         if op == "Resize" and self._new in (11, 12):
             absent = (name for name in ("roi", "scales") if not given.is_given(name))
             moved |= {name: np.zeros(0, np.float32) for name in absent}
@@ -163,6 +146,28 @@ class _Converter:
             elif isinstance(values, np.ndarray):
                 set_input(node, position, draft.add_constant(values))
         return [*constants, node]
+
+
+def _uneven_parts(split: Arguments) -> list[int] | None:
+    """None where the parts are equal, or where their size is not known."""
+    if not split.draft.is_static(split.node.input[0]):
+        return None
+    size, count = split.sizes[0], len(split.node.output)
+    part = -(-size // count)
+    return [*[part] * (count - 1), size - part * (count - 1)] if size % count else None
+
+
+def _for_every_axis(given: Arguments) -> dict[str, schemas.Array]:
+    rank, axes = len(given.shape), given["axes"]
+    plain = {
+        "pads": np.zeros((2, rank), np.int64),
+        "scales": np.ones((1, rank), np.float32),
+        "sizes": np.array([given.shape], np.int64),
+    }
+    used = {name: rows for name, rows in plain.items() if given[name]}
+    for name, rows in used.items():
+        rows[:, axes] = np.reshape(given[name], (len(rows), len(axes)))
+    return {name: rows.ravel() for name, rows in used.items()}
 
 
 def _or(value: Any, default: Any) -> Any:

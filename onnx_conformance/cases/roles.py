@@ -201,7 +201,7 @@ _ROLES: dict[str, Role] = {
     "Unsqueeze.axes": _new_axes,
     "axes": _axes,
     "perm": lambda g, a: g.permutation(range(len(a.shape))),
-    "steps": lambda g, a: [g.pick((1, 1, 2, -1)) for _ in a.sizes],
+    "steps": lambda g, a: [g.pick((1, 1, 1, 2, 2, -1)) for _ in a.sizes],
     "starts": _slice_bound(lambda size: (0, 0, 1, 1, -1, -2), (-1, -1, FAR, -2)),
     "ends": _slice_bound(lambda size: (size, FAR, size - 1, -1, 1, 2), (-FAR, -FAR, 0)),
     "Shape.start": _axis,

@@ -35,7 +35,8 @@ def respell(draft: Draft) -> None:
     node = draft.pick(draft.operators())
     op = node.op_type
     operands: dict[str, str] = dict(zip("ab", node.input, strict=False))
-    options = list(_EQUIVALENTS.get(op, ())) if len(node.input) <= len(operands) else []
+    is_plain = len(node.input) == 2 or op not in ("Max", "Min")
+    options = list(_EQUIVALENTS.get(op, ())) if is_plain else []
     if op == "Mul" and operands["a"] == operands["b"]:
         options.append(("Pow", "a", 2))
     elif op == "Pow" and np.array_equal(draft.values(operands["b"]), 2):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from random import Random
 
-from onnx import ModelProto
+from onnx import ModelProto, NodeProto
 
 from onnx_conformance.cases.choices import Rejected
 from onnx_conformance.cases.draft import Draft
@@ -69,4 +69,13 @@ def _take(step: Step, source: ModelProto, random: Random) -> ModelProto:
     result = Draft(mutant, random)
     for node in result.graph.node:
         require_defined(result, node)
+        if step in LOCAL_STEPS and result.is_opaque(node):
+            _require_old_types(node, Draft(source, random), result)
     return mutant
+
+
+def _require_old_types(node: NodeProto, source: Draft, mutant: Draft) -> None:
+    """Nothing can infer what such a node gives, so its declared outputs must stay right."""
+    known = (it for it in node.input if it in source.types or it in source.constants)
+    if any(source.type_of(it) != mutant.type_of(it) for it in known):
+        raise Rejected(f"{node.op_type} would read another type")

@@ -1,0 +1,1 @@
+"""Derives what the seed families store."""

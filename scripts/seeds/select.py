@@ -1,0 +1,133 @@
+"""Chooses a family's default cases anew: `python -m scripts.seeds.select operators|mutants`.
+
+Cases that change get new names, and so leave every user's baseline.
+"""
+
+import argparse
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import cycle, islice
+from random import Random
+
+from onnx import ModelProto, numpy_helper
+
+from onnx_conformance import registry
+from onnx_conformance.cases import Rejected
+from onnx_conformance.cases.bundles import bundle
+from onnx_conformance.cases.mutations import LOCAL_STEPS, mutate, whole_model
+from onnx_conformance.generators.seeds import mutants, operators
+from onnx_conformance.generators.seeds.operators.formulas import operators_in
+from onnx_conformance.generators.seeds.operators.recipes import recipes
+from onnx_conformance.generators.seeds.operators.variants import TURNS, draw_opset, draw_variant
+from onnx_conformance.oracle import why_unrunnable
+from onnx_conformance.protos import walk
+from scripts.seeds.fitness import UNRUNNABLE, fit_parts
+
+Labelled = tuple[str, ModelProto]
+_NODES_A_BUNDLE = 24
+_MUTANTS_A_CASE = 2
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("family", choices=["operators", "mutants"])
+    parser.add_argument("--every", type=int, default=1, help="for a trial: each n-th formula")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    counts: Counter[str] = Counter()
+    if arguments.family == "operators":
+        formulas = sorted(recipes(), key=lambda it: (_label(operators_in(it)), it))
+        graphs = (it for formula in formulas[:: arguments.every] for it in _graphs_of(formula))
+        selection, cases = operators.SELECTION, list(_bundled(graphs, counts))
+    else:
+        selection = mutants.SELECTION
+        cases = [*_bundled(_local_mutants(), counts), *_rewritten_models(counts)]
+    selection.store(cases)
+    print(f"{len(cases)} cases", *(f"{count} {what}" for what, count in counts.items()), sep="\n")
+
+
+def _label(ops: Iterable[str]) -> str:
+    """The operator that is least often a mere neighbour."""
+    return min(ops, key=_FREQUENCY.__getitem__, default="constant").lower()
+
+
+_FREQUENCY = Counter(op for formula in recipes() for op in operators_in(formula))
+
+
+def _graphs_of(formula: str) -> Iterator[Labelled]:
+    """As many as the formula is worth, each with a feature that the earlier ones lack."""
+    random, count = Random(formula), recipes()[formula]
+    seen: set[object] = set()
+    found = failed = 0
+    for turn in islice(cycle(TURNS), count + (count + 3) // 2):
+        try:
+            model = draw_variant(formula, turn, draw_opset(formula, random), random)
+        except Rejected:
+            failed += 1
+        else:
+            if features := set(_features(model)) - seen:
+                seen |= features
+                found += 1
+                yield _label(operators_in(formula)), model
+        if found == count or (failed > count // 4 and not found):
+            return
+
+
+def _features(model: ModelProto) -> Iterator[object]:
+    """What a pass may branch on."""
+    graph = model.graph
+    yield len(graph.output), len(graph.input), tuple(walk.operators(model))
+    for at, declared in enumerate(graph.input):
+        tensor = declared.type.tensor_type
+        yield from ((at, "type", tensor.elem_type), (at, "rank", len(tensor.shape.dim)))
+    for constant in graph.initializer:
+        values = numpy_helper.to_array(constant)
+        yield constant.name, values.ndim, values.size > 1, str(values.ravel()[:6])
+    for at, node in enumerate(graph.node):
+        yield at, tuple(it[:1] for it in node.input)
+        yield from ((at, it.SerializeToString()) for it in node.attribute)
+
+
+def _local_mutants() -> Iterator[Labelled]:
+    for transform in registry.transform_names():
+        for case in (it for it in mutants.small_cases(transform) if it.expect):
+            model, random = case.model(), Random(f"{transform}/{case.name}")
+            for _ in range(0 if model.functions else _MUTANTS_A_CASE):
+                if mutant := mutate(model, random, LOCAL_STEPS):
+                    yield _label(walk.operators(model)), mutant
+
+
+def _rewritten_models(counts: Counter[str]) -> Iterator[Labelled]:
+    """Each transform's first case, under the steps that a bundle would undo."""
+    steps = (whole_model.change_ir_version, whole_model.rename, whole_model.change_opset)
+    for transform in registry.transform_names():
+        model, random = mutants.small_cases(transform)[0].model(), Random(transform)
+        for step in (*steps, *steps[:2], steps[1]):
+            if mutant := mutate(model, random, {step: 1}):
+                is_fit = why_unrunnable(mutant) is None
+                counts["graphs" if is_fit else UNRUNNABLE] += 1
+                if is_fit:
+                    yield _label(walk.operators(model)), mutant
+
+
+def _bundled(graphs: Iterable[Labelled], counts: Counter[str]) -> Iterator[Labelled]:
+    """Like graphs share a bundle, so that a known fault hides only its own kind."""
+
+    def close(parts: list[Labelled]) -> Iterator[Labelled]:
+        if fit := fit_parts([model for _, model in parts], counts):
+            counts["graphs"] += len(fit)
+            yield Counter(label for label, _ in parts).most_common(1)[0][0], bundle(fit)
+
+    waiting: dict[str, list[Labelled]] = defaultdict(list)
+    for label, model in graphs:
+        key = f"{model.ir_version} {model.opset_import}"
+        waiting[key].append((label, model))
+        if sum(len(it.graph.node) for _, it in waiting[key]) >= _NODES_A_BUNDLE:
+            yield from close(waiting.pop(key))
+    for parts in waiting.values():
+        yield from close(parts)
+
+
+if __name__ == "__main__":
+    main()
