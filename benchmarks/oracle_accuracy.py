@@ -69,6 +69,8 @@ def draw(seed: int) -> tuple[str, ModelProto, ModelProto, ModelProto]:
     a, b = (value + np.copysign(0.01, value) for value in (a, b))  # Quotients must fit float16.
     if rng.randint(3) == 0:  # Round constants make ties.
         a, b = (np.ceil(np.abs(value) * 3) * np.sign(value) for value in (a, b))
+        if "Div" in before:  # x / 3 is exact on a multiple of 3, and x * (1 / 3) is not: a fault.
+            a, b = (np.exp2(np.floor(np.log2(np.abs(it)))) * np.sign(it) for it in (a, b))
     a, b = (value.astype(TYPES[kind]).astype(float) for value in (a, b))
     right, wrong = ({"a": a, "b": b, "k": fold(a, b) * (1 + e)} for e in (0, FAULTS[kind]))
     return (
@@ -92,11 +94,12 @@ def main() -> int:
             print(f"seed {seed}, {kind}: {verdict.message}", flush=True)
         counts[kind, "cases"] += 1
         counts[kind, "alarms"] += verdict.is_fault
+        counts[kind, "undecided"] += verdict == "undecided"
         counts[kind, "caught"] += compare(original, wrong, seed=seed, locate=False).is_fault
-    print("| type | rewrites | false alarms | constant off by | caught |\n|---|---|---|---|---|")
+    print("| type | rewrites | false alarms | undecided | constant off by | caught |")
     for kind, fault in FAULTS.items():
-        cases, alarms, caught = (counts[kind, key] for key in ("cases", "alarms", "caught"))
-        print(f"| {kind} | {cases} | {alarms} | {fault:g} | {caught} |")
+        cells = [counts[kind, key] for key in ("cases", "alarms", "undecided")]
+        print("|", " | ".join(map(str, [kind, *cells, fault, counts[kind, "caught"]])), "|")
     return 1 if any(counts[kind, "alarms"] for kind in TYPES) else 0
 
 

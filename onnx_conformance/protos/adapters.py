@@ -95,13 +95,15 @@ def put_before(model: ModelProto, position: int, adapter: GraphProto, fed: Value
     graph.node.extend(nodes)
     for output in graph.output:
         if output.name == inside:  # It was passed straight through.
-            output.name = outside.name
+            output.CopyFrom(outside)
 
 
 def put_after(model: ModelProto, position: int, adapter: GraphProto, given: ValueInfoProto) -> None:
     """Replace an output by `given`, which the adapter computes from it."""
     graph = model.graph
     outside = deepcopy(given)
+    if any(it.name == outside.name for it in graph.input):
+        return  # An input that is passed straight through keeps the form that it came in.
     inside = _vacate(graph, graph.output[position].name)
     graph.node.extend(_spliced(model, adapter, inside, outside.name).node)
     graph.output[position].CopyFrom(outside)

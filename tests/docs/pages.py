@@ -15,6 +15,7 @@ _BLOCK = re.compile(r"^( *)```(sh|python)\n(.*?)^\1```", re.DOTALL | re.MULTILIN
 _FILE_NAME = re.compile(r"# (\S+\.py)\n")
 # These set the project up or run all of its tests, which is what is running now.
 _SETTING_UP = ("make ", "pip ", "git ")
+_SELECTION = re.compile(r"--transform|--case|test \S+\.py")
 _ONE_CASE = "-k 'oblong_weights and rewrite'"
 _SAMPLE = model(
     """(float[N,3,H,W] input) => (y) {
@@ -38,7 +39,8 @@ def run_page(page, folder):
         if language == "sh":
             for line in text.splitlines():
                 if not line.startswith(_SETTING_UP):
-                    _run(["bash", "-c", line], folder, "onnx-conformance test" in line)
+                    is_whole = "onnx-conformance test" in line and not _SELECTION.search(line)
+                    _run(["bash", "-c", line], folder, is_whole)
         elif name := _FILE_NAME.match(text):
             (folder / name[1]).write_text(text, encoding="utf-8")
         else:

@@ -107,7 +107,9 @@ def test_an_overflow_on_guessed_large_inputs_is_said_and_on_the_users_is_a_fault
     before = model(RMS_NORM, c=2.0)()
     after = conversions.float16(before, [])
     verdict = judged(before, after, with_data=False)
-    assert verdict == "equal" and "tensor sq overflows float16 with inputs up to" in verdict.detail
+    assert (
+        verdict == "equal" and "tensor sq overflows float16 with inputs of sizes" in verdict.detail
+    )
     assert compare(before, after, lossy=True, inputs={"x": np.full((4, 16), 200, "f")}) == "values"
 
 
@@ -123,6 +125,28 @@ def test_bfloat16_needs_no_kernels(activation, verdict):
     w = numpy_helper.to_array(before.graph.initializer[0]).astype(ml_dtypes.bfloat16)
     after = model(f"(bfloat16[4,8] x) => (y) {{ t = MatMul(x, w)  y = {activation}(t) }}", w=w)()
     assert judged(before, after, with_data=False) == verdict
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(float[4,8] x) => (y) { t = Mul(x, w)  y = SplitToSequence(t) }",
+        "(float[4,8] x) => (float[4,8] x, y) { y = Mul(x, w) }",
+        "(float[4,8] x) => (y) { a = Exp(w)  b = Pow(a, a)  c = Sin(b)  y = Mul(x, c) }",
+    ],
+)
+def test_sequences_passed_inputs_and_computed_constants(text):
+    before = model(text, w=np.linspace(0.2, 1, 8, dtype="f"))()
+    after = conversions.float16(before, [])
+    assert judged(before, after) == "equal"
+    assert judged(before, changed(after, "w", lambda it: it * 1.2)) == "values"
+
+
+@pytest.mark.parametrize("body", ["y = Gemm(h, w, h)", "g = MatMul(x, w)  y = Sub(h, g)"])
+def test_a_tensor_that_is_read_or_computed_twice(body):
+    before = model(f"(float[8,8] x) => (y) {{ h = MatMul(x, w)  {body} }}", w=weights(8, 8))()
+    for convert in (conversions.dynamic, conversions.float16):
+        assert judged(before, without_names(convert(before, [])), with_data=False) == "equal"
 
 
 def test_it_excuses_nothing_in_a_result_without_narrow_formats():

@@ -10,9 +10,10 @@ from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper
 from onnx_conformance.errors import UsageError
 from onnx_conformance.oracle.settings import Request, Settings
 from onnx_conformance.protos import adapters
-from onnx_conformance.protos.declarations import fed_inputs
-from onnx_conformance.protos.walk import all_graphs
+from onnx_conformance.protos.declarations import element_name, fed_inputs, innermost
+from onnx_conformance.protos.walk import all_graphs, opset_of
 
+_FIRST_OPSET_WITH_SEQUENCE_MAP = 17
 _NARROWEST_FIRST = (
     TensorProto.BFLOAT16,
     TensorProto.FLOAT16,
@@ -43,7 +44,7 @@ def _signature(graph: GraphProto) -> list[object]:
 
 
 def _element(value: ValueInfoProto) -> int:
-    return int(value.type.tensor_type.elem_type)
+    return int(innermost(value.type).tensor_type.elem_type)
 
 
 def _rename(before: GraphProto, after: GraphProto) -> None:
@@ -113,26 +114,35 @@ def _places(
 def _retype(before: ModelProto, after: ModelProto, settings: Settings) -> Settings:
     """Both meet at the narrower type. A lossy result is held to the original's own, though."""
     feeds = [dict(feed) for feed in settings.feeds]
-    for side, splice in (("input", adapters.put_before), ("output", adapters.put_after)):
-        theirs = {it.name: at for at, it in enumerate(getattr(after.graph, side))}
-        for at, was in enumerate(getattr(before.graph, side)):
-            now = getattr(after.graph, side)[theirs[was.name]] if was.name in theirs else was
+    for side in ("input", "output"):
+        for was in deepcopy(list(getattr(before.graph, side))):
+            now = next((it for it in getattr(after.graph, side) if it.name == was.name), was)
             old, new = _element(was), _element(now)
             if old == new or not {old, new} <= set(_NARROWEST_FIRST):
                 continue
             common = old if settings.lossy else min(old, new, key=_NARROWEST_FIRST.index)
-            model, place, value = (
-                (after, theirs[was.name], now) if common == old else (before, at, was)
-            )
-            outside = deepcopy(value)
-            outside.type.tensor_type.elem_type = common
-            if side == "input":
-                for feed in (it for it in feeds if was.name in it):
-                    dtype = helper.tensor_dtype_to_np_dtype(common)
-                    feed[was.name] = np.asarray(feed[was.name], dtype)
-            splice(model, place, _cast_to(_element(value) if side == "input" else common), outside)
+            _declare_as(after if common == old else before, side, was.name, common)
+            for feed in (it for it in feeds if side == "input" and was.name in it):
+                dtype, value = helper.tensor_dtype_to_np_dtype(common), feed[was.name]
+                is_sequence = isinstance(value, list)
+                feed[was.name] = (
+                    [np.asarray(it, dtype) for it in value]
+                    if is_sequence
+                    else np.asarray(value, dtype)
+                )
     return replace(settings, feeds=feeds)
 
 
-def _cast_to(element: int) -> GraphProto:
-    return adapters.parse_adapter(f"(x) => (y) {{ y = Cast<to={element}>(x) }}")
+def _declare_as(model: ModelProto, side: str, name: str, element: int) -> None:
+    place, value = next(it for it in enumerate(getattr(model.graph, side)) if it[1].name == name)
+    source, target = (element, _element(value))[:: 1 if side == "input" else -1]
+    body = f"y = Cast<to={target}>(x)"
+    if value.type.HasField("sequence_type") and opset_of(model) >= _FIRST_OPSET_WITH_SEQUENCE_MAP:
+        each = f"each ({element_name(source)}[] a) => ({element_name(target)}[] b)"
+        body = f"y = SequenceMap<body = {each} {{ b = Cast<to={target}>(a) }}>(x)"
+    elif not value.type.HasField("tensor_type"):
+        return
+    outside = deepcopy(value)
+    innermost(outside.type).tensor_type.elem_type = element
+    splice = adapters.put_before if side == "input" else adapters.put_after
+    splice(model, place, adapters.parse_adapter(f"(x) => (y) {{ {body} }}"), outside)

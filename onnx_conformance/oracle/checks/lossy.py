@@ -1,12 +1,13 @@
 """With `lossy`, the result differs by the rounding of the formats that it holds, and no more."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from onnx import TensorProto
 
 from onnx_conformance.oracle.checks import loading
 from onnx_conformance.oracle.comparison import Comparison
+from onnx_conformance.oracle.inputs.aiming.aimer import Aimer
 from onnx_conformance.oracle.inputs.trials import Trials
 from onnx_conformance.oracle.lossy.formats import float_types, holds_narrow_formats
 from onnx_conformance.oracle.lossy.inspection import Inspection
@@ -31,11 +32,15 @@ def check(comparison: Comparison) -> Verdict | None:
 
     inspection = Inspection(original, candidate, bool(settings.feeds), runs_whole=refusal is None)
     trials = Trials(original, replace(settings, rtol=None, atol=None))
+    aimer = Aimer(original, candidate, trials, settings)
     is_large = original.is_heavy or len(original.flow.nodes) >= _MANY_NODES
     most = (
         _MOST_INPUTS_IF_LARGE if is_large and "If" not in original.flow.operators else _MOST_INPUTS
     )
-    faults = map(inspection.fault_on, islice(trials, None if settings.feeds else most))
+    faults = map(
+        inspection.fault_on,
+        chain(islice(trials, None if settings.feeds else most), islice(aimer, most)),
+    )
     verdict = next((it for it in faults if it is not None), None)
     comparison.evidence["layers"] = inspection.rows()
     if verdict is not None:

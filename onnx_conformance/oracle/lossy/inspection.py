@@ -5,21 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.arrays import holds_floats, is_all_nan, leaves, magnitude
+from onnx_conformance.oracle.execution.arrays import all_finite, holds_floats, is_all_nan, leaves
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.execution.interpreter import Trace
 from onnx_conformance.oracle.execution.runner import Runner
+from onnx_conformance.oracle.inputs.trials import Trial
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
 from onnx_conformance.oracle.lossy.calibration import Calibration
 from onnx_conformance.oracle.lossy.formats import grid_of_result, is_narrow_float
 from onnx_conformance.oracle.lossy.layer import Layer, signal_to_noise
 from onnx_conformance.oracle.lossy.layers import LayerWalk, Unpaired
+from onnx_conformance.oracle.lossy.stretches import with_flat_outputs
 from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.oracle.tolerance.differences import mismatches
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.walk import all_nodes, subgraphs
 
-_ORDINARY_INPUT = 8
 _STEERING = frozenset({"If", "Loop", "NonZero", "Compress", "NonMaxSuppression", "Unique", "Range"})
 _FLIPPED = "rounding changes a shape or a branch on every input tried; pass others with --inputs"
 
@@ -40,7 +41,7 @@ class Inspection:
         self._computed: dict[str, bool] = {}
         """For each tensor that a run computed, whether it is the same for all inputs."""
 
-    def fault_on(self, trial: Any) -> Verdict | None:
+    def fault_on(self, trial: Trial) -> Verdict | None:
         feed = trial.feed
         if is_all_nan(trial.expected):
             self.left_out = "the original gives only NaN; pass real data with --inputs"
@@ -59,7 +60,7 @@ class Inspection:
             return Verdict("undecided", f"the layers cannot be compared: {failure}", None, feed)
 
     def _walk(self, before: Trace, after: Trace, actual: list[Any], feed: Feed) -> Verdict | None:
-        walk = LayerWalk(before, after, self._known_weights)
+        walk = LayerWalk(with_flat_outputs(before), with_flat_outputs(after), self._known_weights)
         names = [tensor.name for tensor in before.outputs]
         misfits = mismatches(names, before.results, actual)
         try:
@@ -72,12 +73,10 @@ class Inspection:
             self.left_out = _FLIPPED
             return None
         if wrong and not self._must_hold(before) and (overflow := _first_overflow(after)):
-            size = max(
-                magnitude(it.value).max(initial=0) for it in before.inputs if holds_floats(it.value)
-            )
-            self._overflow = self._overflow or f"{overflow} with inputs up to {size:.3g}"
-            self.left_out = f"{self._overflow}; pass real data with --inputs"
+            self._overflow = self._overflow or f"{overflow} with inputs {_span(before)}"
             return None
+        if wrong and not self._must_hold(before) and not all_finite(wrong.expected):
+            return None  # No format holds what a guess has made infinite in the original.
         self._note(before, after, [*walk.layers, *filter(None, [wrong])])
         if misfits:
             return Verdict(misfits[0].verdict, misfits[0].detail, names[misfits[0].output], feed)
@@ -95,10 +94,9 @@ class Inspection:
         )
 
     def _must_hold(self, before: Trace) -> bool:
-        """Large values are a guess, unless they are the user's or the original takes float16."""
-        wide = (it.value for it in before.inputs if not is_narrow_float(it.value))
-        sizes = (magnitude(leaf).max(initial=0) for value in wide for _, leaf in leaves(value))
-        return self._has_data or all(size <= _ORDINARY_INPUT for size in sizes)
+        """After the first, ordinary input, values are guesses, unless float16 was declared."""
+        takes_narrow = all(is_narrow_float(it.value) for it in before.inputs)
+        return self._has_data or takes_narrow or not self.agreed
 
     def _note(self, before: Trace, after: Trace, layers: Sequence[Layer]) -> None:
         self._computed |= {it.name: it.is_steady for step in before.steps for it in step.outputs}
@@ -171,3 +169,11 @@ def _first_overflow(trace: Trace) -> str | None:
             ):
                 return f"tensor {tensor.name} overflows {value.dtype}"
     return None
+
+
+def _span(trace: Trace) -> str:
+    numbers = (
+        it for tensor in trace.inputs for _, it in leaves(tensor.value) if it.dtype != object
+    )
+    sizes = np.abs(np.concatenate([np.zeros(0), *(it.astype(float).ravel() for it in numbers)]))
+    return f"of sizes {sizes[sizes > 0].min(initial=1):.2g} to {sizes.max(initial=0):.2g}"

@@ -119,18 +119,22 @@ class Layer:
             return False
         return bool((magnitude(self.expected) > float(limits_of(value.dtype).max)).any())
 
-    def rank(self) -> tuple[float, ...]:
-        """The likeliest partner comes first. Noise may let several agree."""
-        unclipped = float(np.square(distance(self.expected, self.actual)).sum())
-        if self.is_too_noisy:
-            return 2, unclipped
-        clipping = 0.0 if self.grid is None else _clipping(self.expected, self.grid)
+    @property
+    def unlike(self) -> int:
+        """By how many operators the two stretches differ."""
         ours, theirs = (
             Counter(it.removeprefix("QLinear") for it in side if it not in _PLUMBING)
             for side in (self.our_operators, self.their_operators)
         )
-        unlike = abs(ours.total() - theirs.total()) + (ours - theirs).total()
-        return self.is_wrong, clipping, len(self.weights.unmatched), unlike, unclipped
+        return abs(ours.total() - theirs.total()) + (ours - theirs).total()
+
+    def rank(self) -> tuple[float, ...]:
+        """The likeliest partner comes first. Noise may let several agree."""
+        unclipped = float(np.square(distance(self.expected, self.actual)).sum())
+        if self.is_too_noisy:
+            return 2, not self.overflows, unclipped
+        clipping = 0.0 if self.grid is None else _clipping(self.expected, self.grid)
+        return self.is_wrong, clipping, len(self.weights.unmatched), self.unlike, unclipped
 
     def describe(self) -> str:
         operators = ", ".join(self.our_operators) or "its rounding"

@@ -6,26 +6,41 @@ disagrees is only a suspect: its name may be reused, or a later step may make up
 """
 
 from collections import ChainMap, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.arrays import Array, holds_floats
+from onnx_conformance.oracle.execution.arrays import Array, holds_floats, identical
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Trace, TracedTensor
-from onnx_conformance.oracle.lossy.formats import Grid, grid_of_result, is_narrow_integer
+from onnx_conformance.oracle.lossy.formats import (
+    Grid,
+    grid_of_result,
+    is_narrow_float,
+    is_narrow_integer,
+)
 from onnx_conformance.oracle.lossy.layer import Layer
 from onnx_conformance.oracle.lossy.noise import predicted_variance
 from onnx_conformance.oracle.lossy.stretches import Given, Stretch, TraceIndex
 from onnx_conformance.oracle.lossy.weights import WeightMatcher
+from onnx_conformance.oracle.tolerance.rounding import rounds
 
 Compare = Callable[[TracedTensor, Given], Layer | None]
 _LONGEST_STRETCH = 80
 _NEAREST = 16
 _LEAST_EXPLAINED = 0.2  # Of a later error, the share by which a suspect must account for it.
+
+
+class _Anchor(NamedTuple):
+    ours: list[TracedTensor]
+    """The original's tensors that it stands for."""
+    value: Any
+    order: int
+    is_tentative: bool = False
+    """Found by place, behind other operators: noise may hide a step that is still to come."""
 
 
 class LayerWalk:
@@ -37,15 +52,15 @@ class LayerWalk:
         self._suspects: dict[TracedTensor, Layer] = {}
         self._idle: dict[TracedTensor, Layer] = {}
         """Anchors that did nothing where their namesakes did something, as without a bias."""
+        self._computed = _computed_constants(after)
         by_name = defaultdict(list)
         for tensor in reversed([*before.inputs, *self._ours.producers]):
             by_name[tensor.name].append(tensor)
         # A name in a loop comes once for each turn.
         named = (it for it in (*after.inputs, *self._theirs.producers) if by_name[it.name])
         self._twins = {it: by_name[it.name].pop() for it in named}
-        self._anchors = {it: (self._twins[it], it.value) for it in after.inputs}
-        self._latest = dict(self._anchors.values())
-        self._order = dict.fromkeys(after.inputs, 0)
+        self._anchors = {it: _Anchor([self._twins[it]], it.value, 0) for it in after.inputs}
+        self._latest = {self._twins[it]: it.value for it in after.inputs}
 
     def first_wrong(self) -> Layer | None:
         outputs = dict(zip(self._theirs.trace.outputs, self._ours.trace.outputs, strict=True))
@@ -62,33 +77,54 @@ class LayerWalk:
                     return wrong
         return next(filter(None, (self._check_output(*it) for it in outputs.items())), None)
 
-    def _stretch_to(self, tensor: TracedTensor) -> Stretch:
-        return self._theirs.stretch_to(tensor, lambda it: it.is_steady or it in self._anchors)
+    def _stretch_to(self, tensor: TracedTensor, past: Collection[TracedTensor] = ()) -> Stretch:
+        """Where a layer reads one tensor both plain and rounded, the rounding is part of it."""
+        passed = set(past)
+
+        def is_start(it: TracedTensor) -> bool:
+            step = self._theirs.producers.get(it)
+            if step and step.operation.op_type == "DynamicQuantizeLinear":
+                it = step.outputs[0]  # Its scale and zero point go with its integers.
+            is_constant = it.is_steady and it not in self._computed
+            return is_constant or (it in self._anchors and it not in passed)
+
+        while True:
+            stretch = self._theirs.stretch_to(tensor, is_start)
+            starts = (it for it in stretch.starts if it in self._anchors)
+            first: dict[TracedTensor, Any] = {}
+            later = {
+                it
+                for it in sorted(starts, key=lambda it: self._anchors[it].order)
+                for anchor in [self._anchors[it]]
+                if not identical(first.setdefault(anchor.ours[0], anchor.value), anchor.value)
+            }
+            if later <= passed:
+                return stretch
+            passed |= later
 
     def _sources(self, stretch: Stretch) -> dict[TracedTensor, Any]:
-        """Where two anchors stand for one tensor, the later counts."""
-        starts = sorted(
-            filter(self._anchors.__contains__, stretch.starts), key=self._order.__getitem__
-        )
-        return dict(self._anchors[it] for it in starts)
+        anchors = (self._anchors[it] for it in stretch.starts if it in self._anchors)
+        return {ours: anchor.value for anchor in anchors for ours in anchor.ours}
 
     def _visit(self, tensor: TracedTensor) -> Layer | None:
         stretch = self._stretch_to(tensor)
         suspect = self._first_suspect(stretch)
         if len(stretch.steps) > _LONGEST_STRETCH:
             return suspect
-        if not isinstance(tensor.value, np.ndarray) or self._is_accumulator(stretch):
+        is_layer = bool(stretch.steps) and isinstance(tensor.value, np.ndarray)
+        if not is_layer or self._is_accumulator(stretch):
             return None
-        sources, compare = self._sources(stretch), self._comparer(stretch)
-        twin = self._twins.get(tensor)
-        named = compare(twin, sources) if twin else None
-        best = named
-        if named is None or named.is_wrong:
-            near = islice(
-                self._ours.reached_from(sources), len(sources) + _NEAREST + 2 * len(stretch.steps)
-            )
-            layers = [*filter(None, (compare(it, sources) for it in near if it is not twin))]
-            best = min([*layers, *filter(None, [named])], key=Layer.rank, default=None)
+        layers = self._partners(stretch)
+        tentative = [
+            it for it in stretch.starts if it in self._anchors and self._anchors[it].is_tentative
+        ]
+        if tentative and all(it.is_too_noisy for it in layers[:1]):
+            longer = self._stretch_to(tensor, past=tentative)
+            others = self._partners(longer)
+            if others and not others[0].is_wrong:
+                stretch, layers = longer, others
+        best = layers[0] if layers else None
+        named = next((it for it in layers if it.ours is self._twins.get(tensor)), None)
         if best is None:
             return None
         if best.is_too_noisy:
@@ -98,15 +134,32 @@ class LayerWalk:
             return None
         if best.weights.problem:
             return best
-        if suspect is not None and _persists(suspect, best, sources, compare):
+        if suspect is not None and _persists(
+            suspect, best, self._sources(stretch), self._comparer(stretch)
+        ):
             return suspect
         if named and named.is_too_noisy and not best.our_operators:
             self._idle[tensor] = named
-        self._anchors[tensor] = best.ours, best.actual.astype(best.expected.dtype)
-        self._latest[best.ours] = self._anchors[tensor][1]
-        self._order[tensor] = len(self._order)
+        # The original may compute one value twice, and either may be the one that is read.
+        alike = [best.ours, *(it.ours for it in layers if identical(it.expected, best.expected))]
+        value = best.actual.astype(best.expected.dtype)
+        self._anchors[tensor] = _Anchor(
+            alike, value, len(self._anchors), best is not named and best.unlike > 0
+        )
+        self._latest |= dict.fromkeys(alike, value)
         self.layers.append(best)
         return None
+
+    def _partners(self, stretch: Stretch) -> list[Layer]:
+        """The namesake where it agrees, and otherwise all that lie near, the likeliest first."""
+        sources, compare = self._sources(stretch), self._comparer(stretch)
+        twin = self._twins.get(stretch.result)
+        named = compare(twin, sources) if twin else None
+        if named is not None and not named.is_wrong:
+            return [named]
+        most = len(sources) + _NEAREST + 2 * len(stretch.steps)
+        near = (it for it in islice(self._ours.reached_from(sources), most) if it is not twin)
+        return sorted(filter(None, [named, *(compare(it, sources) for it in near)]), key=Layer.rank)
 
     def _is_accumulator(self, stretch: Stretch) -> bool:
         """A sum of integer products, as a float but not yet scaled."""
@@ -123,7 +176,7 @@ class LayerWalk:
 
     def _check_output(self, theirs: TracedTensor, ours: TracedTensor) -> Layer | None:
         """Whatever else it agrees with, an output must agree with the original's output."""
-        if self._anchors.get(theirs, [None])[0] is ours or not isinstance(theirs.value, np.ndarray):
+        if theirs in self._anchors and ours in self._anchors[theirs].ours:
             return None
         stretch = self._stretch_to(theirs)
         layer = self._comparer(stretch)(ours, self._sources(stretch))
@@ -177,6 +230,18 @@ class LayerWalk:
 
 class Unpaired(Exception):
     """An output that cannot be held against the original's, as where its shape differs."""
+
+
+def _computed_constants(trace: Trace) -> set[TracedTensor]:
+    """Those that narrow arithmetic makes at run time, whose error is more than one rounding's."""
+    found: set[TracedTensor] = set()
+    for step in (it for it in trace.steps if it.operation.is_steady):
+        operation, value = step.operation, step.outputs[0].value
+        computes = rounds(operation) and operation.op_type != "DequantizeLinear"
+        inherits = not found.isdisjoint(step.inputs) and operation.op_type not in ("Shape", "Size")
+        if inherits or isinstance(value, list) or (computes and is_narrow_float(value)):
+            found.update(step.outputs)
+    return found
 
 
 def _persists(suspect: Layer, later: Layer, sources: Given, compare: Compare) -> bool:

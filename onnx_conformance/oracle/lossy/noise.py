@@ -9,6 +9,7 @@ from onnx_conformance.oracle.execution.arrays import Array, distance, holds_floa
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Step, TracedTensor
 from onnx_conformance.oracle.execution.kernels import Values
+from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
 from onnx_conformance.oracle.lossy.formats import (
     is_narrow_float,
@@ -87,7 +88,10 @@ class _Dither:
         else:
             results = as_declared(operation, operands)
         is_quantizer = is_quantized_operator(operation.op_type)
-        narrows = operation.op_type in ("Cast", "CastLike") and not is_narrow_float(first)
+        # An exact operator still rounds a value that it draws, or that it takes from a wider type.
+        narrows = is_random(operation.node) or (
+            operation.op_type in ("Cast", "CastLike") and not is_narrow_float(first)
+        )
         return [
             self._rounded(value, is_quantizer and at == 0)
             if rounds(operation) or (narrows and is_narrow_float(value))

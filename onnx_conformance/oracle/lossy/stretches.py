@@ -5,8 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from onnx import NodeProto
+
+from onnx_conformance.oracle.execution.arrays import leaves
 from onnx_conformance.oracle.execution.interpreter import Step, Trace, TracedTensor
-from onnx_conformance.oracle.execution.kernels import Values
+from onnx_conformance.oracle.execution.kernels import Dialect, Operation, Values
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
 
 Given = Mapping[TracedTensor, Any]
@@ -66,3 +70,21 @@ class TraceIndex:
                 if all(it.is_steady or it in known for it in step.inputs):
                     pending += [it for it in step.outputs if not it.is_steady and it not in known]
                     known.update(step.outputs)
+
+
+def with_flat_outputs(trace: Trace) -> Trace:
+    """With a last step that joins the tensors of each sequence or map that is an output."""
+    flat = Trace(list(trace.steps), trace.inputs, [])
+    for output in trace.outputs:
+        if not isinstance(output.value, np.ndarray):
+            joining = Operation(NodeProto(op_type="Identity"), Dialect(b"", ()), False, _joined)
+            joined = TracedTensor(output.name, _joined(output.value))
+            flat.steps.append(Step(joining, [output], [joined]))
+            output = joined
+        flat.outputs.append(output)
+    return flat
+
+
+def _joined(value: Any) -> Any:
+    tensors = [leaf.ravel() for path, leaf in leaves(value) if not path.endswith(".keys")]
+    return np.concatenate(tensors or [np.zeros(0)])
