@@ -77,7 +77,7 @@ class Attempt:
         options = self.case.options if self.optimizer.is_reference else Options()
         return {
             **self.rules.keywords(),
-            "adapt": getattr(self.case, "adapt", Adapters()),
+            "adapt": self.case.adapt,
             "interface": InterfaceChange(pinned=options.input_shapes, freed=options.dynamic),
             "session": self.optimizer.session(self.passes),
             # Our own cases are made to show a fault in their outputs. A real model may hide one.
