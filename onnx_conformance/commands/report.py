@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="RESULTS",
-        help="files written by --results; each becomes a column",
+        help="files written by --results, each a column, or the output of `compare --json`",
     )
     parser.add_argument(
         "-o",

@@ -2,29 +2,49 @@
 
 import html
 import re
-from collections import Counter
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
 
-from onnx_conformance.reports.columns import Column, applied_share, counted, transforms_of
-from onnx_conformance.results import Result, failure_message
+from onnx_conformance.reports.columns import (
+    INCOMPLETE,
+    Column,
+    applied_share,
+    leading_findings,
+    transforms_of,
+)
+from onnx_conformance.results import Result
+from onnx_conformance.results.findings import Finding, counted
+from onnx_conformance.results.layers import layer_table
 from onnx_conformance.results.terminal import printable
-from onnx_conformance.results.wording import Tally
+from onnx_conformance.results.wording import Tally, operator_change
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of over 65,536 characters; the rest is room for the poster's own."""
 LONGEST_NAME = 120
-LONGEST_LINE = 600
-MOST_LINES = 12
+LONGEST_LINE = 240
+MOST_LINES = 34
+MOST_BYTES_OF_A_TEXT = 3000
+MOST_CASES = 8
 
 _ROOM_FOR_A_NOTE = 100
 
 
 def markdown_report(columns: Sequence[Column]) -> str:
-    text = "## ONNX optimizer conformance\n\n"
-    text += _totals(columns, MOST_BYTES // 10)
-    text += _matrix(columns, MOST_BYTES // 2)
-    return text + _faults(columns, MOST_BYTES - _size(text))
+    """The findings lead, and get the room that the other parts leave."""
+    runs = [it for it in columns if not it.is_comparison]
+    warnings = [
+        f"**Incomplete:** {_code(it.label)}. {INCOMPLETE}\n\n" for it in runs if it.incomplete
+    ]
+    comparisons = [_comparison(it) for it in columns if it.is_comparison]
+    head = "## ONNX optimizer conformance\n\n"
+    head += _bounded("", warnings, "incomplete run", "", MOST_BYTES // 20)
+    head += _bounded("", comparisons, "comparison", "", MOST_BYTES // (4 if runs else 2))
+    if not runs:
+        return head
+    head += _totals(runs, MOST_BYTES // 10)
+    tail = _bounded("", [*_coverage(runs)], "list", "", MOST_BYTES // 6)
+    tail += _matrix(runs, MOST_BYTES // 4)
+    return head + _findings(runs, MOST_BYTES - _size(head + tail)) + tail
 
 
 def _totals(columns: Sequence[Column], budget: int) -> str:
@@ -57,34 +77,86 @@ def _cell(tally: Tally | None) -> str:
     return ", ".join(parts)
 
 
-def _faults(columns: Sequence[Column], budget: int) -> str:
-    turns = zip_longest(*map(_fault_blocks, columns), fillvalue="")
-    blocks = [block for turn in turns for block in turn if block]
-    if not blocks:
-        return "No faults.\n"
-    return _bounded(f"### {counted(len(blocks), 'fault')}\n\n", blocks, "fault", "", budget)
+def _coverage(columns: Sequence[Column]) -> Iterator[str]:
+    for column in columns:
+        label = _entities(column.label)
+        if passes := len(column.fired) + len(column.idle):
+            fired = ", ".join(f"{name} ({count:,})" for name, count in column.fired.items())
+            lists = {"never fired": ", ".join(column.idle), "fired": fired}
+            yield _folded(f"{len(column.fired)} of {passes} passes fired in {label}", _parts(lists))
+        if column.left_out:
+            reasons = "\n".join(f"{count:,}: {it}" for it, count in column.left_out.items())
+            yield _folded(
+                f"{sum(column.left_out.values()):,} left out for {label}",
+                _parts({"reasons": reasons}),
+            )
 
 
-def _fault_blocks(column: Column) -> Iterator[str]:
-    """Every transform's first fault comes before any transform's second."""
-    seen: Counter[str] = Counter()
-
-    def turn(fault: Result) -> int:
-        seen[fault.transform] += 1
-        return seen[fault.transform]
-
-    for fault in sorted(column.faults, key=turn):
-        lines = [_clip(line, LONGEST_LINE) for line in _fault_lines(fault, column.label)]
-        if len(lines) > MOST_LINES:
-            lines[MOST_LINES // 2 : -MOST_LINES // 2] = ["…"]
-        # Unlike a fence, <pre> cannot be closed from within once its content is escaped.
-        yield "<pre>\n" + html.escape("\n".join(lines), quote=False) + "\n</pre>\n\n"
+def _comparison(column: Column) -> str:
+    [row] = column.rows
+    return f"### {row.verdict}: {_code(column.label)}\n\n" + _parts(_evidence(row))
 
 
-def _fault_lines(fault: Result, label: str) -> list[str]:
-    extras = {"cause": fault.cause, "pass": fault.guilty_pass, "reproducer": fault.reproducer}
-    lines = [printable(f"{name}: {value}") for name, value in extras.items() if value]
-    return "\n".join([failure_message(fault, label), *lines]).splitlines()
+def _findings(columns: Sequence[Column], budget: int) -> str:
+    found = leading_findings(columns)
+    if not found:
+        return "No faults" + (" so far" * any(it.incomplete for it in columns)) + ".\n\n"
+    faulty = counted(sum(column.total.faults for column in columns), "faulty case")
+    blocks = [_finding(number, *it) for number, it in enumerate(found, start=1)]
+    return _bounded(
+        f"### {counted(len(found), 'finding')} in {faulty}\n\n", blocks, "finding", "\n", budget
+    )
+
+
+def _finding(number: int, finding: Finding, column: Column) -> str:
+    guilty = f" in {_code(finding.guilty_pass)}" if finding.guilty_pass else ""
+    cases = ["/".join(it.key) for it in finding.rows[:MOST_CASES]]
+    if others := len(finding.rows) - len(cases):
+        cases.append(f"and {others:,} more")
+    title = (
+        f"{finding.verdict}{guilty}: {counted(len(finding.rows), 'case')} ({_code(column.label)})"
+    )
+    parts = {"cause": finding.cause, **_evidence(finding.example), "cases": "\n".join(cases)}
+    return f"#### {number}. {title}\n\n{_parts(parts)}"
+
+
+def _evidence(row: Result) -> dict[str, str | None]:
+    return {
+        "what": row.detail,
+        "smallest model": row.minimal,
+        "became": row.became,
+        "operators": None if row.minimal else operator_change(row),
+        "output": row.output,
+        "layers": layer_table(row.layers) if row.layers else None,
+        "again": row.command,
+        "reproducer": row.reproducer,
+    }
+
+
+def _parts(texts: dict[str, str | None]) -> str:
+    shown = {name: _shortened(text) for name, text in texts.items() if text}
+    lines = (
+        f"{name}:\n{textwrap.indent(text, '  ')}" if "\n" in text else f"{name}: {text}"
+        for name, text in shown.items()
+    )
+    # Unlike a fence, <pre> cannot be closed from within once its content is escaped.
+    return "<pre>\n" + html.escape("\n".join(lines), quote=False) + "\n</pre>\n\n"
+
+
+def _shortened(text: str) -> str:
+    """Without its middle, since a traceback ends with what matters."""
+    lines = printable(text).splitlines()
+    lines = [_clip(it, max(LONGEST_LINE, MOST_BYTES_OF_A_TEXT // 2 // len(lines))) for it in lines]
+    kept, half = lines, MOST_LINES // 2
+    while half and (len(kept) > MOST_LINES + 1 or _size("".join(kept)) > MOST_BYTES_OF_A_TEXT):
+        if 2 * half < len(lines):
+            kept = [*lines[:half], "…", *lines[-half:]]
+        half -= 1
+    return "\n".join(kept)
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}</details>\n\n"
 
 
 def _bounded(start: str, items: Sequence[str], noun: str, end: str, budget: int) -> str:
@@ -116,10 +188,14 @@ def _code(name: str) -> str:
     text = _clip(printable(name), LONGEST_NAME)
     if re.fullmatch(r"[\w .:/+(){}=,-]+", text):
         return f"`{text}`"
-    entities = "".join(
-        char if char.isalnum() or char == " " else f"&#{ord(char)};" for char in text
-    )
-    return f"<code>{entities}</code>"
+    return _entities(name)
+
+
+def _entities(name: str) -> str:
+    """As `_code`, for use inside HTML too."""
+    text = _clip(printable(name), LONGEST_NAME)
+    spelled = "".join(char if char.isalnum() or char == " " else f"&#{ord(char)};" for char in text)
+    return f"<code>{spelled}</code>"
 
 
 def _clip(text: str, longest: int) -> str:

@@ -5,9 +5,16 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from onnx_conformance.oracle.verdict import FAULTS
-from onnx_conformance.reports import layout
+from onnx_conformance.reports import layers, layout
 from onnx_conformance.reports.boxes import compared_boxes
-from onnx_conformance.reports.columns import Column, applied_share, counted, transforms_of
+from onnx_conformance.reports.columns import (
+    INCOMPLETE,
+    Column,
+    applied_share,
+    leading_findings,
+    transforms_of,
+)
+from onnx_conformance.results.findings import counted
 from onnx_conformance.results.terminal import printable
 
 _TEMPLATES = Environment(
@@ -19,10 +26,25 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(counted=counted, applied_share=applied_share)
-_TEMPLATES.globals.update(FAULTS=FAULTS, compared_boxes=compared_boxes, layout=layout)
+_TEMPLATES.filters.update(
+    counted=counted, applied_share=applied_share, place_in=lambda name, names: names.index(name)
+)
+_TEMPLATES.globals.update(
+    FAULTS=FAULTS,
+    INCOMPLETE=INCOMPLETE,
+    compared_boxes=compared_boxes,
+    layout=layout,
+    plotting=layers,
+)
 
 
 def html_report(columns: Sequence[Column]) -> str:
     page = _TEMPLATES.get_template("page.html")
-    return page.render(columns=columns, transforms=transforms_of(columns))
+    runs = [it for it in columns if not it.is_comparison]
+    comparisons = [it for it in columns if it.is_comparison]
+    return page.render(
+        columns=runs,
+        comparisons=comparisons,
+        findings=leading_findings(runs),
+        transforms=transforms_of(runs),
+    )

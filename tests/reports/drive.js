@@ -22,15 +22,17 @@
       await settle();
     }
     seen[name] = {
-      rows: texts("tbody th"),
-      columns: texts("thead th").slice(1),
-      cells: visible("td").length,
-      faults: texts("#faults summary"),
+      rows: texts("#matrix tbody th"),
+      columns: texts("#matrix thead th").slice(1),
+      cells: visible("#matrix td").length,
+      faults: texts("#faults .entry > summary"),
       open: texts("#open summary"),
       count: texts("#faults output")[0],
     };
   }
 
+  // Each box in a closed entry forces a layout of its own.
+  const MOST_MEASURED = 7;
   const fits = (box) => {
     const [frame, words] = [...box.children].map((part) => part.getBBox());
     return words.width > 0 && words.width < frame.width && words.height < frame.height;
@@ -39,9 +41,12 @@
   const page = {
     title: document.title,
     loads: document.querySelectorAll("img, link, iframe, [src], [href]").length,
-    labelsFit: [...document.querySelectorAll("svg g")].map(fits),
+    labelsFit: [...document.querySelectorAll("svg g")].slice(0, MOST_MEASURED).map(fits),
     fills: [".before .changed rect", ".after .changed rect", "rect"].map(fill),
-    drawn: [...document.querySelectorAll("svg text")].map((text) => text.firstChild.data),
+    cases: document.querySelectorAll(".cases > details").length,
+    limit: document.querySelector(".limit")?.getBBox().y,
+    points: [...document.querySelectorAll("circle")].map((point) => point.cy.baseVal.value),
+    drawn: [...document.querySelectorAll(".graphs text")].map((text) => text.firstChild.data),
   };
   document.body.textContent = `seen:${encodeURIComponent(JSON.stringify({ ...seen, page }))}:end`;
 })();

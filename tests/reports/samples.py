@@ -11,6 +11,12 @@ MARKUP = (
     "\n\n# f\x00\u202e\udcff"
 )
 
+LAYERS = [
+    {"tensor": f"t{at}", "operators": ["Conv"], "excess_db": level, "snr_db": 30.0}
+    | {"weight_steps": None, "wrong": level > 10}
+    for at, level in enumerate([0.5, -200.0, 27.0, 9.0])
+]
+
 TWO_VERSIONS = [
     (
         "slim",
@@ -38,13 +44,34 @@ def markup_everywhere():
     named = model("(float x) => (float y) { y = Neg(x) }")
     named.graph.node[0].op_type = named.graph.input[0].name = MARKUP[:-1]
     texts = ["transform", "case", "reproducer", "detail", "command", "cause", "guilty_pass"]
+    texts += ["minimal", "became", "output"]
     fault = replace(GEMM_FAULT, **dict.fromkeys(texts, MARKUP), after=diagram_of(named))
+    fault = replace(fault, layers=[LAYERS[0] | {"tensor": MARKUP, "operators": [MARKUP]}])
     return [(MARKUP, MARKUP, [fault, Result(MARKUP, f"{MARKUP}2", "undecided", "missed")])]
 
 
-def report(folder, name, runs):
+def many_faults(cases, causes):
+    """The first cause has wrong values, and the others crash."""
+    return [
+        replace(
+            GEMM_FAULT,
+            transform=f"t{n % 7}",
+            case=f"c{n}",
+            verdict="crash" if n % causes else "values",
+            cause=f"cause {n % causes}",
+            guilty_pass=f"pass{n % causes}",
+            minimal="(float x) => (float y) {\n  y = Neg(x)\n}" if n < causes else None,
+            became="(float x) => (float y) {\n  y = Abs(x)\n}" if n < causes else None,
+            output="Traceback\n" + "  a frame\n" * 60 + "KeyError: 'pads'" if n % causes else None,
+            reproducer=f"faults/c{n}",
+        )
+        for n in range(cases)
+    ]
+
+
+def report(folder, name, runs, **extras):
     paths = [str(folder / f"run{number}.json") for number in range(len(runs))]
     for path, run in zip(paths, runs, strict=True):
-        write_results(path, *run)
+        write_results(path, *run, **extras)
     assert main(["report", *paths, "-o", str(folder / name)]) == 0
     return (folder / name).read_text(encoding="utf-8")

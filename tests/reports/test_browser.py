@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 
-from tests.reports.samples import TWO_VERSIONS, markup_everywhere, report
+from tests.reports.samples import LAYERS, TWO_VERSIONS, many_faults, markup_everywhere, report
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
@@ -47,8 +48,8 @@ SCENARIOS = {
     "reset": {"search": "pad", "optimizer": "slim 1.0", "[type=reset]": None},
 }
 ROWS = ["fuse_gemm_gemm", "fuse_pad", "remove_identity", "split_conv"]
-VALUES = "values fuse_gemm_gemm / second_has_alpha slim 2.0"
-CRASH = "crash fuse_pad / reflect slim 1.0"
+VALUES = "values 1 case, fuse_gemm_gemm/second_has_alpha slim 2.0"
+CRASH = "crash 1 case, fuse_pad/reflect slim 1.0"
 MISSED = "missed fuse_gemm_gemm: 1 case slim 1.0"
 UNDECIDED = "undecided fuse_pad: 1 case slim 2.0"
 
@@ -113,3 +114,16 @@ def test_names_stay_text_and_nothing_is_loaded(tmp_path):
     shown = [*seen["search"]["rows"], *seen["search"]["columns"], *seen["search"]["faults"]]
     assert ["<img src=x" in text for text in shown] == [True] * 3
     assert any("<img src=x" in text for text in seen["page"]["drawn"])
+
+
+def test_two_thousand_faulty_cases_are_a_short_list(tmp_path):
+    faults = many_faults(2000, causes=40)
+    faults[0] = replace(faults[0], layers=LAYERS)
+    scenarios = {"all": {}, "case": {"search": "t4/c1999"}, "row": {"transform": "t3"}}
+    seen = browse(tmp_path, [("slim", "1", faults)], scenarios)
+    assert (seen["all"]["count"], seen["page"]["cases"]) == ("40", 2000)
+    assert seen["all"]["faults"][0] == "values pass0: 50 cases, such as t0/c0 slim 1"
+    assert [it.split(":")[0] for it in seen["case"]["faults"]] == ["crash pass39"]
+    assert seen["row"]["rows"] == ["t3"]
+    over_the_limit = [y < seen["page"]["limit"] for y in seen["page"]["points"][: len(LAYERS)]]
+    assert over_the_limit == [layer["wrong"] for layer in LAYERS]

@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 from tests.gate.samples import GEMM_FAULT
-from tests.reports.samples import TWO_VERSIONS, markup_everywhere, report
+from tests.reports.samples import TWO_VERSIONS, many_faults, markup_everywhere, report
 
 GITHUB_LIMIT = 65_536
 
@@ -17,12 +17,12 @@ def test_two_versions_are_two_columns(tmp_path):
 
 
 def test_a_long_report_is_cut_fairly_and_says_so(tmp_path):
-    faults = [replace(GEMM_FAULT, transform=f"t{n % 10}", case=f"c{n}") for n in range(300)]
+    faults = many_faults(2000, causes=200)
     text = report(tmp_path, "page.md", [("a", "1", faults), ("b", "1", faults)])
-    shown = re.findall(r"^(t\d) / c\d+: values \((\w) 1\)", text, re.MULTILINE)
-    assert len(text.encode()) < GITHUB_LIMIT
-    assert len(set(shown)) == 20
-    assert f"{600 - len(shown)} more faults did not fit" in text
+    shown = re.findall(r"^#### \d+\. (\w+) in `pass\d+`: 10 cases \(`(\w) 1`\)", text, re.MULTILINE)
+    assert len(text.encode()) <= 60_000
+    assert shown[:4] == [("values", "a"), ("values", "b"), ("crash", "a"), ("crash", "b")]
+    assert f"{400 - len(shown)} more findings did not fit" in text
 
 
 def test_huge_names_and_messages_stay_under_the_limit(tmp_path):

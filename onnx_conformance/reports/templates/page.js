@@ -3,8 +3,10 @@
 const form = document.getElementById("filters");
 const table = document.querySelector("#matrix table");
 const rows = [...table.tBodies[0].rows];
-const entries = [...document.querySelectorAll("details")].map((element) => ({
-  ...element.dataset,
+const entries = [...document.querySelectorAll(".entry")].map((element) => ({
+  optimizer: element.dataset.optimizer,
+  transforms: element.dataset.transform.split(" "),
+  kinds: element.dataset.kind.split(" "),
   element,
   section: element.closest("section").id,
   text: element.textContent.toLowerCase(),
@@ -25,9 +27,9 @@ function readFilters() {
 
 function matches(entry, filters) {
   return (
-    allows(filters.transform, entry.transform) &&
+    entry.transforms.some((it) => allows(filters.transform, it)) &&
     allows(filters.optimizer, entry.optimizer) &&
-    allows(filters.verdict, entry.kind) &&
+    entry.kinds.some((it) => allows(filters.verdict, it)) &&
     (!filters.faulty || entry.section === "faults") &&
     filters.words.every((word) => entry.text.includes(word))
   );
@@ -35,12 +37,13 @@ function matches(entry, filters) {
 
 // A row stays where one of its entries does, or where its name is all that the filters ask for.
 function filterMatrix(filters, shown) {
-  const withEntries = new Set(shown.map((entry) => Number(entry.transform)));
+  const withEntries = new Set(shown.flatMap((entry) => entry.transforms.map(Number)));
   const nameIsEnough = !filters.verdict && !filters.faulty;
   rows.forEach((row, number) => {
     const name = row.cells[0].textContent.toLowerCase();
     const named = allows(filters.transform, number) && filters.words.every((w) => name.includes(w));
-    row.hidden = !(withEntries.has(number) || (nameIsEnough && named));
+    const hasEntry = withEntries.has(number) && allows(filters.transform, number);
+    row.hidden = !(hasEntry || (nameIsEnough && named));
   });
   for (const cell of table.querySelectorAll("tr > :not(:first-child)")) {
     cell.hidden = !allows(filters.optimizer, cell.cellIndex - 1);
@@ -59,7 +62,7 @@ function applyFilters() {
   filterMatrix(filters, entries.filter((entry) => !entry.element.hidden));
   showCount("matrix", rows);
   for (const section of ["faults", "open"]) {
-    showCount(section, [...document.querySelectorAll(`#${section} details`)]);
+    showCount(section, [...document.querySelectorAll(`#${section} .entry`)]);
   }
 }
 
@@ -71,7 +74,7 @@ function selectCell(event) {
   applyFilters();
   const first = entries.find((entry) => !entry.element.hidden);
   if (first) first.element.open = true;
-  document.getElementById("matrix").scrollIntoView();
+  (first?.element.closest("section") ?? table).scrollIntoView();
 }
 
 form.addEventListener("input", applyFilters);
