@@ -1,7 +1,7 @@
 """A lossy result's layers: checked as they come from a file, and placed in a plot."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from onnx_conformance.oracle.lossy.layer import LIMIT_DB
@@ -20,7 +20,7 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e300
 
 
-_FIELDS = {
+_FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "tensor": ("a string", lambda it: isinstance(it, str)),
     "operators": ("a list of strings", lambda it: type(it) is list and {*map(type, it)} <= {str}),
     "excess_db": ("a number", _is_number),

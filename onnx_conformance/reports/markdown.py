@@ -3,7 +3,7 @@
 import html
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from onnx_conformance.reports.columns import (
     INCOMPLETE,
@@ -133,7 +133,7 @@ def _evidence(row: Result) -> dict[str, str | None]:
     }
 
 
-def _parts(texts: dict[str, str | None]) -> str:
+def _parts(texts: Mapping[str, str | None]) -> str:
     shown = {name: _shortened(text) for name, text in texts.items() if text}
     lines = (
         f"{name}:\n{textwrap.indent(text, '  ')}" if "\n" in text else f"{name}: {text}"
