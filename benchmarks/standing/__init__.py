@@ -1,1 +1,1 @@
-"""Where the six known optimizers stand: rewrites applied, and faults by cause."""
+"""Where the known optimizers stand: the labelled causes of their faults, confirmed again."""

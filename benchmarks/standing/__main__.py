@@ -1,80 +1,73 @@
-"""python -m benchmarks.standing PAGE [--runs DIR]"""
+"""Confirms the labelled causes and writes docs/findings.md, or helps to label more."""
 
 import argparse
 import sys
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from os import cpu_count
 from pathlib import Path
 
-from benchmarks.standing.causes import Label, read_labels
-from benchmarks.standing.page import Finding, render
-from benchmarks.standing.runs import Standing, standing_of
-from benchmarks.standing.scripts import showing_their_faults, shows_its_fault
-from benchmarks.standing.second_runtime import Opinion, second_opinion
+from benchmarks.standing.causes import PAGE, read_labels
+from benchmarks.standing.confirming import confirm
+from benchmarks.standing.labelling import add_labels, unlabelled
+from onnx_conformance.errors import UsageError
 from onnx_conformance.files import write_atomically
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
-from onnx_conformance.results import Result
-
-# A fault that reads memory out of bounds does not show on every run.
-_TRIES = 5
+from scripts.findings_page import render
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Run the known optimizers, and write their page.")
-    parser.add_argument("page", type=Path)
-    parser.add_argument(
-        "--runs",
-        type=Path,
-        default=Path("build/standing"),
-        help="where results, baselines and reproducers go; a run that is there is not repeated",
-    )
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.standing", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+
+    command = commands.add_parser("confirm", help="run the labelled causes, and write the page")
+    command.add_argument("--optimizer", action="append", choices=KNOWN_OPTIMIZERS, metavar="NAME")
+    command.add_argument("--again", action="store_true", help="also those confirmed before")
+    command.add_argument("--artifacts", type=Path, default=Path("build/standing"), metavar="DIR")
+    command.set_defaults(run=_confirm)
+
+    command = commands.add_parser("unlabelled", help="print the findings that match no label")
+    command.add_argument("results", type=Path, nargs="+", metavar="RESULTS")
+    command.set_defaults(run=_unlabelled)
+
+    command = commands.add_parser("label", help="label findings, and keep their models")
+    command.add_argument("results", type=Path, metavar="RESULTS", help="of a run with --artifacts")
+    command.add_argument("labels", type=_pair, nargs="+", metavar="TRANSFORM/CASE=CAUSE")
+    command.set_defaults(run=_label)
+
     arguments = parser.parse_args()
-    folder = arguments.runs.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        standings = list(pool.map(partial(standing_of, folder=folder), KNOWN_OPTIMIZERS))
-        unconfirmed = [it for some in pool.map(_unconfirmed, standings) for it in some]
-        findings = list(pool.map(partial(_finding, standings), read_labels()))
-    page = render(standings, [it for it in findings if it], unconfirmed, _opinions(standings))
-    write_atomically(arguments.page, page.encode())
-    return 0 if all(findings) else 1
+    try:
+        return int(arguments.run(arguments))
+    except UsageError as error:
+        parser.error(str(error))
 
 
-def _folder(fault: Result) -> Path:
-    assert fault.reproducer is not None
-    return Path(fault.reproducer)
+def _confirm(arguments: argparse.Namespace) -> int:
+    labels, is_any_refused = read_labels(), False
+    for spec in arguments.optimizer or KNOWN_OPTIMIZERS:
+        if own := [it for it in labels if it.optimizer == spec]:
+            refused = confirm(spec, own, arguments.artifacts.resolve(), arguments.again)
+            print(f"{spec}: {len(own) - len(refused)} of {len(own)} causes confirmed", flush=True)
+            for label, reason in refused.items():
+                print(f"  left out: {label.cause}: {reason}", flush=True)
+                is_any_refused = True
+    write_atomically(PAGE, render().encode())
+    return is_any_refused
 
 
-def _is_confirmed(fault: Result) -> bool:
-    if any(shows_its_fault(_folder(fault)) for _ in range(_TRIES)):
-        return True
-    print(f"its reproducer passes: {fault.reproducer}")
-    return False
+def _unlabelled(arguments: argparse.Namespace) -> int:
+    for path in arguments.results:
+        print(*unlabelled(path), sep="\n", end="\n\n")
+    return 0
 
 
-def _unconfirmed(standing: Standing) -> list[Result]:
-    shown = showing_their_faults([_folder(it) for it in standing.faults])
-    return [it for it in standing.faults if _folder(it) not in shown and not _is_confirmed(it)]
+def _label(arguments: argparse.Namespace) -> int:
+    print(*add_labels(arguments.results, dict(arguments.labels)), sep="\n")
+    return 0
 
 
-def _finding(standings: list[Standing], label: Label) -> Finding | None:
-    faults = next(it.faults for it in standings if it.suite.spec == label.optimizer)
-    fault = next((it for it in faults if it.key == (label.transform, label.case)), None)
-    if fault is None:
-        print(f"no fault in this run: {label}")
-    return Finding(label, fault, _folder(fault)) if fault and _is_confirmed(fault) else None
-
-
-def _opinions(standings: list[Standing]) -> Counter[Opinion]:
-    opinions: Counter[Opinion] = Counter()
-    for fault in (it for standing in standings for it in standing.faults):
-        if fault.verdict in ("values", "shape"):
-            opinions[opinion := second_opinion(_folder(fault))] += 1
-            if opinion in (Opinion.CANNOT_RUN, Opinion.DISAGREES):
-                print(f"onnx.reference {opinion}: {fault.reproducer}")
-    return opinions
+def _pair(text: str) -> tuple[str, str]:
+    name, _, cause = text.partition("=")
+    if not any(map(str.isalnum, cause)):
+        raise argparse.ArgumentTypeError(f"{text!r} has no cause behind an =")
+    return name, cause
 
 
 if __name__ == "__main__":

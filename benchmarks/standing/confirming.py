@@ -1,0 +1,98 @@
+"""Runs one optimizer's labelled causes again, and has each confirmed by its `repro.py`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.standing.causes import Label, read_confirmed, write_confirmed
+from benchmarks.standing.scripts import showing_their_faults, shows_its_fault
+from onnx_conformance.cases import Case
+from onnx_conformance.cases.catalogue import cases_of
+from onnx_conformance.cases.context import SEPARATOR, contexts
+from onnx_conformance.errors import UsageError
+from onnx_conformance.files import load_model, save_model
+from onnx_conformance.hunting.second_opinion import is_the_runtimes_fault
+from onnx_conformance.optimizers import Optimizer, open_optimizer
+from onnx_conformance.reproducer import reproducer_files, store_reproducer
+from onnx_conformance.results.judgement import Judgement, judge
+from onnx_conformance.triage.causes import cause_of
+from onnx_conformance.triage.guilt import PassSearch
+
+SECONDS_FOR_A_CALL = 5
+# A fault that reads memory out of bounds does not show on every run.
+_TRIES = 5
+
+
+class Unconfirmed(Exception):
+    """The message says why a label is left off the page."""
+
+
+def confirm(spec: str, labels: Sequence[Label], artifacts: Path, again: bool) -> dict[Label, str]:
+    """Gives the labels that were not confirmed, with the reason.
+
+    What this version of the optimizer has confirmed before is run only `again`.
+    """
+    known, refused, folders = read_confirmed(spec), {}, {}
+    with open_optimizer(spec, timeout=SECONDS_FOR_A_CALL) as optimizer:
+        is_current = known.version == optimizer.version and not again
+        earlier = {it.case: it for it in known.results if is_current}
+        rows = {it: earlier[it.name] for it in labels if it.name in earlier and it.model_path}
+        search = PassSearch()
+        for label in (it for it in labels if it not in rows):
+            try:
+                fault = _fault_of(label, optimizer)
+            except Unconfirmed as reason:
+                refused[label] = str(reason)
+                continue
+            guilt = search.blame(fault)
+            cause = cause_of(guilt.fault, guilt.name)
+            rows[label] = replace(fault.result(), cause=cause, guilty_pass=guilt.name)
+            folders[label] = store_reproducer(artifacts, spec, label.name, reproducer_files(fault))
+    shown = showing_their_faults(list(folders.values()))
+    for label, folder in folders.items():
+        if folder not in shown and not any(shows_its_fault(folder) for _ in range(_TRIES)):
+            refused[label] = f"{folder}/repro.py passes"
+            del rows[label]
+    write_confirmed(spec, optimizer.version, rows.values())
+    return refused
+
+
+def store_model(label: Label, optimizer: Optimizer, case: Case) -> Judgement:
+    """In the first format that holds its fault. Shrinking it could slip to another cause."""
+    fault = _judged(label, optimizer, case)
+    for path in label.model_paths:
+        with suppress(UsageError, Unconfirmed):
+            save_model(fault.before, path)
+            stored = _judged(label, optimizer, Case(label.name, load_model(path)))
+            if stored.verdict == fault.verdict:
+                return stored
+        path.unlink(missing_ok=True)
+    raise Unconfirmed("its model shows no fault once it is stored")
+
+
+def _fault_of(label: Label, optimizer: Optimizer) -> Judgement:
+    if label.model_path is None:
+        return store_model(label, optimizer, _case_of(label))
+    return _judged(label, optimizer, Case(label.name, load_model(label.model_path)))
+
+
+def _judged(label: Label, optimizer: Optimizer, case: Case) -> Judgement:
+    for _ in range(_TRIES):
+        judgement = judge(optimizer, label.transform, case)
+        if judgement.verdict.is_fault:
+            if is_the_runtimes_fault(judgement):
+                raise Unconfirmed("by onnx.reference, the result is right")
+            return judgement
+    raise Unconfirmed(f"no longer a fault: {judgement.verdict.message}")
+
+
+def _case_of(label: Label) -> Case:
+    name, _, around = label.case.partition(SEPARATOR)
+    named = [] if label.is_hunted else cases_of(label.transform)
+    case = next((it for it in named if it.name == name), None)
+    if case is not None and around:
+        case = next((it.wrap(case) for it in contexts() if it.name == around), None)
+    if case is None:
+        raise Unconfirmed(f"it has no model, and there is no case {label.transform}/{label.case}")
+    return case
