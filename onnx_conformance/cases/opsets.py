@@ -159,7 +159,7 @@ def _uneven_parts(split: Arguments) -> list[int] | None:
 
 def _for_every_axis(given: Arguments) -> dict[str, schemas.Array]:
     rank, axes = len(given.shape), given["axes"]
-    plain = {
+    plain: dict[str, schemas.Array] = {
         "pads": np.zeros((2, rank), np.int64),
         "scales": np.ones((1, rank), np.float32),
         "sizes": np.array([given.shape], np.int64),

@@ -58,14 +58,10 @@ def require_defined(draft: Draft, node: NodeProto) -> None:
         _require(prod(arguments.shape) == prod(draft.shape_of(node.output[0])), "sizes differ")
     if any(it.name == "auto_pad" and it.s != b"NOTSET" for it in node.attribute):
         _require(arguments["pads"] is None, "pads exclude auto_pad")
-    if draft.opset < FIRST_OPSET_WITH_NEGATIVE_AXES:
-        axes = [
-            axis
-            for it in node.attribute
-            if it.name in ("axis", "axes")
-            for axis in (it.i, *it.ints)
-        ]
-        _require(min(axes, default=0) >= 0, "this opset has no negative axes")
+    for name in ("axis", "axes"):
+        # Quantization with one scale ignores its axis.
+        if arguments.is_given(name) and not node.op_type.endswith("uantizeLinear"):
+            _require_within_rank(arguments, name)
     for name in (constants[at] for at in _scalar_inputs(schema) if at in constants):
         _require(not draft.shape_of(name), f"{name} must be a scalar")
 
@@ -75,6 +71,18 @@ def largest_tensor(model: ModelProto) -> int:
     declared = (*graph.input, *graph.value_info, *graph.output)
     sizes = [prod(dim.dim_value or 1 for dim in it.type.tensor_type.shape.dim) for it in declared]
     return max(sizes + [prod(it.dims) for it in graph.initializer], default=0)
+
+
+def _require_within_rank(arguments: Arguments, name: str) -> None:
+    draft, node = arguments.draft, arguments.node
+    try:
+        axes, rank = np.ravel(arguments[name]), len(arguments.shape)
+        rank = max(rank + (node.op_type == "Flatten"), len(draft.shape_of(node.output[0])))
+    except Rejected:  # The axes are computed, or a rank is not known.
+        return
+    lowest = -rank if draft.opset >= FIRST_OPSET_WITH_NEGATIVE_AXES else 0
+    _require(all(lowest <= it < rank for it in axes), "there is no such axis")
+    _require(len({it % rank for it in axes}) == len(axes), "an axis is named twice")
 
 
 def _require_unidirectional(draft: Draft, node: NodeProto) -> None:

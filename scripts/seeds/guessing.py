@@ -5,7 +5,7 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, ModelProto, TensorProto, TypeProto, helper
+from onnx import AttributeProto, ModelProto, TensorProto, TypeProto, ValueInfoProto, helper
 
 from onnx_conformance.cases.text import ir_version_for
 
@@ -29,9 +29,7 @@ def guess(schema: Any, opset: int, random: Random) -> tuple[ModelProto, dict[str
         inputs.append(helper.make_value_info(f"x{at}", kind))
     outputs = [f"y{at}" for at in range(max(1, schema.min_output))]
     node = helper.make_node(schema.name, list(feed), outputs, domain=schema.domain, **attributes)
-    graph = helper.make_graph(
-        [node], "g", inputs, [helper.ValueInfoProto(name=it) for it in outputs]
-    )
+    graph = helper.make_graph([node], "g", inputs, [ValueInfoProto(name=it) for it in outputs])
     versions = {"": opset} | ({schema.domain: schema.since_version} if schema.domain else {})
     imports = [helper.make_opsetid(*it) for it in versions.items()]
     return helper.make_model(graph, opset_imports=imports, ir_version=ir_version_for(opset)), feed
@@ -65,7 +63,7 @@ def _input(formal: Any, random: Random) -> tuple[TypeProto, Any]:
     values = np.full(shape, random.choice((0, 0, 0, 2))).astype(
         str if element == "string" else np.int64
     )
-    tensor = values.astype(_ELEMENTS[element])
+    tensor: Any = values.astype(_ELEMENTS[element])
     if wrappers[0] == "map":
         key = TensorProto.STRING if wrappers[1] == "string" else TensorProto.INT64
         kind = helper.make_map_type_proto(key, helper.make_tensor_type_proto(code, ()))

@@ -16,6 +16,7 @@ from onnx_conformance import registry
 from onnx_conformance.cases import Rejected
 from onnx_conformance.cases.bundles import bundle
 from onnx_conformance.cases.mutations import LOCAL_STEPS, mutate, whole_model
+from onnx_conformance.cases.traits import traits_of
 from onnx_conformance.generators.seeds import mutants, operators
 from onnx_conformance.generators.seeds.operators.formulas import operators_in
 from onnx_conformance.generators.seeds.operators.recipes import recipes
@@ -26,7 +27,7 @@ from scripts.seeds.fitness import UNRUNNABLE, fit_parts
 
 Labelled = tuple[str, ModelProto]
 _NODES_A_BUNDLE = 24
-_MUTANTS_A_CASE = 2
+_ALONE = ""
 
 
 def main() -> None:
@@ -93,9 +94,8 @@ def _local_mutants() -> Iterator[Labelled]:
     for transform in registry.transform_names():
         for case in (it for it in mutants.small_cases(transform) if it.expect):
             model, random = case.model(), Random(f"{transform}/{case.name}")
-            for _ in range(0 if model.functions else _MUTANTS_A_CASE):
-                if mutant := mutate(model, random, LOCAL_STEPS):
-                    yield _label(walk.operators(model)), mutant
+            if not model.functions and (mutant := mutate(model, random, LOCAL_STEPS)):
+                yield _label(walk.operators(model)), mutant
 
 
 def _rewritten_models(counts: Counter[str]) -> Iterator[Labelled]:
@@ -121,9 +121,11 @@ def _bundled(graphs: Iterable[Labelled], counts: Counter[str]) -> Iterator[Label
 
     waiting: dict[str, list[Labelled]] = defaultdict(list)
     for label, model in graphs:
-        key = f"{model.ir_version} {model.opset_import}"
+        # The sizes that suit one dynamic graph may not suit the next.
+        is_dynamic = "dynamic_shapes" in traits_of(model)
+        key = _ALONE if is_dynamic else f"{model.ir_version} {model.opset_import}"
         waiting[key].append((label, model))
-        if sum(len(it.graph.node) for _, it in waiting[key]) >= _NODES_A_BUNDLE:
+        if key == _ALONE or sum(len(it.graph.node) for _, it in waiting[key]) >= _NODES_A_BUNDLE:
             yield from close(waiting.pop(key))
     for parts in waiting.values():
         yield from close(parts)

@@ -97,3 +97,9 @@ def test_a_model_without_a_step_gives_none():
         mutate(model("(float[2] x) => (y) { y = Neg(x) }")(), Random(0), {nodes.swap_operands: 1})
         is None
     )
+
+
+def test_no_axis_is_past_the_rank_where_the_checker_would_allow_it():
+    seed = model("(float[2,3] x) => (y) { y = ReduceMean<axes=[1]>(x) }", opset=9)()
+    inputs = [it.graph.input[0].type.tensor_type for it in mutants(seed, tensors.change_rank)]
+    assert {len(it.shape.dim) for it in inputs} == {3}

@@ -98,7 +98,7 @@ def _source(growth: Growth, used: list[Operator], elements: Sequence[int]) -> Ty
     specimen = growth.pick((innermost if growth.rarely(4) else fussiest).specimens)
     like = next(iter(specimen.operands.values()), None)
     if like is not None and not like.type.HasField("tensor_type"):
-        return like.type
+        return instance(growth, like.type, {})
     if specimen.takes_any_shape or like is None:
         ranks = [it for it in _RANKS if it in fussiest.ranks] or [2]
         rank = growth.pick(ranks)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from onnx import TypeProto, ValueInfoProto, helper
+from onnx import TensorProto, TypeProto, ValueInfoProto, helper
 
 from onnx_conformance.cases import Rejected
 from onnx_conformance.cases.draft import Draft, Shape
@@ -47,7 +47,7 @@ class Operands:
             element = g.element(self.lead)
             if kind is None and self.takes_any_shape and g.rarely(12):
                 return self.lead
-        if not element or element == helper.TensorProto.STRING:
+        if not element or element == TensorProto.STRING:
             return g.add_input(instance(g, declared.type, self.sizes))
         dtype = helper.tensor_dtype_to_np_dtype(element)
         is_positive = declared.name.startswith(POSITIVE)
