@@ -9,6 +9,7 @@ _MOST_REWRITES = 2000
 _MOST_GRAPHS_OF_A_REWRITE = 16
 _MOST_FEATURES_OF_A_REWRITE = 500
 _MOST_STEPS = 24
+_MOST_RUNNING_TASKS = 2
 _HEAD_START = 16
 
 
@@ -27,6 +28,8 @@ class Rewrite:
     effort: int = 0
     """The neighbours tried, and more for each that only showed a fault again."""
     passes: frozenset[str] = frozenset()
+    running: int = 0
+    """Its tasks from which nothing has been learnt yet."""
 
     def least_tried(self) -> Kept:
         return min(self.graphs, key=lambda it: it.tasks)
@@ -59,7 +62,9 @@ class Corpus:
         self._rewrites_of_passes[passes] += bool(passes)
 
     def most_promising(self) -> Rewrite | None:
-        return min(self.rewrites.values(), key=self.staleness, default=None)
+        """It waits for the news from its last tasks, and so does not stay at one graph."""
+        ready = (it for it in self.rewrites.values() if it.running < _MOST_RUNNING_TASKS)
+        return min(ready, key=self.staleness, default=None)
 
     def staleness(self, rewrite: Rewrite) -> int:
         """The rewrites of one pass share its effort, since constant folding alone has hundreds."""

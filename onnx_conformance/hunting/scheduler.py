@@ -46,6 +46,7 @@ class Scheduler:
             return Task(number, [self._fresh() for _ in graphs])
         kept, is_first = rewrite.least_tried(), not rewrite.effort
         kept.tasks += 1
+        rewrite.running += 1
         rewrite.effort += len(graphs)
         self._parents[number] = rewrite, kept
         return Task(number, [self._onward() for _ in graphs], kept.parent, is_first)
@@ -65,6 +66,7 @@ class Scheduler:
     def _learn(self, report: TaskReport) -> None:
         if report.task.parent is not None:
             rewrite, kept = self._parents.pop(report.task.number)
+            rewrite.running -= 1
             if report.parent_recipe is not None:
                 kept.parent = replace(kept.parent, recipe=report.parent_recipe, nodes=())
             if report.fired is not None:

@@ -1,7 +1,7 @@
 """The feedback of a hunt: which rewrites the optimizer made, and on what kind of nodes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import prod
 from zlib import crc32
 
@@ -27,11 +27,7 @@ def sightings(before: ModelProto, after: ModelProto) -> list[Sighting]:
         Sighting(
             _without_long_runs(operators_of(before, change.rewritten)),
             change.nodes,
-            frozenset(
-                crc32(repr((node.op_type, fact)).encode())
-                for node in map(before.graph.node.__getitem__, change.nodes)
-                for fact in facts.about(node)
-            ),
+            facts.features(change.nodes),
         )
         for change in changed
     ]
@@ -48,6 +44,7 @@ class _Facts:
 
     def __init__(self, model: ModelProto) -> None:
         graph = model.graph
+        self._nodes = list(graph.node)
         self._opset = opset_of(model)
         self._types = {it.name: it.type for it in (*graph.input, *graph.value_info, *graph.output)}
         self._constants = {tensor.name: tensor for tensor in graph.initializer}
@@ -57,7 +54,19 @@ class _Facts:
         self._readers = Counter(name for node in graph.node for name in node.input)
         self._readers.update(value.name for value in graph.output)
 
-    def about(self, node: NodeProto) -> Iterator[object]:
+    def features(self, indices: Sequence[int]) -> frozenset[int]:
+        """Of the changed nodes, and apart from those of their producers, which a rewrite reads."""
+        changed = [self._nodes[index] for index in indices]
+        read = {name for node in changed for name in node.input}
+        producers = (it for it in self._nodes if read.intersection(it.output) and it.input)
+        return frozenset(
+            crc32(repr((is_producer, node.op_type, fact)).encode())
+            for is_producer, nodes in enumerate((changed, producers))
+            for node in nodes
+            for fact in self._about(node)
+        )
+
+    def _about(self, node: NodeProto) -> Iterator[object]:
         yield "opset", self._opset // 4
         yield "outputs", [min(self._readers[name], 2) for name in node.output[:3]]
         for attribute in node.attribute if not any(subgraphs(node)) else ():
