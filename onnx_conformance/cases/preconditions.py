@@ -10,8 +10,10 @@ from onnx.defs import OpSchema
 from onnx_conformance.cases.arguments import Arguments
 from onnx_conformance.cases.choices import Rejected
 from onnx_conformance.cases.draft import Draft
+from onnx_conformance.protos.declarations import element_name
 
 FIRST_OPSET_WITH_NEGATIVE_AXES = 11
+_FOR_FLOAT8 = ("saturate", "round_mode")
 
 
 @cache
@@ -56,6 +58,10 @@ def require_defined(draft: Draft, node: NodeProto) -> None:
         _require_integer_domain(draft, node)
     if node.op_type == "Reshape" and all(map(draft.is_static, (node.input[0], node.output[0]))):
         _require(prod(arguments.shape) == prod(draft.shape_of(node.output[0])), "sizes differ")
+    if node.op_type in ("Cast", "CastLike"):
+        is_plain = all(arguments[it] in (None, arguments.default(it)) for it in _FOR_FLOAT8)
+        is_float8 = element_name(draft.element(node.output[0])).startswith("float8")
+        _require(is_plain or is_float8, "only a Cast to float8 rounds or saturates otherwise")
     if any(it.name == "auto_pad" and it.s != b"NOTSET" for it in node.attribute):
         _require(arguments["pads"] is None, "pads exclude auto_pad")
     for name in ("axis", "axes"):

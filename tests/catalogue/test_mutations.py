@@ -103,3 +103,11 @@ def test_no_axis_is_past_the_rank_where_the_checker_would_allow_it():
     seed = model("(float[2,3] x) => (y) { y = ReduceMean<axes=[1]>(x) }", opset=9)()
     inputs = [it.graph.input[0].type.tensor_type for it in mutants(seed, tensors.change_rank)]
     assert {len(it.shape.dim) for it in inputs} == {3}
+
+
+def test_a_plain_cast_gets_no_attribute_that_is_meant_for_float8():
+    seed = model("(float[2] x) => (y) { y = Cast<to=10>(x) }", opset=24)()
+    casts = [it.graph.node[0] for it in mutants(seed, nodes.redraw_argument)]
+    values = {onnx.helper.get_attribute_value(it) for cast in casts for it in cast.attribute}
+    assert casts
+    assert not values & {0, b"down", b"nearest"}
