@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from importlib.util import find_spec
+from pathlib import Path
 
 from onnx import ModelProto
 
@@ -14,11 +15,12 @@ from onnx_conformance.cases.catalogue import cases_of, torch_modules_of
 from onnx_conformance.cases.context import SEPARATOR, contexts
 from onnx_conformance.cases.draws import DRAWS
 from onnx_conformance.cases.pins import Pins
+from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.golden_text.document import render, without_header
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.oracle.rules import Rules, add_rule_flags
-from onnx_conformance.results.judgement import Judgement, judge
+from onnx_conformance.results.judgement import USER_MODELS, Judgement, judge
 from onnx_conformance.results.target import LeftOut, Target, add_target_flags
 from onnx_conformance.results.terminal import printable
 
@@ -33,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--optimizer-timeout", type=float, metavar="SECONDS", help="time limit for one call")
     add("--in-process", action="store_true", help="no worker, for debuggers and prints")
     add("--hypothesis-seed", metavar="N", help="the seed of the run that made the draw")
+    add("--models", type=Path, metavar="DIR", help=f"holds the cases of {USER_MODELS}")
     add_rule_flags(add)
     add_target_flags(add)
 
@@ -41,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     transform, _, name = (part.strip() for part in arguments.name.partition("/"))
     rules, target = Rules.from_flags(arguments), Target.from_flags(arguments)
     try:
-        case = target.fit(_find(transform, name, arguments.hypothesis_seed), rules)
+        case = target.fit(_find(transform, name, arguments), rules)
     except LeftOut as reason:
         raise UsageError(f"{transform}/{name} is among the cases left out: {reason}") from None
     expected = case.expect.description if case.expect else "only that the result is sound"
@@ -58,8 +61,12 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if verdict else _FAULT_EXIT if verdict.is_fault else _UNDECIDED_EXIT
 
 
-def _find(transform: str, name: str, seed: str | None) -> Case:
-    cases = {case.name: case for case in cases_of(transform)}
+def _find(transform: str, name: str, arguments: argparse.Namespace) -> Case:
+    models, seed = arguments.models, arguments.hypothesis_seed
+    if transform == USER_MODELS and models is None:
+        raise UsageError(f"the cases of {USER_MODELS} need --models=DIR")
+    fixed = cases_in(models.expanduser()) if transform == USER_MODELS else cases_of(transform)
+    cases = {case.name: case for case in fixed}
     if not name:
         raise UsageError(f"name one of its cases as {transform}/CASE: {', '.join(cases)}")
     bare, _, around = name.partition(SEPARATOR)

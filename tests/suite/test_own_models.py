@@ -1,7 +1,7 @@
 import onnx
 import pytest
 
-from onnx_conformance import UsageError
+from onnx_conformance import UsageError, cli
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.cases.user_models import cases_in
 from tests.suite.running import SHIPPED, gemm_optimizer, run_suite
@@ -26,6 +26,12 @@ def test_the_users_models_join_the_gate(tmp_path):
     assert "empty.onnx: " in run.output
     assert "again: onnx-conformance test --transform=user_models '--case=old/größe 2'" in run.output
     assert len(list((tmp_path / "faults" / "user_models").glob("*/repro.py"))) == 1
+
+
+def test_show_prints_a_users_model(tmp_path, capsys):
+    onnx.save(case_model("square_weights"), tmp_path / "net.onnx")
+    assert cli.main(["show", "user_models/net", f"--models={tmp_path}"]) == 0
+    assert capsys.readouterr().out.count("= Gemm") == 2
 
 
 def test_files_with_one_stem_stay_apart(tmp_path):
