@@ -59,7 +59,7 @@ def render() -> str:
     introduction = _INTRODUCTION.format(
         distinct=len(distinct),
         hunted=len(distinct - {it.name for it in every if not it.is_hunted}),
-        unlisted=others and f" No cause is labelled for {others}.",
+        unlisted=others and f" No cause is listed for {others}.",
     )
     titles = ("optimizer", "causes", "silent wrong values", "from hunts")
     totals = _table(titles, (_totals(*item) for item in listed.items()))
