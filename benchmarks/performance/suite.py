@@ -13,7 +13,7 @@ def one_family() -> Iterator[Ratio]:
     commands = ([*_PYTEST, "-k", "fuse_gemm"], ["-c", _DEPENDENCIES])
     rounds = [[python_cost(command).seconds for command in commands] for _ in range(_ROUNDS)]
     tests, imports = map(min, zip(*rounds, strict=True))
-    yield Ratio("`pytest -k fuse_gemm` / its imports", tests, imports, "s", 5)
+    yield Ratio("`pytest -k fuse_gemm` / its imports", tests, imports, "s", 3)
 
 
 def two_cores() -> Iterator[Ratio]:

@@ -60,9 +60,19 @@ def with_contexts(
             yield from ((case, context) for context in contexts())
 
 
+def placed_cases_of(
+    transform: str, every_case: bool = False
+) -> Iterator[tuple[Case, Context | None]]:
+    """A seed family's cases are many, and vary their surroundings already."""
+    is_seed_family = transform in seed_families()
+    for case, context in with_contexts(cases_of(transform), every_case):
+        if context is None or case.in_contexts or not is_seed_family:
+            yield case, context
+
+
 def all_cases_of(transform: str) -> Iterator[Case]:
     """Every named case of a default run."""
-    for case, context in with_contexts(cases_of(transform)):
+    for case, context in placed_cases_of(transform):
         wrapped = case if context is None else context.wrap(case)
         if wrapped is not None:
             yield wrapped

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from onnx_conformance.gate import Baseline, Changes
+from onnx_conformance.gate import Baseline, RunDiff
 from onnx_conformance.results import read_results
 from onnx_conformance.results.stored import kind_of
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     old, new = _read(arguments.old), _read(arguments.new)
-    changes = Changes.between(old, new, gone=(it for it in old if not new.get(*it.key)))
+    changes = RunDiff.between(old, new, gone=(it for it in old if not new.get(*it.key)))
     shared = len(new) - len(changes.new)
     print(*changes.lines(), f"{changes}; cases in both files: {shared:,}", sep="\n")
     return 1 if changes.worse else 0

@@ -12,7 +12,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Census, before_and_after
 from onnx_conformance.optimizing.function import split_names
-from onnx_conformance.optimizing.job import Job, Optimized
+from onnx_conformance.optimizing.job import Job, OptimizedModel
 from onnx_conformance.protos.walk import operator_counts
 from onnx_conformance.results.terminal import printable, progress_line
 
@@ -139,7 +139,7 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _print_steps(outcome: Optimized, explanation: list[str]) -> None:
+def _print_steps(outcome: OptimizedModel, explanation: list[str]) -> None:
     for step in outcome.left_out:
         print(printable(f"onnx-conformance: {step}"), file=sys.stderr)
     for line in explanation:
@@ -148,7 +148,7 @@ def _print_steps(outcome: Optimized, explanation: list[str]) -> None:
         print(f"{spec} leaves {count} operators")
 
 
-def _what_was_written(outcome: Optimized, job: Job) -> str:
+def _what_was_written(outcome: OptimizedModel, job: Job) -> str:
     if outcome.kept:
         is_lossy = outcome.is_lossy or job.checks.get("lossy")
         verified = "verified within the rounding of its formats" if is_lossy else "verified equal"
@@ -164,7 +164,7 @@ def _what_was_written(outcome: Optimized, job: Job) -> str:
     )
 
 
-def _exit_code(outcome: Optimized) -> int:
+def _exit_code(outcome: OptimizedModel) -> int:
     if any(step.verdict.is_fault for step in outcome.left_out):
         return LEFT_OUT_EXIT
     return UNVERIFIED_EXIT if outcome.left_out else 0

@@ -11,7 +11,7 @@ from onnx_conformance.results.terminal import printable
 
 
 @dataclass
-class Changes:
+class RunDiff:
     """A line for each case. Worse is what the gate fails, and better what it would have kept."""
 
     worse: list[str] = field(default_factory=list)

@@ -35,7 +35,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class DroppedStep:
     """A transform or an optimizer whose result was not used, and why."""
 
     step: str
@@ -46,11 +46,11 @@ class LeftOut:
 
 
 @dataclass
-class Optimized:
+class OptimizedModel:
     model: ModelProto
     """The last sound model: the original itself until a step is kept."""
     kept: list[str] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
+    left_out: list[DroppedStep] = field(default_factory=list)
     operators_by_optimizer: dict[str, int] = field(default_factory=dict)
     is_lossy: bool = False
     """Whether an optimizer that lowers precision made the model."""

@@ -7,13 +7,15 @@ from onnx import ModelProto, TensorProto, helper
 from onnx_conformance import files
 from onnx_conformance.files import external, limits
 from onnx_conformance.optimizers import Optimizer, OptimizerFailed
-from onnx_conformance.optimizing.job import Job, LeftOut, Optimized
+from onnx_conformance.optimizing.job import DroppedStep, Job, OptimizedModel
 from onnx_conformance.optimizing.metadata import restore_metadata
 from onnx_conformance.optimizing.verifier import Verifier
 from onnx_conformance.oracle.verdict import Verdict
 
 
-def run_optimizer(optimizer: Optimizer, model: ModelProto, job: Job, verify: Verifier) -> Optimized:
+def run_optimizer(
+    optimizer: Optimizer, model: ModelProto, job: Job, verify: Verifier
+) -> OptimizedModel:
     job.progress(f"running {optimizer.name}")
     try:
         with optimizer:
@@ -22,12 +24,12 @@ def run_optimizer(optimizer: Optimizer, model: ModelProto, job: Job, verify: Ver
         verdict = error.verdict
         if limits.is_out_of_memory(verdict.detail) or "SIGKILL" in verdict.detail:
             verdict = Verdict("undecided", f"there is not enough memory: {verdict.detail}")
-        return Optimized(model, [], [LeftOut(optimizer.spec, verdict)])
+        return OptimizedModel(model, [], [DroppedStep(optimizer.spec, verdict)])
     restore_metadata(result, model)
     job.progress(f"verifying the result of {optimizer.name}")
     if verdict := verify(result, optimizer):
-        return Optimized(result, [optimizer.spec], is_lossy=optimizer.lossy)
-    return Optimized(model, [], [LeftOut(optimizer.spec, verdict)])
+        return OptimizedModel(result, [optimizer.spec], is_lossy=optimizer.lossy)
+    return OptimizedModel(model, [], [DroppedStep(optimizer.spec, verdict)])
 
 
 def _optimized(optimizer: Optimizer, source: ModelProto) -> ModelProto:

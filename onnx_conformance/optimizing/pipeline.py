@@ -10,22 +10,22 @@ from onnx_conformance import files
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers import REFERENCE, open_optimizer
 from onnx_conformance.optimizers.reference import ReferenceOptimizer
-from onnx_conformance.optimizing.job import Job, Optimized
+from onnx_conformance.optimizing.job import Job, OptimizedModel
 from onnx_conformance.optimizing.others import run_optimizer
 from onnx_conformance.optimizing.reference import Rewriting, plans_for
 from onnx_conformance.optimizing.verifier import Verifier
 from onnx_conformance.protos.walk import operators
 
-Contestant = Callable[[ModelProto], Optimized]
+Contestant = Callable[[ModelProto], OptimizedModel]
 
 
-def run(original: ModelProto, job: Job) -> Optimized:
+def run(original: ModelProto, job: Job) -> OptimizedModel:
     """The last sound model, and the steps left out on the way. `original` is not changed."""
     if job.timeout is not None and not job.timeout > 0:
         raise UsageError(f"the timeout must be more than 0 seconds, not {job.timeout:g}")
     plans = plans_for(job)
     transforms = {name for plan in plans for name in plan.passes()}
-    outcome = Optimized(original)
+    outcome = OptimizedModel(original)
     with ExitStack() as workers, files.WeightStash() as stash:
         verify = Verifier(original, job, transforms, stash)
         # All are opened first, so that a misspelt name costs no work.
@@ -45,15 +45,15 @@ def _contestant(spec: str, job: Job, verify: Verifier, workers: ExitStack) -> Co
         return partial(run_optimizer, optimizer, job=job, verify=verify)
     if job.passes is None and job.preset is None:
         return lambda model: Rewriting(model, ReferenceOptimizer(), job, verify).run()
-    return Optimized  # The reference has run already, as it was told to.
+    return OptimizedModel  # The reference has run already, as it was told to.
 
 
-def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> Optimized:
+def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> OptimizedModel:
     """The sound result with the fewest operators, and among those with the fewest bytes."""
     if len(contestants) == 1:
         [contestant] = contestants.values()
         return contestant(model)
-    best, best_size = Optimized(model), None
+    best, best_size = OptimizedModel(model), None
     for spec, contestant in contestants.items():
         entry = contestant(model)
         best.left_out += entry.left_out
@@ -67,7 +67,7 @@ def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> Optimize
     return best
 
 
-def _advance(outcome: Optimized, step: Optimized) -> None:
+def _advance(outcome: OptimizedModel, step: OptimizedModel) -> None:
     outcome.model = step.model
     outcome.kept += step.kept
     outcome.is_lossy |= step.is_lossy

@@ -8,7 +8,7 @@ from onnx import ModelProto
 
 from onnx_conformance.optimizers import OptimizerFailed
 from onnx_conformance.optimizers.reference import ReferenceOptimizer
-from onnx_conformance.optimizing.job import Job, LeftOut, Optimized
+from onnx_conformance.optimizing.job import DroppedStep, Job, OptimizedModel
 from onnx_conformance.optimizing.verifier import FREES_DIMS, Verifier
 from onnx_conformance.oracle.verdict import Verdict
 
@@ -44,8 +44,8 @@ class Rewriting:
         self._enabled = plan.passes()
         self._explanation: list[str] = []
 
-    def run(self) -> Optimized:
-        outcome = Optimized(self._model)
+    def run(self) -> OptimizedModel:
+        outcome = OptimizedModel(self._model)
         while sum(step.verdict == "timeout" for step in outcome.left_out) < _MOST_TIMEOUTS:
             result = self._attempt()
             if isinstance(result, ModelProto):
@@ -60,28 +60,28 @@ class Rewriting:
                 self._job.explain(line)
         return outcome
 
-    def _name(self, left_out: list[LeftOut]) -> str:
+    def _name(self, left_out: list[DroppedStep]) -> str:
         if self._plan.transforms is not None:
             return ", ".join(self._enabled)
         names = ", ".join(step.step for step in left_out)
         return f"{self._plan} without {names}" if names else str(self._plan)
 
-    def _attempt(self) -> ModelProto | LeftOut:
+    def _attempt(self) -> ModelProto | DroppedStep:
         self._job.progress(f"rewriting with {self._plan}")
         self._explanation.clear()  # Only the last attempt tells of the model that is written.
         listens = self._job.explain is not None or FREES_DIMS in self._enabled
         explain = self._explanation.append if listens else None
         result = self._apply(self._model, self._enabled, explain)
-        if isinstance(result, LeftOut):
+        if isinstance(result, DroppedStep):
             return result
         if reason := self._why_dims_stay_fixed():
-            return LeftOut(FREES_DIMS, Verdict("invalid", reason))
+            return DroppedStep(FREES_DIMS, Verdict("invalid", reason))
         self._job.progress("verifying")
         if verdict := self._verify(result):
             return result
         if verdict.is_fault or verdict.first_difference is not None:
-            return LeftOut(self._guilty_transform(), verdict)
-        return LeftOut(str(self._plan), verdict)
+            return DroppedStep(self._guilty_transform(), verdict)
+        return DroppedStep(str(self._plan), verdict)
 
     def _why_dims_stay_fixed(self) -> str | None:
         """Other refusals only miss a rewrite; this one denies the user the interface asked for."""
@@ -93,13 +93,13 @@ class Rewriting:
         model: ModelProto,
         enabled: Sequence[str],
         explain: Callable[[str], None] | None = None,
-    ) -> ModelProto | LeftOut:
+    ) -> ModelProto | DroppedStep:
         timeout = self._job.timeout or DEFAULT_TIMEOUT
         reference = replace(self._plan, options=self._job.options, explain=explain, timeout=timeout)
         try:
             return reference(model, enabled)
         except OptimizerFailed as failure:
-            return LeftOut(failure.guilty_pass or str(reference), failure.verdict)
+            return DroppedStep(failure.guilty_pass or str(reference), failure.verdict)
 
     def _guilty_transform(self) -> str:
         """Bisect for the transform that makes a sound model unsound.
@@ -115,10 +115,10 @@ class Rewriting:
         for _ in range(_MOST_ENABLERS):
             suspects = self._shortest_unsound_prefix(model, suspects)
             prepared = self._apply(model, suspects[:-1])
-            if isinstance(prepared, LeftOut):
+            if isinstance(prepared, DroppedStep):
                 break
             alone = self._apply(prepared, suspects[-1:])
-            if isinstance(alone, LeftOut) or not self._is_sound(alone):
+            if isinstance(alone, DroppedStep) or not self._is_sound(alone):
                 break
             if self._is_sound(self._apply(alone, suspects)):
                 break  # It takes this very order to go wrong.
@@ -132,5 +132,5 @@ class Rewriting:
 
         return names[: bisect_left(range(len(names)), True, lo=1, key=is_unsound)]
 
-    def _is_sound(self, result: ModelProto | LeftOut) -> bool:
+    def _is_sound(self, result: ModelProto | DroppedStep) -> bool:
         return isinstance(result, ModelProto) and bool(self._verify(result))

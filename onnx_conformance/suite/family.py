@@ -12,9 +12,9 @@ from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import (
     cases_of,
     pattern_of,
+    placed_cases_of,
     seed_families,
     torch_modules_of,
-    with_contexts,
 )
 from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.flags import profile_of
@@ -39,9 +39,7 @@ def _decorate(cases: _Cases, family: str) -> Callable[[Test], Test]:
 
 
 def _in_contexts(metafunc: pytest.Metafunc, transform: str) -> Iterable[CaseParameter]:
-    pairs = with_contexts(cases_of(transform), profile_of(metafunc.config) == "thorough")
-    if transform in seed_families():  # Their cases are many, and vary their surroundings already.
-        pairs = ((case, context) for case, context in pairs if case.in_contexts or not context)
+    pairs = placed_cases_of(transform, profile_of(metafunc.config) == "thorough")
     return (CaseParameter(*pair) for pair in pairs)
 
 

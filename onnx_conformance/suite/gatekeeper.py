@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from onnx_conformance import registry
 from onnx_conformance.cases.catalogue import TEST_CASE_PREFIX, seed_families
 from onnx_conformance.cases.user_models import cases_in
-from onnx_conformance.gate import Baseline, Changes, blindness, locked
+from onnx_conformance.gate import Baseline, RunDiff, blindness, locked
 from onnx_conformance.registry import DRAW_PREFIX
 from onnx_conformance.results import Result
 from onnx_conformance.results.findings import counted
@@ -49,7 +49,7 @@ class Gatekeeper:
             new = old.updated(results, gone)
             new.optimizer = session.spec
             new.write(path)
-        changes = Changes.between(old, results, gone)
+        changes = RunDiff.between(old, results, gone)
         lines = changes.lines(self._most) if len(old) else []
         if changes.worse:
             lines.append(f"accepted {counted(len(changes.worse), 'regression')}, named as worse")
@@ -59,7 +59,7 @@ class Gatekeeper:
         """A run that fails does not advise an update, which would accept its regressions."""
         session, ledger = self._session, self._ledger
         steady = [it for it in ledger.results if it.key not in ledger.unsteady]
-        changes = Changes.between(self.baseline, steady, self._gone(self.baseline))
+        changes = RunDiff.between(self.baseline, steady, self._gone(self.baseline))
         lines = changes.lines(self._most)
         advises = session.baseline is not None and not has_failed
         if changes.better and advises:

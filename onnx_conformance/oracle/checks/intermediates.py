@@ -6,7 +6,7 @@ from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.execution.dataflow import reads_values
 from onnx_conformance.oracle.execution.runner import Runner
-from onnx_conformance.oracle.inputs.aiming.changes import Changes
+from onnx_conformance.oracle.inputs.aiming.changes import ChangedNodes
 from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.oracle.tolerance.first_difference import first_divergence
 from onnx_conformance.oracle.verdict import Verdict
@@ -23,7 +23,7 @@ def check(comparison: Comparison) -> Verdict | None:
     if not settings.locate or settings.has_tolerance or original.same_as(candidate):
         return None
     outputs = {value.name for value in original.model.graph.output}
-    changed = (it.node.output[0] for it in Changes(original, candidate).reweighted)
+    changed = (it.node.output[0] for it in ChangedNodes(original, candidate).reweighted)
     reweighted = [name for name in changed if name not in outputs]
     if len(original.flow.nodes) < _DEEP_NODES and not reweighted:
         return None

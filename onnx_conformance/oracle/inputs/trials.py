@@ -36,7 +36,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Target:
+class TrialPlan:
     """An input to try: its sizes, and what to make of the values that are drawn."""
 
     sizes: Sizes
@@ -53,7 +53,7 @@ class Trials:
         self._flow = original.flow
         self.feeds = Feeds(original, settings)
         self.rejection = ""
-        self.typical: Target | None = None
+        self.typical: TrialPlan | None = None
         """The first that was accepted."""
         self.first: Feed | None = None
         self.is_costly = False
@@ -90,23 +90,25 @@ class Trials:
         accepted = [typical]
         corners = () if self.is_costly else planner.corners(typical)
         for proposal in chain(planner.others(typical), corners):
-            fresh = (Target(sizes) for sizes in proposal if sizes not in accepted)
+            fresh = (TrialPlan(sizes) for sizes in proposal if sizes not in accepted)
             if found := self._first_accepted(fresh, [self._caution]):
                 accepted.append(found[0].sizes)
                 yield found[1]
         batches = planner.batches
         self.dispensable = batches * any(all(it[b] == 1 for b in batches) for it in accepted)
         for style in self._styles(trial):
-            if styled := self.attempt(Target(typical, style=style)):
+            if styled := self.attempt(TrialPlan(typical, style=style)):
                 yield styled[1]
 
-    def _search(self) -> tuple[Target, Trial, Caution] | None:
+    def _search(self) -> tuple[TrialPlan, Trial, Caution] | None:
         planner = self.feeds.planner
         masks = [name for name, role in self.feeds.roles.items() if role.kind is Kind.MASK]
         for style in (Style.UNIT, Style.POSITIVE, Style.TIES):
             cautions = self.feeds.cautions if style is Style.UNIT else [Caution.NONE]
             sizes = chain(planner.related(masks), () if style is Style.TIES else planner.guesses())
-            if found := self._first_accepted((Target(it, style=style) for it in sizes), cautions):
+            if found := self._first_accepted(
+                (TrialPlan(it, style=style) for it in sizes), cautions
+            ):
                 return found
         return None
 
@@ -121,27 +123,27 @@ class Trials:
             return [*styles, Style.TIES, styles[0], Style.TIES, Style.TIES]
         return styles
 
-    def attempt(self, target: Target) -> tuple[Target, Trial] | None:
+    def attempt(self, target: TrialPlan) -> tuple[TrialPlan, Trial] | None:
         """What ran in the end; None where the original rejects it, or it is too large."""
         found = self._first_accepted([target], self.feeds.cautions)
         is_typical = self.typical is not None and target.sizes == self.typical.sizes
         if found is None and is_typical and "If" in self._flow.operators:
             guesses = self.feeds.planner.guesses()  # Another branch may need other sizes.
-            others = (Target(sizes, target.edits, target.style) for sizes in guesses)
+            others = (TrialPlan(sizes, target.edits, target.style) for sizes in guesses)
             found = self._first_accepted(others, [self._caution])
         if found is None:
             self.feeds.turn += 1
         return found and found[:2]
 
-    def feed(self, target: Target, caution: Caution | None = None) -> Feed | None:
+    def feed(self, target: TrialPlan, caution: Caution | None = None) -> Feed | None:
         caution = self._caution if caution is None else caution
         if (feed := self.feeds.make(target.sizes, target.style, caution)) is None:
             return None
         return {**feed, **{name: edit(feed[name]) for name, edit in target.edits.items()}}
 
     def _first_accepted(
-        self, targets: Iterable[Target], cautions: Sequence[Caution]
-    ) -> tuple[Target, Trial, Caution] | None:
+        self, targets: Iterable[TrialPlan], cautions: Sequence[Caution]
+    ) -> tuple[TrialPlan, Trial, Caution] | None:
         tried = []
         for target in targets:
             outline = [self.feeds.planner.shape(name, target.sizes) for name in self.feeds.roles]
@@ -157,7 +159,7 @@ class Trials:
                     return target, trial, caution
         return None
 
-    def _fits(self, target: Target, feed: Feed) -> bool:
+    def _fits(self, target: TrialPlan, feed: Feed) -> bool:
         counts = [feed[name] for name in target.edits if self.feeds.roles[name].kind in SIZING]
         sizes = sorted([*target.sizes.values(), *(abs(it).max(initial=0) for it in counts)])
         largest = _HARMLESS_SIZE // (2 if self._original.is_heavy else 1)

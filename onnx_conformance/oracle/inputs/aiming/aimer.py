@@ -13,7 +13,7 @@ from onnx_conformance.oracle.execution.arrays import Array
 from onnx_conformance.oracle.execution.dataflow import reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.boundaries import OPERATORS, Aim, Turn, aims_of
-from onnx_conformance.oracle.inputs.aiming.changes import Changes
+from onnx_conformance.oracle.inputs.aiming.changes import ChangedNodes
 from onnx_conformance.oracle.inputs.aiming.features import targets_for
 from onnx_conformance.oracle.inputs.aiming.knobs import LONG_AXIS, Fill, Knob, Size
 from onnx_conformance.oracle.inputs.aiming.steering import Base, Steering
@@ -22,7 +22,7 @@ from onnx_conformance.oracle.inputs.aiming.trees import TREES, telling_rows
 from onnx_conformance.oracle.inputs.feeds import rng
 from onnx_conformance.oracle.inputs.roles import COMPARISONS, Kind
 from onnx_conformance.oracle.inputs.sizes import resized
-from onnx_conformance.oracle.inputs.trials import Target, Trial, Trials
+from onnx_conformance.oracle.inputs.trials import Trial, TrialPlan, Trials
 from onnx_conformance.oracle.inputs.values import Style
 from onnx_conformance.oracle.settings import Settings
 
@@ -57,8 +57,8 @@ class Aimer:
         self._tries = self._most_tries = 0
 
     @cached_property
-    def changes(self) -> Changes:
-        return Changes(*self._runners)
+    def changes(self) -> ChangedNodes:
+        return ChangedNodes(*self._runners)
 
     @cached_property
     def aims(self) -> list[Aim]:
@@ -109,7 +109,9 @@ class Aimer:
     def _opens_branch(self, aim: Aim) -> bool:
         return aim.node.output[0] in self._conditions
 
-    def _attempts(self, targets: Iterable[Target], opens_branch: bool = False) -> Iterator[Trial]:
+    def _attempts(
+        self, targets: Iterable[TrialPlan], opens_branch: bool = False
+    ) -> Iterator[Trial]:
         styles = _BRANCH_STYLES if opens_branch and not self._trials.is_costly else [Style.UNIT]
         for target in targets:
             for style in styles[: 1 if self._settings.has_tolerance else None]:
@@ -140,7 +142,7 @@ class Aimer:
         is_mask = self._trials.feeds.roles[name].kind is Kind.MASK
         return self._settings.locate and not self._trials.is_costly and not is_mask
 
-    def _leaves(self) -> Iterator[Target]:
+    def _leaves(self) -> Iterator[TrialPlan]:
         forests = [[n for n in it.flow.nodes if n.op_type in TREES] for it in self._runners]
         for runner, ours, theirs in zip(self._runners, forests, forests[::-1], strict=True):
             for node in ours:
@@ -181,7 +183,7 @@ class Aimer:
             turn = Turn.STEP  # Positions that pass a row take it in, as a rule.
         return knob.around(root, turn)[: 2 if self._trials.is_costly else None]
 
-    def _turned(self, knob: Knob, base: Base, setting: Any) -> Iterator[Target]:
+    def _turned(self, knob: Knob, base: Base, setting: Any) -> Iterator[TrialPlan]:
         if (key := (id(base[1]), type(knob), knob.name, repr(setting))) in self._tried:
             return
         self._tried.add(key)
@@ -196,7 +198,7 @@ class Aimer:
                 if target.sizes.get(symbol, np.inf) <= abs(setting):
                     yield replace(target, sizes=resized(target.sizes, symbol, abs(setting) + 2))
 
-    def _mixtures(self) -> Iterator[Target]:
+    def _mixtures(self) -> Iterator[TrialPlan]:
         """The settings that were found, side by side and at random, as a conjunction needs them."""
         marks = {name: list(found.values()) for name, found in self._marks.items() if found}
         tests = {id(aim.node) for aim in self.aims if aim.node.op_type in COMPARISONS}

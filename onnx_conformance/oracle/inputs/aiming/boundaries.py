@@ -14,7 +14,7 @@ from onnx_conformance import files
 from onnx_conformance.oracle.execution.arrays import Array, distance
 from onnx_conformance.oracle.execution.dataflow import Dataflow, reads_values
 from onnx_conformance.oracle.execution.runner import Runner
-from onnx_conformance.oracle.inputs.aiming.changes import Change, Changes
+from onnx_conformance.oracle.inputs.aiming.changes import ChangedNodes, Novelty
 from onnx_conformance.oracle.inputs.roles import COMPARISONS, EXTREMES
 from onnx_conformance.oracle.inputs.tables import WITH_KEYS, entries_of, listed
 
@@ -51,7 +51,7 @@ class Aim:
     runner: Runner
     node: NodeProto
     boundary: Boundary
-    change: Change
+    change: Novelty
     is_new: bool
     """Whether no such operator of the other model has this level."""
     is_out_of_reach: bool = False
@@ -59,7 +59,7 @@ class Aim:
 
     @property
     def is_changed(self) -> bool:
-        return self.is_new or self.change is Change.ALTERED
+        return self.is_new or self.change is Novelty.ALTERED
 
 
 _KINKS = frozenset({"Abs", "Celu", "Elu", "LeakyRelu", "PRelu", "Relu", "Selu", "Sign"})
@@ -82,7 +82,7 @@ _MOST_PER_NODE = 12
 _SHORT_AXIS = 8  # The usual sizes lie on both sides of it.
 
 
-def aims_of(changes: Changes, thorough: bool) -> list[Aim]:
+def aims_of(changes: ChangedNodes, thorough: bool) -> list[Aim]:
     """Those that differ most come first. Unchanged ones may still guard what did change."""
     found = [
         [(node, [*_boundaries(node, runner, changes)]) for node in _deciding(runner.flow)]
@@ -92,10 +92,10 @@ def aims_of(changes: Changes, thorough: bool) -> list[Aim]:
     for runner, ours, theirs in zip(changes.runners, found, found[::-1], strict=True):
         known = {_identity(node, it) for node, boundaries in theirs for it in boundaries}
         for node, boundaries in ours:
-            change = changes.of(runner, node) if boundaries else Change.NONE
+            change = changes.of(runner, node) if boundaries else Novelty.NONE
             is_wanted = runner is changes.runners[0] and (thorough or node.op_type in _ALWAYS)
             if is_wanted or change >= (
-                Change.ALTERED if node.op_type in _KINKS else Change.REWIRED
+                Novelty.ALTERED if node.op_type in _KINKS else Novelty.REWIRED
             ):
                 own = [
                     Aim(runner, node, it, change, _identity(node, it) not in known)
@@ -135,7 +135,7 @@ def _identity(node: NodeProto, boundary: Boundary) -> tuple[Any, ...]:
     return (level + meaning, False) if isinstance(level, int) else (level, meaning)
 
 
-def _boundaries(node: NodeProto, runner: Runner, changes: Changes) -> Iterator[Boundary]:
+def _boundaries(node: NodeProto, runner: Runner, changes: ChangedNodes) -> Iterator[Boundary]:
     flow, operator, operand = runner.flow, node.op_type, node.input[0]
     is_original = runner is changes.runners[0]
     if operator == "Equal" and _tests_shape_for_minus_one(node, runner):
@@ -216,7 +216,7 @@ def _windows(node: NodeProto, flow: Dataflow) -> Iterator[Boundary]:
             yield from (Boundary(Turn.LENGTH, node.input[0], level, axis=axis) for axis in axes)
 
 
-def _rows(node: NodeProto, changes: Changes) -> Iterator[Boundary]:
+def _rows(node: NodeProto, changes: ChangedNodes) -> Iterator[Boundary]:
     """Rows that the candidate's table has otherwise; where it has none like it, the two ends."""
     old, new = (runner.flow for runner in changes.runners)
     position, axis = _LOOKUPS[node.op_type], _axes(node, old)[0]

@@ -24,7 +24,7 @@ _SAME_WEIGHT_UNITS = 32
 _CHUNK = 2**16
 
 
-class Change(IntEnum):
+class Novelty(IntEnum):
     NONE = 0
     REWIRED = 1  # The other model has such a node, but feeds it from other nodes.
     ALTERED = 2  # It has none, or another number, with these attributes and constants.
@@ -96,16 +96,16 @@ class Labels:
 Label = Callable[[Labels, NodeProto], int]
 
 
-class Changes:
+class ChangedNodes:
     def __init__(self, original: Runner, candidate: Runner) -> None:
         self.runners = (original, candidate)
         self._labels = (Labels(original), Labels(candidate))
         self._surpluses: dict[tuple[Label, str], Counter[int]] = {}
 
-    def of(self, runner: Runner, node: NodeProto) -> Change:
+    def of(self, runner: Runner, node: NodeProto) -> Novelty:
         if self.is_altered(runner, node):
-            return Change.ALTERED
-        return Change.REWIRED if self._is_unmatched(Labels.wired, runner, node) else Change.NONE
+            return Novelty.ALTERED
+        return Novelty.REWIRED if self._is_unmatched(Labels.wired, runner, node) else Novelty.NONE
 
     def is_altered(self, runner: Runner, node: NodeProto) -> bool:
         return self._is_unmatched(Labels.own, runner, node)

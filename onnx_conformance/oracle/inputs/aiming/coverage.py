@@ -12,7 +12,7 @@ from onnx_conformance.oracle.execution.arrays import identical
 from onnx_conformance.oracle.execution.dataflow import reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.boundaries import Aim, Seen, Turn, offsets
-from onnx_conformance.oracle.inputs.aiming.changes import Change, Changes
+from onnx_conformance.oracle.inputs.aiming.changes import ChangedNodes, Novelty
 from onnx_conformance.oracle.inputs.feeds import Feeds
 from onnx_conformance.oracle.inputs.rehearsal import Rehearser
 from onnx_conformance.oracle.inputs.roles import COMPARISONS
@@ -41,7 +41,7 @@ class Part:
 
 
 def unexercised(
-    changes: Changes, aims: Sequence[Aim], feeds: Feeds, tried: Sequence[Feed]
+    changes: ChangedNodes, aims: Sequence[Aim], feeds: Feeds, tried: Sequence[Feed]
 ) -> list[Part]:
     finder = _PartFinder(changes, feeds)
     parts = [*finder.weights(), *finder.branches(), *filter(None, map(finder.boundary, aims))]
@@ -63,7 +63,7 @@ def unexercised(
 
 
 class _PartFinder:
-    def __init__(self, changes: Changes, feeds: Feeds) -> None:
+    def __init__(self, changes: ChangedNodes, feeds: Feeds) -> None:
         self._changes = changes
         self._feeds = feeds
 
@@ -113,7 +113,7 @@ class _PartFinder:
 
     def boundary(self, aim: Aim) -> Part | None:
         boundary, node, runner = aim.boundary, aim.node, aim.runner
-        if aim.change is not Change.ALTERED or not boundary.is_reported or not aim.is_new:
+        if aim.change is not Novelty.ALTERED or not boundary.is_reported or not aim.is_new:
             return None
         tensors = list(filter(None, (boundary.tensor, boundary.against)))
         level = f"tensor {boundary.against}" if boundary.against else _shown(boundary.level)

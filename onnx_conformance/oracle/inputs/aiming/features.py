@@ -12,7 +12,7 @@ from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.steering import Base, Steering
 from onnx_conformance.oracle.inputs.aiming.trees import Row
 from onnx_conformance.oracle.inputs.sizes import resized
-from onnx_conformance.oracle.inputs.trials import Target, Trials
+from onnx_conformance.oracle.inputs.trials import TrialPlan, Trials
 
 Columns = dict[int, tuple[int, float, float]]
 """For a feature: the input's column, and the slope and offset that lead from it to the feature."""
@@ -24,7 +24,7 @@ _MOST_BATCHES = 32
 
 def targets_for(
     rows: Sequence[Row], runner: Runner, tensor: str, base: Base, trials: Trials, steering: Steering
-) -> Iterator[Target]:
+) -> Iterator[TrialPlan]:
     target, feed = base
     upstream = runner.flow.upstream([tensor])
     free = [it for it in trials.feeds.roles if it in upstream and it not in trials.feeds.supplied]

@@ -13,7 +13,7 @@ from onnx_conformance.oracle.execution.arrays import Array, is_float, limits_of
 from onnx_conformance.oracle.inputs.aiming.boundaries import Turn
 from onnx_conformance.oracle.inputs.roles import SIZING, Kind, Role
 from onnx_conformance.oracle.inputs.sizes import resized
-from onnx_conformance.oracle.inputs.trials import Target
+from onnx_conformance.oracle.inputs.trials import TrialPlan
 from onnx_conformance.oracle.inputs.values import largest_safe
 
 Search = tuple[float, float, float]
@@ -33,10 +33,10 @@ class Knob(ABC):
     is_whole: bool = True
 
     @abstractmethod
-    def turned(self, base: Target, setting: Any) -> Target: ...
+    def turned(self, base: TrialPlan, setting: Any) -> TrialPlan: ...
 
     @abstractmethod
-    def searches(self, base: Target) -> Sequence[Search]: ...
+    def searches(self, base: TrialPlan) -> Sequence[Search]: ...
 
     def allows(self, setting: Any, is_sentinel: bool = False) -> bool:
         return not isinstance(setting, str) and bool(self.low <= setting <= self.high)
@@ -71,13 +71,13 @@ class Size(Knob):
     def of(cls, symbol: str, may_be_empty: bool, dispensable: Collection[str]) -> "Size":
         return cls(symbol, 0 if may_be_empty else 1, _LARGEST_SIZE, True, dispensable)
 
-    def turned(self, base: Target, setting: Any) -> Target:
+    def turned(self, base: TrialPlan, setting: Any) -> TrialPlan:
         sizes = resized(base.sizes, self.name, int(setting))
         if setting > LONG_AXIS:
             sizes |= {it: 1 for it in self.dispensable if sizes[it] != setting}
         return replace(base, sizes=sizes)
 
-    def searches(self, base: Target) -> Sequence[Search]:
+    def searches(self, base: TrialPlan) -> Sequence[Search]:
         return (base.sizes[self.name], 8, self.high), (base.sizes[self.name], -1, self.low)
 
 
@@ -87,10 +87,10 @@ class Edit(Knob):
     @abstractmethod
     def edited(self, values: Array, setting: Any) -> Array: ...
 
-    def turned(self, base: Target, setting: Any) -> Target:
+    def turned(self, base: TrialPlan, setting: Any) -> TrialPlan:
         return replace(base, edits={**base.edits, self.name: partial(self.edited, setting=setting)})
 
-    def searches(self, base: Target) -> Sequence[Search]:
+    def searches(self, base: TrialPlan) -> Sequence[Search]:
         from_one = [(1, 1, self.high), (1, -1, self.low)]
         return [*from_one, (-1, -1, self.low)] if self.low < -1 else from_one
 

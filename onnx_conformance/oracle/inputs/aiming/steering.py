@@ -11,15 +11,15 @@ from onnx_conformance.oracle.execution.arrays import is_float
 from onnx_conformance.oracle.execution.dataflow import moves_values, reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.boundaries import Aim, Turn, offsets
-from onnx_conformance.oracle.inputs.aiming.changes import Changes
+from onnx_conformance.oracle.inputs.aiming.changes import ChangedNodes
 from onnx_conformance.oracle.inputs.aiming.knobs import Edit, Fill, Gain, Knob, Leading, Size
 from onnx_conformance.oracle.inputs.aiming.roots import RootFinder
 from onnx_conformance.oracle.inputs.rehearsal import Rehearser
 from onnx_conformance.oracle.inputs.roles import EXTREMES, Kind
-from onnx_conformance.oracle.inputs.trials import Target, Trials
+from onnx_conformance.oracle.inputs.trials import TrialPlan, Trials
 from onnx_conformance.oracle.settings import Feed
 
-Base = tuple[Target, Feed]
+Base = tuple[TrialPlan, Feed]
 """An accepted input from which a search starts."""
 Span = tuple[float, float]
 
@@ -36,7 +36,7 @@ _MOST_KNOBS = 4
 
 
 class Steering:
-    def __init__(self, trials: Trials, changes: Changes, most_steps: float) -> None:
+    def __init__(self, trials: Trials, changes: ChangedNodes, most_steps: float) -> None:
         self._trials = trials
         self._changes = changes
         self._steps_left = most_steps

@@ -8,13 +8,13 @@ from itertools import product
 import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import Array
-from onnx_conformance.oracle.inputs.trials import Target
+from onnx_conformance.oracle.inputs.trials import TrialPlan
 
 _MOST_IN_ALL_COMBINATIONS = 6
 _MOST_IN_A_ROW = 16
 
 
-def switch_targets(base: Target, booleans: Mapping[str, Array]) -> Iterator[Target]:
+def switch_targets(base: TrialPlan, booleans: Mapping[str, Array]) -> Iterator[TrialPlan]:
     """A switch is one element of a small input, or a column of a larger one."""
     counts = [_switch_count(values) for values in booleans.values()]
     for setting in _settings(sum(counts)) if booleans else ():
