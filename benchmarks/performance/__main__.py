@@ -3,12 +3,15 @@
 import argparse
 import sys
 
-from benchmarks.performance import comparing, hunting, memory, optimizing, suite
+from benchmarks.performance import comparing, gate, hunting, memory, optimizing, suite
 
 BENCHMARKS = {
     "compare": comparing.ratios,
     "family": suite.one_family,
+    "gate": gate.ratios,
+    "cases": suite.ten_times_the_cases,
     "cores": suite.two_cores,
+    "workers": hunting.two_workers,
     "models": optimizing.real_models,
     "scaling": optimizing.scaling,
     "memory": memory.ratios,

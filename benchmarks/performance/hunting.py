@@ -1,4 +1,4 @@
-"""The memory of a ten-minute hunt and of its workers. It reads /proc, so it needs Linux."""
+"""A hunt on two workers, and its memory over ten minutes, which is read from Linux's /proc."""
 
 import os
 import subprocess
@@ -9,10 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from benchmarks.performance.measuring import CLI, ROOT, Ratio
+from benchmarks.performance.measuring import CLI, ROOT, Ratio, python_cost
 
 _SECONDS = 600
 _SAMPLES_A_MINUTE = 12
+_GRAPHS = 6000
+
+
+def two_workers() -> Iterator[Ratio]:
+    hunt = [*CLI, "hunt", f"--graphs={_GRAPHS}"]
+    alone, spread = python_cost(hunt), python_cost([*hunt, "-n", "2"])
+    yield Ratio("a hunt / with `-n 2`", alone.seconds, spread.seconds, "s", 1.7, is_floor=True)
 
 
 def memory() -> Iterator[Ratio]:

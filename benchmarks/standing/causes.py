@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from onnx_conformance.hunting.plan import HUNT
 from onnx_conformance.results import Result, Run, read_results, write_results
+from onnx_conformance.results.judgement import HUNT
 
 _ROOT = Path(__file__).parents[2]
 LABELS = _ROOT / "benchmarks" / "causes"

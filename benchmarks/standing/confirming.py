@@ -12,7 +12,6 @@ from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.cases.context import SEPARATOR, contexts
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import load_model, save_model
-from onnx_conformance.hunting.second_opinion import is_the_runtimes_fault
 from onnx_conformance.optimizers import Optimizer, open_optimizer
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.results.judgement import Judgement, judge
@@ -81,7 +80,7 @@ def _judged(label: Label, optimizer: Optimizer, case: Case) -> Judgement:
     for _ in range(_TRIES):
         judgement = judge(optimizer, label.transform, case)
         if judgement.verdict.is_fault:
-            if is_the_runtimes_fault(judgement):
+            if judgement.is_the_runtimes_fault(judgement.verdict):
                 raise Unconfirmed("by onnx.reference, the result is right")
             return judgement
     raise Unconfirmed(f"no longer a fault: {judgement.verdict.message}")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from onnx import ModelProto
+from onnx import ModelProto, load_model_from_string
 
 from onnx_conformance.cases import Case
 
@@ -46,4 +46,4 @@ class Selection:
             return {it.name: file.read() for it in archive if (file := archive.extractfile(it))}
 
     def _load(self, name: str) -> ModelProto:
-        return ModelProto.FromString(self._contents[f"{name}.onnx"])
+        return load_model_from_string(self._contents[f"{name}.onnx"])

@@ -11,7 +11,6 @@ from onnx import ModelProto
 
 from onnx_conformance.cases import Case, Rejected
 from onnx_conformance.hunting.plan import (
-    HUNT,
     UNCHANGED,
     Catch,
     Hunt,
@@ -21,11 +20,10 @@ from onnx_conformance.hunting.plan import (
     TaskReport,
 )
 from onnx_conformance.hunting.recipes import Builder, joined, keeping
-from onnx_conformance.hunting.second_opinion import is_the_runtimes_fault
 from onnx_conformance.hunting.sightings import sightings
 from onnx_conformance.optimizers import Optimizer, OptimizerFailed
 from onnx_conformance.reproducer import reproducer_files
-from onnx_conformance.results.judgement import judge
+from onnx_conformance.results.judgement import HUNT, judge
 from onnx_conformance.results.target import LeftOut
 from onnx_conformance.triage import Diagnosis, Triage
 from onnx_conformance.triage.changes import connected, is_unchanged
@@ -103,6 +101,8 @@ class Explorer:
         case = Case("graph", model)
         judgement = judge(self._optimizer, HUNT, case, self._plan.rules, is_unchanged=is_unchanged)
         verdict = judgement.verdict
+        if judgement.is_left_out:
+            return Outcome(recipe, left_out=verdict.detail), None
         if verdict == "undecided":
             is_declined = verdict.detail.startswith("declined")
             reason = "the optimizer declined it" if is_declined else "the oracle cannot decide it"
@@ -111,8 +111,6 @@ class Explorer:
             return Outcome(recipe, UNCHANGED), None
         if verdict and judgement.after is not None:
             return Outcome(recipe, "equal", sightings=sightings(model, judgement.after)), None
-        if is_the_runtimes_fault(judgement):
-            return Outcome(recipe, left_out="onnxruntime departs from the specification"), None
         diagnosis = self._triage.diagnose(judgement)
         outcome = Outcome(recipe, verdict.verdict, cause=diagnosis.cause)
         return outcome, diagnosis if diagnosis.minimal else None
@@ -120,8 +118,7 @@ class Explorer:
     def _catch(self, order: tuple[int, int], recipe: str, diagnosis: Diagnosis) -> Catch:
         kind = diagnosis.cause.split()[0].rstrip(":")
         digest = hashlib.sha256(diagnosis.cause.encode()).hexdigest()[:8]
-        # Shrinking may have strayed to a graph that onnxruntime gets wrong.
-        shown = diagnosis.fault if is_the_runtimes_fault(diagnosis.shown) else diagnosis.shown
+        shown = diagnosis.shown
         case = replace(shown.case, name=f"{kind}_{digest}")
         diagnosis = replace(diagnosis, minimal=replace(shown, case=case))
         row = replace(diagnosis.result(), command=self._plan.command_for(recipe))

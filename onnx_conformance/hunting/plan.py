@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.results.judgement import HUNT
 from onnx_conformance.results.target import Target
 
-HUNT = "hunt"
 """The transform name under which findings are recorded."""
 UNCHANGED = "unchanged"
 """In the place of a verdict, for a graph that the optimizer left alone. It is never run."""

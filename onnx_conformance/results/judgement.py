@@ -15,11 +15,15 @@ from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.adapters import Adapters
 from onnx_conformance.registry.options import Options
+from onnx_conformance.registry.seeds import seed_families
 from onnx_conformance.results.cache import VerdictCache
 from onnx_conformance.results.diagram import diagram_of
 from onnx_conformance.results.result import Result
+from onnx_conformance.results.second_opinion import is_right_by_specification
 
 USER_MODELS = "user_models"
+HUNT = "hunt"
+RUNTIME_DEPARTS = "onnxruntime departs from the specification"
 IsUnchanged = Callable[[ModelProto, ModelProto], bool]
 
 
@@ -70,7 +74,14 @@ class Attempt:
         is_generated = self.transform != USER_MODELS
         if verdict.is_fault and is_generated and (reason := self._why_unfit(cache)):
             return Verdict("undecided", f"the original is unfit: {reason}")
+        if self.transform in (HUNT, *seed_families()) and self.is_the_runtimes_fault(verdict):
+            return Verdict("undecided", RUNTIME_DEPARTS)
         return verdict
+
+    def is_the_runtimes_fault(self, verdict: Verdict) -> bool:
+        """Generated graphs stray into corners where a kernel, and not the optimizer, is wrong."""
+        is_session = self.optimizer.session(self.passes) is not None
+        return is_right_by_specification(verdict, self.before, None if is_session else self.after)
 
     @property
     def compare_keywords(self) -> dict[str, Any]:
@@ -106,6 +117,10 @@ class Judgement(Attempt):
     def output(self) -> str:
         """What an optimizer that failed printed last, and its traceback."""
         return self.failure.output if self.failure and self.verdict.is_fault else ""
+
+    @property
+    def is_left_out(self) -> bool:
+        return self.verdict == "undecided" and self.verdict.detail == RUNTIME_DEPARTS
 
     @property
     def structure(self) -> str | None:

@@ -53,6 +53,9 @@ class Referee:
     def record(self, judgement: Judgement, shrink: Callable[[], Judgement] | None = None) -> Ruling:
         """`shrink` gives a smaller draw with the same fault."""
         notes, optimizer = self.notes, self.optimizer
+        if judgement.is_left_out:
+            notes.left_out.append(judgement.verdict.detail)
+            return Ruling(Decision("skip", f"left out: {judgement.verdict.detail}"))
         decision, known = self.decide(judgement)
         is_failure = decision.outcome == "fail"
         if is_failure and shrink and judgement.verdict.is_fault:

@@ -9,8 +9,8 @@ import onnxruntime
 from onnx import ModelProto, NodeProto, TypeProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from generators.seeds.operators.specimens import POSITIVE
 from onnx_conformance.cases.roles import has_role
-from onnx_conformance.generators.seeds.operators.specimens import POSITIVE
 from onnx_conformance.protos.adapters import rename_tensors
 from onnx_conformance.protos.declarations import innermost
 from onnx_conformance.protos.editing import remove_named

@@ -12,15 +12,15 @@ from random import Random
 
 from onnx import ModelProto, numpy_helper
 
+from generators.seeds import mutants, operators
+from generators.seeds.operators.formulas import operators_in
+from generators.seeds.operators.recipes import recipes
+from generators.seeds.operators.variants import TURNS, draw_opset, draw_variant
 from onnx_conformance import registry
 from onnx_conformance.cases import Rejected
 from onnx_conformance.cases.bundles import bundle
 from onnx_conformance.cases.mutations import LOCAL_STEPS, mutate, whole_model
 from onnx_conformance.cases.traits import traits_of
-from onnx_conformance.generators.seeds import mutants, operators
-from onnx_conformance.generators.seeds.operators.formulas import operators_in
-from onnx_conformance.generators.seeds.operators.recipes import recipes
-from onnx_conformance.generators.seeds.operators.variants import TURNS, draw_opset, draw_variant
 from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.protos import walk
 from scripts.seeds.fitness import UNRUNNABLE, fit_parts

@@ -15,20 +15,20 @@ import onnx
 from onnx import ModelProto, TensorProto, TypeProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-from onnx_conformance.cases import Rejected
-from onnx_conformance.cases.draft import ONNX_ERRORS
-from onnx_conformance.cases.patterns import NEWEST_OPSET, OLDEST_OPSET
-from onnx_conformance.cases.roles import ELEMENTS, has_role
-from onnx_conformance.cases.text import DEFAULT_OPSET, ir_version_for, with_inferred_outputs
-from onnx_conformance.generators.seeds.operators.formulas import grow
-from onnx_conformance.generators.seeds.operators.growth import Growth
-from onnx_conformance.generators.seeds.operators.operands import instance
-from onnx_conformance.generators.seeds.operators.specimens import (
+from generators.seeds.operators.formulas import grow
+from generators.seeds.operators.growth import Growth
+from generators.seeds.operators.operands import instance
+from generators.seeds.operators.specimens import (
     PATH,
     Operator,
     Specimen,
     operators,
 )
+from onnx_conformance.cases import Rejected
+from onnx_conformance.cases.draft import ONNX_ERRORS
+from onnx_conformance.cases.patterns import NEWEST_OPSET, OLDEST_OPSET
+from onnx_conformance.cases.roles import ELEMENTS, has_role
+from onnx_conformance.cases.text import DEFAULT_OPSET, ir_version_for, with_inferred_outputs
 from onnx_conformance.oracle import sample_inputs, why_unrunnable
 from onnx_conformance.protos.declarations import innermost
 from onnx_conformance.protos.schemas import find_schema

@@ -12,7 +12,6 @@ from onnx_conformance.hunting.explorer import Explorer
 from onnx_conformance.hunting.plan import Hunt
 from onnx_conformance.hunting.recipes import Builder
 from onnx_conformance.hunting.scheduler import Scheduler
-from onnx_conformance.hunting.second_opinion import is_the_runtimes_fault
 from onnx_conformance.hunting.splicing import splice
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.protos.walk import operators, opset_of
@@ -101,6 +100,17 @@ def test_a_splice_touches_where_it_can(second, expected):
 def test_a_right_result_that_onnxruntime_disputes_is_no_fault():
     before = model("(float[8] x) => (y) { y = Add(x, x) }")
     fault = judge(open_optimizer(planted.optimize), "hunt", Case("c", before))
-    assert not is_the_runtimes_fault(fault)
+    assert fault.verdict == "values"
     # As if a kernel had computed Sub for a result that still says Add.
-    assert is_the_runtimes_fault(replace(fault, after=before()))
+    assert replace(fault, after=before()).is_the_runtimes_fault(fault.verdict)
+
+
+@pytest.mark.parametrize(("transform", "is_left_out"), [("operators", True), ("mine", False)])
+def test_only_a_generated_graph_is_left_out_for_a_kernel_that_rounds(transform, is_left_out):
+    # onnxruntime raises an int64 to the power 1 in float64.
+    before = model(
+        "(int64[6] x) => (y) <int64 two = {2}, int64 one = {1}>"
+        " { t = Pow(x, two)  y = Pow(t, one) }"
+    )
+    judgement = judge(open_optimizer("reference"), transform, Case("c", before))
+    assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)

@@ -6,30 +6,28 @@ from typing import Any
 
 import numpy as np
 from onnx import ModelProto, NodeProto
-from onnx.reference import ReferenceEvaluator
 
-from onnx_conformance.hunting.specified import corrections
 from onnx_conformance.oracle.execution.arrays import distance, layout, leaves
 from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.inlining import inline_functions
 from onnx_conformance.protos.walk import all_nodes, opset_of
-from onnx_conformance.results.judgement import Judgement
 
 
-def is_the_runtimes_fault(fault: Judgement) -> bool:
-    """Whether, by the specification, the result is right. False where that cannot be told."""
-    verdict = fault.verdict
-    if verdict not in ("values", "shape") or fault.after is None or verdict.inputs is None:
+def is_right_by_specification(
+    verdict: Verdict, before: ModelProto, after: ModelProto | None
+) -> bool:
+    """False where that cannot be told. With no `after`, the verdict's own values are held to it."""
+    if verdict not in ("values", "shape") or verdict.inputs is None:
         return False
-    if (specified := _run(fault.before, verdict.inputs)) is None:
+    if (specified := _run(before, verdict.inputs)) is None:
         return False
-    is_session = fault.optimizer.session(fault.passes) is not None
-    result = None if is_session else _run(fault.after, verdict.inputs)
-    if result is None and not is_session:
+    result = None if after is None else _run(after, verdict.inputs)
+    if result is None and after is not None:
         return False
     if verdict == "shape":
         return result is not None and layout(specified) == layout(result)
-    places = {value.name: place for place, value in enumerate(fault.before.graph.output)}
+    places = {value.name: place for place, value in enumerate(before.graph.output)}
     for wrong in verdict.wrong_elements:
         place = places[wrong.output]
         right = _elements(specified[place], wrong.path, wrong.indices)
@@ -50,6 +48,11 @@ def _elements(output: Any, path: str, indices: Any) -> Any:
 
 
 def _run(model: ModelProto, feed: Mapping[str, Any]) -> list[Any] | None:
+    # These take longer to import than a family's cases take to judge.
+    from onnx.reference import ReferenceEvaluator
+
+    from onnx_conformance.results.specified import corrections
+
     try:
         model = inline_functions(model)
         if any(map(_is_beyond_the_reference, all_nodes(model.graph))):
