@@ -183,3 +183,14 @@ def test_the_command_prints_the_layers(tmp_path, capsys):
     title, *rows, _, message = capsys.readouterr().out.splitlines()
     assert title.startswith("layer") and rows[-1].endswith("wrong")
     assert message.startswith("values: layer s (Add)")
+
+
+def test_an_early_fault_in_a_deep_network_is_named():
+    layers = " ".join(f"p{n} = MatMul(t{n}, w{n})  t{n + 1} = Tanh(p{n})" for n in range(15))
+    matrices = np.random.default_rng(0).standard_normal((15, 8, 8), np.float32) / 3
+    constants = {f"w{n}": it for n, it in enumerate(matrices)}
+    before = model(f"(float[4,8] t0) => (t15) {{ {layers} }}", **constants)()
+    after = conversions.float16(before, [])
+    assert judged(before, after) == "equal"
+    verdict = judged(before, changed(after, "w1", np.transpose))
+    assert (verdict, verdict.first_difference) == ("values", "p1")

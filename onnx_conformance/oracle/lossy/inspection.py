@@ -60,6 +60,10 @@ class Inspection:
             return Verdict("undecided", f"the layers cannot be compared: {failure}", None, feed)
 
     def _walk(self, before: Trace, after: Trace, actual: list[Any], feed: Feed) -> Verdict | None:
+        overflow = None if self._must_hold(before) else _first_overflow(after)
+        if overflow and _holds_nan(after) and not _holds_nan(before):
+            self._pass_over(overflow, before)  # A walk would follow the NaN for nothing.
+            return None
         walk = LayerWalk(with_flat_outputs(before), with_flat_outputs(after), self._known_weights)
         names = [tensor.name for tensor in before.outputs]
         misfits = mismatches(names, before.results, actual)
@@ -72,8 +76,8 @@ class Inspection:
         if (misfits or wrong) and self._was_steered_apart(walk.layers):
             self.left_out = _FLIPPED
             return None
-        if wrong and not self._must_hold(before) and (overflow := _first_overflow(after)):
-            self._overflow = self._overflow or f"{overflow} with inputs {_span(before)}"
+        if wrong and overflow:
+            self._pass_over(overflow, before)
             return None
         if wrong and not self._must_hold(before) and not all_finite(wrong.expected):
             return None  # No format holds what a guess has made infinite in the original.
@@ -85,6 +89,9 @@ class Inspection:
             return Verdict("values", wrong.describe(), wrong.ours.name, feed)
         self.agreed.append(feed)
         return None
+
+    def _pass_over(self, overflow: str, before: Trace) -> None:
+        self._overflow = self._overflow or f"{overflow} with inputs {_span(before)}"
 
     def _was_steered_apart(self, layers: Sequence[Layer]) -> bool:
         """Whether rounding flipped a decision that the original's shapes or branches may follow."""
@@ -169,6 +176,11 @@ def _first_overflow(trace: Trace) -> str | None:
             ):
                 return f"tensor {tensor.name} overflows {value.dtype}"
     return None
+
+
+def _holds_nan(trace: Trace) -> bool:
+    values = (tensor.value for step in trace.steps for tensor in step.outputs)
+    return any(holds_floats(it) and np.isnan(it).any() for it in values)
 
 
 def _span(trace: Trace) -> str:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.arrays import Array, holds_floats, identical
+from onnx_conformance.oracle.execution.arrays import Array, distance, holds_floats, identical
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Trace, TracedTensor
 from onnx_conformance.oracle.lossy.formats import (
@@ -30,7 +30,8 @@ from onnx_conformance.oracle.tolerance.rounding import rounds
 
 Compare = Callable[[TracedTensor, Given], Layer | None]
 _LONGEST_STRETCH = 80
-_NEAREST = 16
+_SHORT_STRETCH = 16
+_NEAREST, _CLOSEST = 16, 2
 _LEAST_EXPLAINED = 0.2  # Of a later error, the share by which a suspect must account for it.
 
 
@@ -158,8 +159,19 @@ class LayerWalk:
         if named is not None and not named.is_wrong:
             return [named]
         most = len(sources) + _NEAREST + 2 * len(stretch.steps)
-        near = (it for it in islice(self._ours.reached_from(sources), most) if it is not twin)
+        near = [it for it in islice(self._ours.reached_from(sources), most) if it is not twin]
+        if len(stretch.steps) > _SHORT_STRETCH:
+            near = self._closest_in_whole_runs(near, stretch.result)
         return sorted(filter(None, [named, *(compare(it, sources) for it in near)]), key=Layer.rank)
+
+    def _closest_in_whole_runs(
+        self, near: list[TracedTensor], theirs: TracedTensor
+    ) -> list[TracedTensor]:
+        """Behind a suspect, running a long stretch for each neighbour would take cubic time."""
+        grid = self._grids.get(theirs)
+        actual = theirs.value if grid is None else grid.real(theirs.value)
+        alike = (it for it in near if getattr(it.value, "shape", None) == actual.shape)
+        return sorted(alike, key=lambda it: distance(it.value, actual).sum())[:_CLOSEST]
 
     def _is_accumulator(self, stretch: Stretch) -> bool:
         """A sum of integer products, as a float but not yet scaled."""

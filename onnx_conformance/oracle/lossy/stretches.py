@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ class Stretch:
     steps: list[Step]
     starts: list[TracedTensor]
 
-    @property
+    @cached_property
     def constants(self) -> list[TracedTensor]:
         return [it for it in self.starts if it.is_steady and it.stored is not None]
 
