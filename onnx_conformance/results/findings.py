@@ -33,8 +33,10 @@ class Finding:
 
     @property
     def example(self) -> Result:
-        """The row with the smallest model."""
-        return min(self.rows, key=lambda row: (not row.minimal, len(row.minimal or ""), row.key))
+        """The row with the smallest model, of those with the finding's verdict."""
+        verdict = self.verdict
+        alike = (row for row in self.rows if row.verdict == verdict)
+        return min(alike, key=lambda row: (not row.minimal, len(row.minimal or ""), row.key))
 
     @property
     def title(self) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 
 from onnx import ModelProto, NodeProto, defs
 
+from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.protos.walk import all_nodes, subgraphs
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.triage.changes import changes
@@ -66,6 +67,8 @@ def operators_left(
             return "a function"
         if calls[_call(node)] > 1:
             return "twin nodes"
+        if is_random(node) and node.op_type != "Dropout":
+            return "a random operator"
         if any(subgraphs(node)):
             return "a subgraph"
         family, attributes = _families().get(node.op_type, (node.op_type, 0))

@@ -50,7 +50,7 @@ class Triage:
         self._passes = PassSearch()
         self._smallest_forms: set[Hashable] = set()
         self._quota = shrunk_for_a_cause
-        self._faults: Counter[str] = Counter()
+        self._faults: Counter[tuple[str, str]] = Counter()
 
     def diagnose(self, fault: Judgement) -> Diagnosis:
         guilt = self._passes.blame(fault)
@@ -62,8 +62,9 @@ class Triage:
                 root = step
             self._smallest_forms.add(_form(root, guilt))
         cause = cause_of(root, guilt.name)
-        self._faults[cause] += 1
-        if self._faults[cause] > self._quota:
+        # A finding goes by its most urgent verdict, and needs a model that shows that one.
+        self._faults[key := (cause, fault.verdict.verdict)] += 1
+        if self._faults[key] > self._quota:
             return Diagnosis(fault, cause, guilt.name, None)
         smallest = deque([root, *steps], maxlen=1).pop()
         return Diagnosis(fault, cause, guilt.name, _as_found(fault, smallest))

@@ -25,6 +25,9 @@ _NOISE = (
     (r"\(op_type:(\w+)[^)]*\)", r"\1"),
     (r"with schema\(::(\w+):\d+\)", r"\1"),
     (r"Nodes in a graph must be topologically.*|Graph output .* is not an output.*", _DANGLING),
+    (r"\S+ (in initializer but not)", r"'' \1"),
+    (r"(for tensor:) \w+\.", r"\1 ''"),
+    (r"(RecursionError).*", r"\1"),
     (r"Non-zero status code returned while running .*Status Message: ", ""),
 )
 _LONGEST_SYMPTOM = 200
@@ -51,6 +54,6 @@ def symptom(judgement: Judgement) -> str:
     graph = judgement.before.graph
     # Other messages quote their names, and an input may be named like one of their words.
     for declared in (*graph.input, *graph.output) if kind == "interface" else ():
-        text = re.sub(rf"\b{re.escape(declared.name)}\b", "''", text)
+        text = re.sub(rf"\b{re.escape(declared.name)}\b(?! dynamic size)", "''", text)
     words = re.sub(r"…[…,\s]*", "… ", _PARTICULARS.sub("…", text)).split()
     return " ".join(words)[:_LONGEST_SYMPTOM]

@@ -218,6 +218,11 @@ def test_a_pass_that_trips_over_a_broken_model_is_not_blamed():
             "(op_type:Pad, node name: n): shapes differ in dimension 2: (1) vs (4)",
             True,
         ),
+        (
+            "w in initializer but not in graph input",
+            "b in initializer but not in graph input",
+            True,
+        ),
         ("(op_type:Pad): shapes differ", "(op_type:Resize): shapes differ", False),
     ],
 )
