@@ -15,10 +15,13 @@ from onnx import ModelProto
 
 from benchmarks.planted import HALVES, passes_of
 from benchmarks.planted.rewriting import PlantedPass
-from onnx_conformance import compare, registry
+from onnx_conformance import registry
+from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import all_cases_of, seed_families
 from onnx_conformance.cases.pins import Pins
 from onnx_conformance.files import load_model
+from onnx_conformance.optimizers import open_optimizer
+from onnx_conformance.results.judgement import judge
 from onnx_conformance.results.terminal import progress_line, table
 
 ROOT = Path(__file__).parents[2]
@@ -71,21 +74,22 @@ def _default_models() -> Iterator[tuple[str, ModelProto]]:
 def _first_catch(planted: PlantedPass, models: Models) -> str | None:
     """A fault counts only where the missing guard causes it."""
     for name, model in models.items():
-        if _is_fault(planted.faulty, model) and not _is_fault(planted.sound, model):
+        if _is_fault(planted.faulty, name, model) and not _is_fault(planted.sound, name, model):
             return name
     return None
 
 
 def _first_alarm(planted: PlantedPass, models: Models) -> str | None:
-    return next((name for name, model in models.items() if _is_fault(planted.sound, model)), None)
+    return next((it for it in models if _is_fault(planted.sound, it, models[it])), None)
 
 
-def _is_fault(optimizer: Callable[[ModelProto], ModelProto], model: ModelProto) -> bool:
-    try:
-        result = optimizer(model)
-    except Exception:  # The suite calls this a crash.
-        return True
-    return result is not model and compare(model, result).is_fault
+def _is_fault(optimizer: Callable[[ModelProto], ModelProto], name: str, model: ModelProto) -> bool:
+    """As the suite judges it. Most models do not match, and a pass gives those back at once."""
+    with suppress(Exception):
+        if optimizer(model) is model:
+            return False
+    transform, _, case = name.partition("/")
+    return judge(open_optimizer(optimizer), transform, Case(case, model)).verdict.is_fault
 
 
 def _hunt(planted: PlantedPass, seconds: float) -> Models:

@@ -15,7 +15,7 @@ SOURCES = ("onnx_conformance", "generators", "transforms", "test_transforms", "g
 @pytest.mark.parametrize("page", [it for it in PAGES if blocks(it)], ids=lambda page: page.stem)
 def test_the_examples_run(page, tmp_path):
     if page.stem == NEEDS_A_CHECKOUT:
-        for folder in (*SOURCES, "benchmarks"):
+        for folder in (*SOURCES, "benchmarks", "scripts"):
             shutil.copytree(ROOT / folder, tmp_path / folder)
         for file in ("conftest.py", "pyproject.toml"):
             shutil.copy(ROOT / file, tmp_path)

@@ -29,6 +29,7 @@ FLAWS = [
     "integers",
     "scale_axis",
     "divisor_order",
+    "large_bias",
 ]
 
 
@@ -104,6 +105,8 @@ class Fuser:
         if inner is None or outer is None or self.attribute(second, "transA", 0, "second_trans_a"):
             return None
         if inner[0].shape[1] != outer[0].shape[0]:
+            return None
+        if np.abs(inner[1]).max() > 1000 and self.flaw != "large_bias":
             return None
         return self.gemm(first, second, inner[0] @ outer[0], inner[1] @ outer[0] + outer[1])
 

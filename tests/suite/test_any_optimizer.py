@@ -67,6 +67,7 @@ def test_a_failure_reads_as_a_bug_report_and_its_command_repeats_it(tmp_path):
 
 def test_findings_lead_the_summary_the_results_and_junit_under_xdist(tmp_path):
     arguments = ("--transform=fuse_gemm_gemm", "-k", "strategy or second_has_alpha", "-n", "2")
+    arguments += ("--hypothesis-seed=3",)
     files = (f"--artifacts={tmp_path}", f"--junitxml={tmp_path / 'junit.xml'}")
     run = run_gemm_tests(tmp_path, *arguments, *files, gemm_optimizer("without_second_alpha"))
     faults = [it for it in run.results.values() if it["verdict"] != "equal"]

@@ -1,5 +1,6 @@
 """The formulas from which graphs are drawn, and how many graphs each is worth."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
@@ -21,10 +22,11 @@ _KINDS = {
         LogSoftmax CumSum TopK""",
     "layer": """MatMul Gemm Conv MaxPool AveragePool GlobalAveragePool GlobalMaxPool Resize
         BatchNormalization InstanceNormalization LayerNormalization""",
-    "logic": "Where Less Greater Equal Not And Or",
+    "logic": "Where Less Greater Equal Not And Or Xor",
 }
 _KIND_OF = {op: kind for kind, ops in _KINDS.items() for op in ops.split()}
 _ARITHMETIC = _KINDS["arithmetic"].split()
+_CONNECTIVES = ("And", "Or", "Xor", "Equal")
 _SANDWICHES = [
     ("Transpose", "Transpose"),
     ("Reshape", "Reshape"),
@@ -38,13 +40,14 @@ _SHARED_OPERANDS = (
     "{0}({1}(x, c), {1}(y, c))",
     "{0}({1}(x, y), {1}(y, x))",
 )
+_SCALAR = re.compile(r"(?<=[( ])(s|-?[\d.]+)(?=[,)])")
 
 
 @cache
 def recipes() -> dict[str, int]:
     """Each formula with the number of its graphs in the default suite, and its weight in a hunt."""
     worth: dict[str, int] = {}
-    for formula, count in (*_alone(), *_pairs(), *_triples(), *_idioms()):
+    for formula, count in (*_alone(), *_pairs(), *_with_constants(), *_triples(), *_idioms()):
         worth[formula] = max(count, worth.get(formula, 0))
     return {formula: count for formula, count in worth.items() if opsets_for(formula)}
 
@@ -82,6 +85,16 @@ def _pairs() -> Iterator[tuple[str, int]]:
         yield f"{outer}({inner}(x))", (variety * 3 + 1) // 2 if is_likely else 1
 
 
+def _with_constants() -> Iterator[tuple[str, int]]:
+    """A positive scalar passes through many operators where these constants do not."""
+    for op in operators():
+        for step in ("Mul({}, w)", "Add({}, w)", "Mul({}, -2)"):
+            # A vector may run along any axis, and only some of them matter to the operator.
+            count = 2 * _variety(op) if "w" in step and op in _KIND_OF else 1
+            yield f"{op}({step.format('x')})", count
+            yield step.format(f"{op}(x)"), (count + 1) // 2
+
+
 def _triples() -> Iterator[tuple[str, int]]:
     for op, kind in _KIND_OF.items():
         for outer, inner in _SANDWICHES:
@@ -93,6 +106,8 @@ def _triples() -> Iterator[tuple[str, int]]:
                 yield f"{outer}({op}(x), {op}(y))", 5 if kind == "movement" else 1
             for outer in ("Add", "Mul", "Max"):
                 yield f"{outer}(x, {op}(x))", 1
+    for outer, inner in product(_CONNECTIVES, ("Not", "Less", "Equal")):
+        yield f"{outer}({inner}(x), {inner}(y))", 2
     for formula, outer, inner in product(_SHARED_OPERANDS, _ARITHMETIC, _ARITHMETIC):
         yield formula.format(outer, inner), 2
 
@@ -101,3 +116,6 @@ def _idioms() -> Iterator[tuple[str, int]]:
     lines = Path(__file__).with_name("idioms.txt").read_text().splitlines()
     for line in (it for it in lines if it and not it.startswith("#")):
         yield line, 14 + 3 * line.count("(")
+        # What holds for a scalar is easily taken to hold for any constant.
+        if (general := _SCALAR.sub("w", line)) != line and "=" not in line:
+            yield general, 3
