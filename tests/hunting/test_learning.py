@@ -107,10 +107,8 @@ def test_a_right_result_that_onnxruntime_disputes_is_no_fault():
 
 @pytest.mark.parametrize(("transform", "is_left_out"), [("operators", True), ("mine", False)])
 def test_only_a_generated_graph_is_left_out_for_a_kernel_that_rounds(transform, is_left_out):
-    # onnxruntime raises an int64 to the power 1 in float64.
-    before = model(
-        "(int64[6] x) => (y) <int64 two = {2}, int64 one = {1}>"
-        " { t = Pow(x, two)  y = Pow(t, one) }"
-    )
-    judgement = judge(open_optimizer("reference"), transform, Case("c", before))
+    # onnxruntime sums int64 in float64, even where there is one term.
+    text = "(int64[6,1] x) => (y) <int64[1] axis = {{1}}> {{ t = Mul(x, x)  y = {} }}"
+    before, after = (model(text.format(it)) for it in ("Identity(t)", "ReduceSum(t, axis)"))
+    judgement = judge(open_optimizer(lambda _: after()), transform, Case("c", before))
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)

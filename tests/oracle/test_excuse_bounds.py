@@ -238,3 +238,13 @@ def test_contrib_operators_are_weighed_in_either_model(factor, verdict):
     for it in models:
         it.opset_import.add(domain="com.microsoft", version=1)
     assert (compare(*models), compare(*reversed(models))) == (verdict, verdict)
+
+
+@pytest.mark.parametrize("rounding", ["ReduceSum(t, one)", "ReduceMean(t, one)", "Pow(t, one)"])
+def test_a_kernel_that_rounds_long_integers_excuses_only_those(rounding):
+    text = "(int64[6,1] x) => (y) <int64[1] one = {{1}}> {{ t = Mul(x, x)  y = {} }}"
+    before, exact, wrong = (
+        model(text.format(it)) for it in (rounding, "Identity(t)", "Add(t, one)")
+    )
+    assert compare(before, exact) == "equal"
+    assert compare(before, wrong) == "values"

@@ -189,7 +189,7 @@ def test_an_early_fault_in_a_deep_network_is_named():
     layers = " ".join(f"p{n} = MatMul(t{n}, w{n})  t{n + 1} = Tanh(p{n})" for n in range(15))
     matrices = np.random.default_rng(0).standard_normal((15, 8, 8), np.float32) / 3
     constants = {f"w{n}": it for n, it in enumerate(matrices)}
-    before = model(f"(float[4,8] t0) => (t15) {{ {layers} }}", **constants)()
+    before = model(f"(float[4,8] x) => (t15) {{ t0 = Neg(x) {layers} }}", **constants)()
     after = conversions.float16(before, [])
     assert judged(before, after) == "equal"
     verdict = judged(before, changed(after, "w1", np.transpose))

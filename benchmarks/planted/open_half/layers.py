@@ -174,7 +174,7 @@ def lower_attention(g: Editor, y: Term, faulty: bool) -> Term:
     need(set(y.attributes) <= {"is_causal", "scale"})
     need(faulty or not y.get("is_causal"))
     scores = g.op("MatMul", q, g.op("Transpose", k, perm=[0, 1, 3, 2]))
-    scaled = g.op("Mul", scores, np.float32(y.get("scale") or q.size(3) ** -0.5))
+    scaled = g.op("Mul", scores, np.float32(y.get("scale", q.size(3) ** -0.5)))
     return g.op("MatMul", g.op("Softmax", scaled), v)
 
 

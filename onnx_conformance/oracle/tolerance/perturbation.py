@@ -31,6 +31,7 @@ from onnx_conformance.oracle.tolerance.rounding import (
     is_perturbed,
     only_moves,
     rounds,
+    rounds_integers,
     rounds_on_purpose,
     tests_for_nan,
 )
@@ -79,6 +80,8 @@ class Perturbation:
                 self._made_finite(value) if is_perturbed(operation, position, value) else value
                 for position, value in enumerate(operands)
             ]
+        if rounds_integers(operation, operands):
+            return [self._move_long_integers(operands[0], it) for it in operation(operands)]
         if not rounds(operation) or rounds_on_purpose(operation, operands):
             return _cross_equality(operation, operands, plain)
         is_coarse = has_decimal_default(operation)
@@ -100,6 +103,14 @@ class Perturbation:
         if self.is_wild and is_lost.any():
             return [np.where(is_lost, self._anything(results[0]), results[0])]
         return keep_exact(operation, operands, results)
+
+    def _move_long_integers(self, operand: Array, result: Array) -> Array:
+        """By a few float64 units, which leaves all below 2^53 as it is."""
+        size = np.maximum(
+            np.abs(result.astype(float)), np.abs(operand.astype(float)).max(initial=0)
+        )
+        error = self._noise(result.shape) * (self._sign * _UNITS * np.spacing(size))
+        return np.asarray(result + np.where(size > 2**53, error, 0).astype(np.int64))
 
     def _with_zeros(self, denominator: Array, is_zero: Array) -> Array:
         """The sign of a zero is no fault, nor is what follows from it."""

@@ -94,6 +94,15 @@ def is_algebraic(operation: Operation) -> bool:
     return operation.op_type in _ALGEBRAIC
 
 
+def rounds_integers(operation: Operation, operands: Values) -> bool:
+    """onnxruntime takes int64 through float64 in these."""
+    op = operation.op_type
+    is_listed = op in ("Pow", "Einsum") or (
+        op.startswith("Reduce") and op[6:] not in ("Max", "Min")
+    )
+    return is_listed and operands[0].dtype == np.int64
+
+
 def rounds_on_purpose(operation: Operation, operands: Values) -> bool:
     return operation.op_type in ("Add", "Sub") and any(
         value.size == 1 and abs(value.item()) in _ROUNDING_CONSTANTS.get(value.dtype.name, ())
