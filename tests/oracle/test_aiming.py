@@ -31,6 +31,27 @@ def changed(table, row):
 
 # The signature, the original, a wrong rewrite, a right one, and the constants.
 KINDS = {
+    "guard_against_a_norm_of_zero": (
+        VECTOR,
+        "q = ReduceSumSquare(x) g = Add(q, tiny) r = Sqrt(g) y = Div(x, r)",
+        "q = ReduceSumSquare(x) r = Sqrt(q) y = Div(x, r)",
+        "q = ReduceSumSquare(x) g = Add(q, tiny) r = Sqrt(g) i = Reciprocal(r) y = Mul(x, i)",
+        {"tiny": 1e-20},
+    ),
+    "relu_before_a_maximum": (
+        "(float[40] x) => (float[1] y)",
+        "r = Relu(x) y = ReduceMax(r)",
+        "y = ReduceMax(x)",
+        "m = ReduceMax(x) y = Relu(m)",
+        {},
+    ),
+    "sum_made_before_widening": (
+        "(int16[6] x) => (int32[6] y)",
+        "w = Cast<to=6>(x) y = Add(w, wide)",
+        "s = Add(x, narrow) y = Cast<to=6>(s)",
+        "w = Cast<to=6>(x) y = Add(wide, w)",
+        {"wide": np.int32(1), "narrow": np.int16(1)},
+    ),
     "threshold_behind_arithmetic": (
         VECTOR,
         "a = Mul(x, k) b = Add(a, unit) c = Greater(b, high) y = Where(c, nought, x)",

@@ -11,7 +11,7 @@ from onnx_conformance import files
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.limits import MAX_TOTAL_INPUT_BYTES, readable_size
 from onnx_conformance.oracle.execution.runner import Runner
-from onnx_conformance.oracle.inputs.roles import Kind, role_of
+from onnx_conformance.oracle.inputs.roles import FLOATS, Kind, role_of
 from onnx_conformance.oracle.inputs.sizes import SizePlanner, Sizes
 from onnx_conformance.oracle.inputs.values import Caution, Draw, Style, draw_value
 from onnx_conformance.oracle.settings import Feed, Settings
@@ -20,7 +20,6 @@ from onnx_conformance.protos.declarations import dimensions, fed_inputs, innermo
 _MOST_GUESSED_ELEMENTS = 2**22
 _HEAVY_FACTOR = 4  # A real decoder's cache is large at a few hundred tokens.
 _GUESSED_SHAPES = ((2, 3), (3,), (2, 3, 4, 5), (2, 3, 4))  # For an unknown rank, by caution.
-_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
 
 rng = np.random.RandomState()  # Seeding this one costs a tenth of making another.
 
@@ -30,14 +29,14 @@ class Feeds:
         self._original = original
         self._given_shapes = {**settings.input_shapes, **settings.interface.pinned}
         self.inputs = fed_inputs(original.inlined.graph)
-        integers = {value.name for value in self.inputs if _element_type(value) not in _FLOATS}
         self.roles = {
-            value.name: role_of(value.name, original.flow, value.name in integers)
+            value.name: role_of(value.name, original.flow, _element_type(value))
             for value in self.inputs
         }
         self.turn = 0
         self.supplied: Feed = {}
         self.planner = self._plan({})
+        integers = any(_element_type(value) not in FLOATS for value in self.inputs)
         unranked = any(dimensions(value.type) is None for value in self.inputs)
         counts = any(role.kind is not Kind.DATA for role in self.roles.values())
         self.cautions = list(Caution) if integers or unranked or counts else [Caution.NONE]

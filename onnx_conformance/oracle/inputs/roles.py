@@ -48,6 +48,10 @@ _NEVER_OVERFLOW = _FORGET_MAGNITUDE | {
     *("BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor", "Clip", "Max", "Min", "Relu", "Sign"),
     *("ReduceMax", "ReduceMin", "Where"),
 }
+FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16, TensorProto.BFLOAT16)
+_INTEGER_BITS = {
+    getattr(TensorProto, f"{sign}INT{bits}"): bits for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
 _MOST_LANDMARKS = 256
 _REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
 _OPERANDS = {
@@ -86,7 +90,8 @@ _KIND_OF_OPERAND = {operand: kind for kind, operands in _OPERANDS.items() for op
 COUNTING = frozenset(operator for kind in SIZING for operator, _ in _OPERANDS[kind])
 
 
-def role_of(name: str, flow: Dataflow, is_integer: bool) -> Role:
+def role_of(name: str, flow: Dataflow, element: int) -> Role:
+    is_integer = element not in FLOATS
     direct = [use for use in flow.reach(name, moves_values) if not moves_values(*use)]
     met = [*dict.fromkeys(it for node, _ in direct for it in _landmarks(node, flow))]
     return Role(
@@ -94,7 +99,7 @@ def role_of(name: str, flow: Dataflow, is_integer: bool) -> Role:
         [size for use in direct if _kind(*use) in _BOUNDED for size in _bounds(use[0], flow)],
         [it for it in met if not isinstance(it, str)][:_MOST_LANDMARKS],
         [it for it in met if isinstance(it, str)][:_MOST_LANDMARKS],
-        is_integer and _may_overflow(name, flow),
+        is_integer and _may_overflow(name, flow, _INTEGER_BITS.get(element, 64)),
     )
 
 
@@ -127,10 +132,16 @@ def _bounds(node: NodeProto, flow: Dataflow) -> list[int | str]:
     return [dim for dim in shape if dim]
 
 
-def _may_overflow(name: str, flow: Dataflow) -> bool:
-    """Floats do not overflow, but their way back to an integer may."""
+def _may_overflow(name: str, flow: Dataflow, bits: int) -> bool:
+    """Floats and wider integers do not overflow, but a float's way back to an integer may."""
+
+    def stays_narrow(node: NodeProto, position: int) -> bool:
+        widths = (_INTEGER_BITS.get(a.i, 0) for a in node.attribute if a.name == "to")
+        widens = _makes_floats(node) or max(widths, default=0) > bits
+        return _keeps_magnitude(node, position) and not widens
+
     later = [node for node, _ in flow.reach(name, _keeps_magnitude)]
-    integral = flow.reach(name, lambda *use: _keeps_magnitude(*use) and not _makes_floats(use[0]))
+    integral = flow.reach(name, stays_narrow)
     if any(not moves_values(*use) and use[0].op_type not in _NEVER_OVERFLOW for use in integral):
         return True
     casts = [node for node in later if node.op_type in ("Cast", "CastLike")]

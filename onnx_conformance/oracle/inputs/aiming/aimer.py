@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.arrays import Array
+from onnx_conformance.oracle.execution.arrays import Array, all_finite, holds_floats
 from onnx_conformance.oracle.execution.dataflow import reads_values
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.aiming.boundaries import OPERATORS, Aim, Turn, aims_of
@@ -19,6 +19,7 @@ from onnx_conformance.oracle.inputs.aiming.knobs import LONG_AXIS, Fill, Knob, S
 from onnx_conformance.oracle.inputs.aiming.steering import Base, Steering
 from onnx_conformance.oracle.inputs.aiming.switches import switch_targets
 from onnx_conformance.oracle.inputs.aiming.trees import TREES, telling_rows
+from onnx_conformance.oracle.inputs.aiming.whole_tensors import whole_tensor_plans
 from onnx_conformance.oracle.inputs.feeds import rng
 from onnx_conformance.oracle.inputs.roles import COMPARISONS, Kind
 from onnx_conformance.oracle.inputs.sizes import resized
@@ -38,6 +39,7 @@ _MIXTURES = 2
 _MIXTURES_FOR_LOGIC = 64
 _BRANCH_STYLES = (Style.UNIT, Style.LARGE, Style.TIES)
 _LOGIC = frozenset({"And", "If", "Mul", "Or", "Where", "Xor"})
+_FREE = (Kind.DATA, Kind.DIVISOR)
 _POSITIONS = (Kind.INDEX, Kind.LENGTH, Kind.COUNT)
 
 
@@ -87,6 +89,7 @@ class Aimer:
         affordable = max(int(_MOST_WORK / work), _LEAST_TRIALS)
         self._most_tries = _MOST_COSTLY_TRIALS if self._trials.is_costly else affordable
         yield from self._switches()
+        yield from self._whole_tensors()
         if self._operators & TREES:
             yield from self._attempts(self._leaves())
         # The way into a branch must be known before what lies inside it can be aimed at.
@@ -137,6 +140,18 @@ class Aimer:
         opens_branch = bool(booleans) and not self._conditions.isdisjoint(booleans)
         if len(booleans) > 1 or opens_branch or self._settings.locate:
             yield from self._attempts(switch_targets(target, booleans), opens_branch)
+
+    def _whole_tensors(self) -> Iterator[Trial]:
+        """Where the original has no number for such an input, it lies outside its domain."""
+        (base, feed), feeds = self._bases[0], self._trials.feeds
+        floats = [
+            name
+            for name, role in feeds.roles.items()
+            if name not in feeds.supplied and role.kind in _FREE and holds_floats(feed[name])
+        ]
+        plans = whole_tensor_plans(base, self.changes, floats)
+        few = islice(plans, 2 if self._trials.is_costly else None)
+        return (it for it in self._attempts(few) if all_finite(it.expected))
 
     def _takes_switches(self, name: str) -> bool:
         is_mask = self._trials.feeds.roles[name].kind is Kind.MASK

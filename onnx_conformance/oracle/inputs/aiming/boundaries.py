@@ -62,13 +62,13 @@ class Aim:
         return self.is_new or self.change is Novelty.ALTERED
 
 
-_KINKS = frozenset({"Abs", "Celu", "Elu", "LeakyRelu", "PRelu", "Relu", "Selu", "Sign"})
+KINKS = frozenset({"Abs", "Celu", "Elu", "LeakyRelu", "PRelu", "Relu", "Selu", "Sign"})
 _TIE_IS_BELOW = {"Less": False, "GreaterOrEqual": False, "LessOrEqual": True, "Greater": True}
 _THRESHOLDS = {"Binarizer": 0.0, "Shrink": 0.5, "ThresholdedRelu": 1.0}
 _WINDOWS = frozenset({"Attention", "GroupQueryAttention", "Slice", "Trilu"})
 _LOOKUPS = {"Gather": 1, "GatherElements": 1, "Slice": 2}
 _ALWAYS = COMPARISONS | WITH_KEYS | {"IsInf", "IsNaN", *_THRESHOLDS}
-OPERATORS = _ALWAYS | EXTREMES | _KINKS | _WINDOWS | {"Cast", "Mod", *_LOOKUPS}
+OPERATORS = _ALWAYS | EXTREMES | KINKS | _WINDOWS | {"Cast", "Mod", *_LOOKUPS}
 _CEILINGS = {
     TensorProto.FLOAT16: 65504,
     TensorProto.INT8: 2**7,
@@ -95,7 +95,7 @@ def aims_of(changes: ChangedNodes, thorough: bool) -> list[Aim]:
             change = changes.of(runner, node) if boundaries else Novelty.NONE
             is_wanted = runner is changes.runners[0] and (thorough or node.op_type in _ALWAYS)
             if is_wanted or change >= (
-                Novelty.ALTERED if node.op_type in _KINKS else Novelty.REWIRED
+                Novelty.ALTERED if node.op_type in KINKS else Novelty.REWIRED
             ):
                 own = [
                     Aim(runner, node, it, change, _identity(node, it) not in known)
@@ -145,7 +145,7 @@ def _boundaries(node: NodeProto, runner: Runner, changes: ChangedNodes) -> Itera
     elif operator in EXTREMES:
         yield from _meetings(Turn.BEND, node, flow)
         yield from (Boundary(Turn.BEND, operand, a.f) for a in node.attribute)
-    elif operator in _KINKS:
+    elif operator in KINKS:
         yield Boundary(Turn.BEND, operand)
     elif operator in _THRESHOLDS:
         level = next((a.f for a in node.attribute if a.name != "bias"), _THRESHOLDS[operator])
