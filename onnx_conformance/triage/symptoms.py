@@ -27,6 +27,8 @@ _NOISE = (
     (r"Nodes in a graph must be topologically.*|Graph output .* is not an output.*", _DANGLING),
     (r"\S+ (in initializer but not)", r"'' \1"),
     (r"(for tensor:) \w+\.", r"\1 ''"),
+    (r"Node \(.*Graph attribute inferencing failed: ", ""),
+    (r"\S+ (is not a registered function/op).*", r"'' \1"),
     (r"(RecursionError).*", r"\1"),
     (r"Non-zero status code returned while running .*Status Message: ", ""),
 )

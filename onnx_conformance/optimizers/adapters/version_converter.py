@@ -19,5 +19,22 @@ def newest_opset() -> int:
     return next(filter(loads, range(onnx.defs.onnx_opset_version(), 0, -1)))
 
 
+def lacks_a_kernel(model: onnx.ModelProto) -> bool:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        onnxruntime.InferenceSession(model.SerializeToString(), options)
+    except Exception as error:
+        return "NOT_IMPLEMENTED" in str(error)
+    return False
+
+
 def optimize(model: onnx.ModelProto) -> onnx.ModelProto:
-    return onnx.version_converter.convert_version(model, newest_opset())
+    """onnxruntime's kernels lag behind the newest opset, which is no fault of the converter."""
+    own = max((it.version for it in model.opset_import if it.domain in ("", "ai.onnx")), default=0)
+    for opset in range(newest_opset(), own - 1, -1):
+        converted = onnx.version_converter.convert_version(model, opset)
+        if not lacks_a_kernel(converted):
+            return converted
+    return model
