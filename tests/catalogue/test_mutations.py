@@ -5,6 +5,7 @@ from random import Random
 import numpy as np
 import onnx
 import pytest
+from onnx import numpy_helper
 
 from onnx_conformance.cases import model, weights
 from onnx_conformance.cases.mutations import STEPS, mutate, nodes, tensors, whole_model
@@ -111,3 +112,11 @@ def test_a_plain_cast_gets_no_attribute_that_is_meant_for_float8():
     values = {onnx.helper.get_attribute_value(it) for cast in casts for it in cast.attribute}
     assert casts
     assert not values & {0, b"down", b"nearest"}
+
+
+def test_a_scalar_that_is_broadcast_mostly_gets_distinct_values():
+    source = model("(float[3,3] x) => (y) { y = Mul(x, c) }", c=2.0)()
+    mutants = (mutate(source, Random(seed), {tensors.broadcast_operand: 1}) for seed in range(60))
+    constants = [numpy_helper.to_array(it.graph.initializer[0]) for it in mutants]
+    are_distinct = [it.min() < it.max() for it in constants if it.size > 1]
+    assert len(are_distinct) / 2 < sum(are_distinct)

@@ -117,5 +117,5 @@ def _idioms() -> Iterator[tuple[str, int]]:
     for line in (it for it in lines if it and not it.startswith("#")):
         yield line, 14 + 3 * line.count("(")
         # What holds for a scalar is easily taken to hold for any constant.
-        if (general := _SCALAR.sub("w", line)) != line and "=" not in line:
-            yield general, 3
+        for scalar in _SCALAR.finditer(line.partition("=")[0]):
+            yield f"{line[: scalar.start()]}w{line[scalar.end() :]}", 3

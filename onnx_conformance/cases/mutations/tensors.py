@@ -151,7 +151,13 @@ def _reshape(draft: Draft, name: str, shape: Shape) -> None:
     if shape == draft.shape_of(name):
         return
     if name in draft.constants:
-        draft.set_values(name, np.resize(draft.values(name), shape))
+        old = draft.values(name)
+        values = np.resize(old, shape)
+        # Repeated values would hide a rewrite that takes the constant along the wrong axis.
+        if old.dtype.kind == "f" and old.size and not draft.rarely(4):
+            laps = np.arange(values.size).reshape(shape) // old.size
+            values = converted(values * (1 + laps % 7 / 4), old.dtype)
+        draft.set_values(name, values)
         return
     declared = next(it for it in draft.graph.input if it.name == name)
     declared.type.CopyFrom(helper.make_tensor_type_proto(draft.element(name), shape))
