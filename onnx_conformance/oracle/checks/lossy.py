@@ -16,6 +16,7 @@ from onnx_conformance.oracle.verdict import Verdict
 ORDER = 100
 _MOST_INPUTS, _MOST_INPUTS_IF_LARGE = 24, 3
 _MANY_NODES = 200
+_LAYERS_OF_A_GENERATED_CASE = 120
 
 
 def check(comparison: Comparison) -> Verdict | None:
@@ -33,10 +34,7 @@ def check(comparison: Comparison) -> Verdict | None:
     inspection = Inspection(original, candidate, bool(settings.feeds), runs_whole=refusal is None)
     trials = Trials(original, replace(settings, rtol=None, atol=None))
     aimer = Aimer(original, candidate, trials, settings)
-    is_large = original.is_heavy or len(original.flow.nodes) >= _MANY_NODES
-    most = (
-        _MOST_INPUTS_IF_LARGE if is_large and "If" not in original.flow.operators else _MOST_INPUTS
-    )
+    most = _most_inputs(comparison)
     faults = map(
         inspection.fault_on,
         chain(islice(trials, None if settings.feeds else most), islice(aimer, most)),
@@ -48,3 +46,16 @@ def check(comparison: Comparison) -> Verdict | None:
     if not inspection.agreed:
         return Verdict("undecided", inspection.left_out or trials.why_none())
     return inspection.conclusion(comparison.remarks)
+
+
+def _most_inputs(comparison: Comparison) -> int:
+    """Of the usual ones, and again of the aimed ones. Each takes seven runs of every layer."""
+    original, nodes = comparison.original, len(comparison.original.flow.nodes)
+    if "If" in original.flow.operators:
+        return _MOST_INPUTS
+    if original.is_heavy or nodes >= _MANY_NODES:
+        return _MOST_INPUTS_IF_LARGE
+    if comparison.settings.locate:
+        return _MOST_INPUTS
+    affordable = _LAYERS_OF_A_GENERATED_CASE // max(nodes, 1)
+    return min(max(affordable, _MOST_INPUTS_IF_LARGE), _MOST_INPUTS)
