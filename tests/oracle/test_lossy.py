@@ -194,3 +194,28 @@ def test_an_early_fault_in_a_deep_network_is_named():
     assert judged(before, after) == "equal"
     verdict = judged(before, changed(after, "w1", np.transpose))
     assert (verdict, verdict.first_difference) == ("values", "p1")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(float[2] x) => (y, p) { p, q = Split<num_outputs=2>(w)  y = Mul(x, q) }",
+        "(float[4] x) => (y, m) { s = Mul(w, w)  m = ReduceMean(s)  y = Mul(x, m) }",
+        "(float[4] x, float[4] w) => (y) { y = Mul(x, w) }",
+    ],
+)
+def test_constant_outputs_and_weights_that_are_listed_as_inputs(text):
+    before = model(text, w=np.float32([-0.6963367, -1.1342553, 0.304127, -1.6810796]))()
+    after = conversions.float16(before, [])
+    assert judged(before, after, with_data=False) == "equal"
+    assert judged(before, changed(after, "w", lambda it: it * 1.2), False) == "values"
+
+
+def test_an_overflow_inside_a_fused_operator_on_a_guess_is_only_mentioned():
+    text = (
+        "(float[2,4,2,4] q, float[2,4,5,4] k) => (y) { y = Attention(q, k, k) }"
+    )
+    before = model(text, opset=23)()
+    verdict = judged(before, conversions.float16(before, []), with_data=False)
+    assert verdict == "equal"
+    assert "overflows float16" in verdict.message

@@ -114,8 +114,8 @@ def _places(
 def _retype(before: ModelProto, after: ModelProto, settings: Settings) -> Settings:
     """Both meet at the narrower type. A lossy result is held to the original's own, though."""
     feeds = [dict(feed) for feed in settings.feeds]
-    for side in ("input", "output"):
-        for was in deepcopy(list(getattr(before.graph, side))):
+    for side, values in (("input", fed_inputs(before.graph)), ("output", before.graph.output)):
+        for was in deepcopy(list(values)):
             now = next((it for it in getattr(after.graph, side) if it.name == was.name), was)
             old, new = _element(was), _element(now)
             if old == new or not {old, new} <= set(_NARROWEST_FIRST):

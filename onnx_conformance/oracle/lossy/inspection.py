@@ -1,13 +1,22 @@
 """Walks the layers on one input after another, and sums up what was and was not checked."""
 
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.arrays import all_finite, holds_floats, is_all_nan, leaves
+from onnx_conformance.oracle.execution.arrays import (
+    Array,
+    all_finite,
+    holds_floats,
+    is_all_nan,
+    leaves,
+    limits_of,
+    magnitude,
+)
 from onnx_conformance.oracle.execution.crashes import RunFailed
-from onnx_conformance.oracle.execution.interpreter import Trace
+from onnx_conformance.oracle.execution.interpreter import Step, Trace
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.trials import Trial
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
@@ -22,6 +31,7 @@ from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.walk import all_nodes, subgraphs
 
 _STEERING = frozenset({"If", "Loop", "NonZero", "Compress", "NonMaxSuppression", "Unique", "Range"})
+_TERMS = 8  # Of like size, in one sum of products.
 _FLIPPED = "rounding changes a shape or a branch on every input tried; pass others with --inputs"
 
 
@@ -169,13 +179,24 @@ class Inspection:
 def _first_overflow(trace: Trace) -> str | None:
     for step in trace.steps:
         for tensor in step.outputs:
-            if (
-                is_narrow_float(value := tensor.value)
-                and not tensor.is_steady
-                and np.isinf(value).any()
-            ):
+            if is_narrow_float(value := tensor.value) and _overflows(step, value):
                 return f"tensor {tensor.name} overflows {value.dtype}"
     return None
+
+
+def _overflows(step: Step, result: Array) -> bool:
+    """A fused operator shows an overflow within it as NaN. A constant infinity is a mask."""
+    if np.isfinite(result).all():
+        return False
+    operands = [it.value for it in step.inputs]
+    if step.operation.is_steady:
+        return step.operation.op_type == "Cast" and not holds_floats(operands[0])
+    if np.isinf(result).any():
+        return True
+    # Sqrt and Log make NaN by themselves, and pass it on.
+    factors = [it for it in operands if is_narrow_float(it) and np.isfinite(it).all()]
+    largest = sorted(magnitude(it).max(initial=0) for it in factors)[-2:]
+    return len(factors) > 1 and bool(_TERMS * prod(largest) > float(limits_of(result.dtype).max))
 
 
 def _holds_nan(trace: Trace) -> bool:

@@ -124,17 +124,10 @@ class WeightMatcher:
         dequantized = [
             it.inputs[0] for it in origins.steps if it.operation.op_type == "DequantizeLinear"
         ]
-        narrow = (
-            dequantized
-            or [
-                it
-                for it in (
-                    *origins.constants,
-                    *(it for step in origins.steps for it in step.outputs),
-                )
-                if is_narrow_float(it.value)
-            ][-1:]
+        nearest = self._candidate.stretch_to(
+            tensor, lambda it: is_narrow_float(it.value) or not it.is_steady
         )
+        narrow = dequantized or [it for it in nearest.constants if is_narrow_float(it.value)]
         if not narrow:
             return None
         if narrow == [tensor]:
