@@ -33,9 +33,9 @@ def test_the_default_cases_hold_nearly_every_operator():
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_draws_follow_their_seed_and_mostly_run(family):
-    drawn = [draw_seed(family, Random(seed)) for seed in range(20)]
+    drawn = [draw_seed(family, Random(seed)) for seed in range(60)]
     assert draw_seed(family, Random(0)) == drawn[0] != drawn[1]
-    assert sum(why_unrunnable(it) is None for it in drawn) >= 15
+    assert sum(why_unrunnable(it) is None for it in drawn) >= 45
 
 
 def test_a_formula_shares_its_terms_and_counts_what_it_reduces():

@@ -201,6 +201,7 @@ def test_an_early_fault_in_a_deep_network_is_named():
     [
         "(float[2] x) => (y, p) { p, q = Split<num_outputs=2>(w)  y = Mul(x, q) }",
         "(float[4] x) => (y, m) { s = Mul(w, w)  m = ReduceMean(s)  y = Mul(x, m) }",
+        "(float[4] x) => (y, m) <float e = {2}> { s = Pow(w, e)  m = ReduceMean(s)  y = Neg(x) }",
         "(float[4] x, float[4] w) => (y) { y = Mul(x, w) }",
     ],
 )
@@ -212,10 +213,22 @@ def test_constant_outputs_and_weights_that_are_listed_as_inputs(text):
 
 
 def test_an_overflow_inside_a_fused_operator_on_a_guess_is_only_mentioned():
-    text = (
-        "(float[2,4,2,4] q, float[2,4,5,4] k) => (y) { y = Attention(q, k, k) }"
-    )
+    text = "(float[2,4,2,4] q, float[2,4,5,4] k) => (y) { y = Attention(q, k, k) }"
     before = model(text, opset=23)()
     verdict = judged(before, conversions.float16(before, []), with_data=False)
     assert verdict == "equal"
     assert "overflows float16" in verdict.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(float[8,8] x) => (y) { r = Sqrt(x)  y = MatMul(r, w) }",
+        "(float[8,8] x) => (y, c) { c = MatMul(w, w)  y = Neg(x) }",
+    ],
+)
+def test_dynamic_quantization_of_nan_and_of_constants(text):
+    before = model(text, w=weights(8, 8))()
+    after = conversions.dynamic(before, [])
+    assert judged(before, after, with_data=False) == "equal"
+    assert judged(before, changed(after, "w_scale", lambda it: it * 1.5), False) == "values"

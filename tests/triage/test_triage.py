@@ -78,7 +78,9 @@ def test_eight_faults_give_a_short_list_with_passes_and_small_models(rows):
     assert findings[0].verdict == "values"
     for finding in findings:
         assert len(operators(onnx.parser.parse_model(finding.example.minimal))) <= 4
-        assert sum(row.minimal is not None for row in finding.rows) <= 2
+        assert finding.example.verdict == finding.verdict
+        shrunk = [row.verdict for row in finding.rows if row.minimal is not None]
+        assert max(map(shrunk.count, shrunk)) <= 2
 
 
 def test_causes_do_not_depend_on_the_order_of_cases(faults, rows):

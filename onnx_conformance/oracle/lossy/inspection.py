@@ -91,6 +91,11 @@ class Inspection:
             return None
         if wrong and not self._must_hold(before) and not all_finite(wrong.expected):
             return None  # No format holds what a guess has made infinite in the original.
+        if wrong and not self._has_data and _has_nan(wrong.expected):
+            self.left_out = (
+                "the original gives NaN, which no integer holds; pass data with --inputs"
+            )
+            return None
         self._note(before, after, [*walk.layers, *filter(None, [wrong])])
         if misfits:
             return Verdict(misfits[0].verdict, misfits[0].detail, names[misfits[0].output], feed)
@@ -200,8 +205,11 @@ def _overflows(step: Step, result: Array) -> bool:
 
 
 def _holds_nan(trace: Trace) -> bool:
-    values = (tensor.value for step in trace.steps for tensor in step.outputs)
-    return any(holds_floats(it) and np.isnan(it).any() for it in values)
+    return any(_has_nan(tensor.value) for step in trace.steps for tensor in step.outputs)
+
+
+def _has_nan(value: Any) -> bool:
+    return holds_floats(value) and bool(np.isnan(value).any())
 
 
 def _span(trace: Trace) -> str:

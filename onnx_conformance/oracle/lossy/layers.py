@@ -21,6 +21,7 @@ from onnx_conformance.oracle.lossy.formats import (
     grid_of_result,
     is_narrow_float,
     is_narrow_integer,
+    is_quantized_operator,
 )
 from onnx_conformance.oracle.lossy.layer import Layer
 from onnx_conformance.oracle.lossy.noise import predicted_variance
@@ -251,7 +252,9 @@ def _computed_constants(trace: Trace) -> set[TracedTensor]:
         operation, value = step.operation, step.outputs[0].value
         computes = rounds(operation) and operation.op_type != "DequantizeLinear"
         inherits = not found.isdisjoint(step.inputs) and operation.op_type not in ("Shape", "Size")
-        if inherits or isinstance(value, list) or (computes and is_narrow_float(value)):
+        op = operation.op_type
+        is_narrow = is_narrow_float(value) or (is_quantized_operator(op) and op != "QuantizeLinear")
+        if inherits or isinstance(value, list) or (computes and is_narrow):
             found.update(step.outputs)
     return found
 

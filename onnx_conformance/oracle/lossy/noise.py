@@ -79,6 +79,8 @@ class _Dither:
                 else np.ptp([first.min(), first.max(), 0]) / 2
             )
             operands = [self.constant(first, size / 127), *operands[1:]]
+        if operation.op_type == "Pow" and not (step.inputs[1].value % 1).any():
+            operands = [first, step.inputs[1].value]  # Any other power of a negative is NaN.
         if operation.op_type == "MatMulNBits":  # Its session keeps the weights that it first saw.
             [result] = as_declared(operation, [operands[0], *(it.value for it in step.inputs[1:])])
             if step.inputs[1] in self._unmatched:
