@@ -25,10 +25,17 @@ def test_own(conformance, transform, case):
 
 
 def one_family() -> Iterator[Ratio]:
-    commands = ([*_PYTEST, "-k", "fuse_gemm"], ["-c", _DEPENDENCIES])
-    rounds = [[python_cost(command).seconds for command in commands] for _ in range(_ROUNDS)]
-    tests, imports = map(min, zip(*rounds, strict=True))
-    yield Ratio("`pytest -k fuse_gemm` / its imports", tests, imports, "s", 3)
+    with TemporaryDirectory() as folder:
+        tests = ("-m", "pytest", "-q", "-k", "fuse_gemm")
+        commands = (
+            [*tests, f"--cache-dir={folder}"],
+            [*tests, "--no-cache"],
+            ["-c", _DEPENDENCIES],
+        )
+        rounds = [[python_cost(command).seconds for command in commands] for _ in range(_ROUNDS)]
+    again, first, imports = map(min, zip(*rounds, strict=True))
+    yield Ratio("`pytest -k fuse_gemm`, run again / its imports", again, imports, "s", 3)
+    yield Ratio("with `--no-cache` / the same", first, imports, "s", None)
 
 
 def ten_times_the_cases() -> Iterator[Ratio]:

@@ -55,7 +55,10 @@ def in_some_contexts(strategy: Strategy) -> st.SearchStrategy[Case]:
 class Draws:
     """Up to `count` distinct draws. Each is named after its model, so that a name never lies."""
 
-    def __init__(self, strategy: Strategy, count: int, seed: int | str) -> None:
+    def __init__(
+        self, strategy: Strategy, count: int, seed: int | str, batch: int = _DRAWS_A_RUN
+    ) -> None:
+        self._batch = batch
         self._strategy = strategy
         self._count = count
         self._seed = seed
@@ -66,7 +69,7 @@ class Draws:
         for run in range(self._count):
             seed = f"{self._seed}/{run}"
             batch: list[Case] = []
-            _run(self._strategy, seed, batch.append)
+            _run(self._strategy, seed, self._batch, batch.append)
             for case in batch:
                 if case.name not in self._origins:
                     self._origins[case.name] = seed
@@ -87,7 +90,7 @@ class Draws:
                 raise _Found
 
         with suppress(_Found):
-            _run(self._strategy, self._origins[case.name], test)
+            _run(self._strategy, self._origins[case.name], self._batch, test)
         return failing[-1] if failing else case
 
 
@@ -96,11 +99,11 @@ def named(case: Case) -> Case:
     return replace(case, name=DRAW_PREFIX + hashlib.sha256(content).hexdigest()[:10])
 
 
-def _run(strategy: Strategy, seed: str, test: Callable[[Case], object]) -> None:
+def _run(strategy: Strategy, seed: str, examples: int, test: Callable[[Case], object]) -> None:
     @hypothesis.seed(seed)
     @hypothesis.settings(
         hypothesis.settings.get_profile("default"),
-        max_examples=_DRAWS_A_RUN,
+        max_examples=examples,
         phases=[Phase.generate, Phase.shrink],
         database=None,
         deadline=None,

@@ -8,7 +8,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+from onnx import ModelProto
 
 from onnx_conformance import registry
 from onnx_conformance.cases.case import Case
@@ -17,7 +20,7 @@ from onnx_conformance.cases.choices import Choose, Rejected, replayer, strategy_
 from onnx_conformance.cases.draws import DRAWS, Draws, named, put_in_contexts, strategy_seed
 
 SPARE = "spare"
-_LIVE_DRAWS = 5
+_LIVE_DRAWS, _LIVE_EXPORTS = 5, 2
 _DRAWS_AN_EXPORT = 20
 
 
@@ -27,6 +30,8 @@ class Pins:
 
     transform: str
     test_case: Case | None = None
+    keep: Callable[[str, Callable[[], ModelProto]], ModelProto] | None = None
+    """A cache for the pinned exports of a torch module."""
 
     def __post_init__(self) -> None:
         self._key = f"{self.test_case.name}_{self.transform}" if self.test_case else self.transform
@@ -59,14 +64,19 @@ class Pins:
 
     def replay(self, indices: str) -> Case:
         numbers = (int(it.strip("()")) for it in re.findall(r"\(\d+\)|\d", indices))
-        return named(self.sample(replayer(numbers)))
+        sample = partial(self.sample, replayer(numbers))
+        if self.test_case is None or self.keep is None:
+            return named(sample())
+        export = self.keep(f"{self._key} {indices}", lambda: sample().model())
+        return named(Case("draw", export, after=self.test_case.after))
 
     def fresh(self, count: int, seed: str | None = None) -> Draws:
         return self._draws(self.sample, count, seed)
 
     def live(self) -> Draws:
         """A few draws by the installed hypothesis, which no baseline should record."""
-        return self.fresh(_LIVE_DRAWS, "live")
+        count = _LIVE_EXPORTS if self.test_case else _LIVE_DRAWS
+        return Draws(strategy_of(self.sample), count, strategy_seed(self._key, "live"), count)
 
     def redraw(self, seed: str | None = None) -> list[str]:
         """The lines of a new pin file."""

@@ -1,7 +1,7 @@
-"""Verdicts kept by content, so that no pair of models is judged twice.
+"""Verdicts and exports kept by content, so that no pair of models is judged twice.
 
 A key covers both models, every setting, the files that settings name, the oracle's own source, and
-the libraries and machine that it runs on. A value is JSON, and holds a checksum of both.
+the libraries and machine that it runs on. A value is JSON or a model, with a checksum.
 """
 
 import base64
@@ -20,10 +20,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, TensorProto, numpy_helper
+from google.protobuf.message import DecodeError
+from onnx import ModelProto, TensorProto, load_model_from_string, numpy_helper
 
 import onnx_conformance
-from onnx_conformance import oracle
+from onnx_conformance import oracle, registry
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import Verdict, WrongElements
 
@@ -63,6 +64,16 @@ class VerdictCache:
         verdict = self._verdict([model], loading, ask)
         return None if verdict else verdict.detail
 
+    def exported(self, recipe: str, export: Callable[[], ModelProto]) -> ModelProto:
+        """A model from torch, which takes longer to import than a family takes to judge."""
+        key = hashlib.sha256(_environment() + _exporter() + recipe.encode()).digest()
+        if (content := self._read(key)) is not None:
+            with suppress(DecodeError):
+                return load_model_from_string(content)
+        model = export()
+        self._write(key, model.SerializeToString())
+        return model
+
     def close(self) -> None:
         if self._connection is not None:
             self._trim()
@@ -75,20 +86,30 @@ class VerdictCache:
     ) -> Verdict:
         if (key := _key(models, keywords)) is None:
             return ask()
-        today = int(time.time() // _DAY)
-        for value, used in self._execute("SELECT value, used FROM verdicts WHERE key = ?", key):
-            if (known := _decoded(key, value)) is not None:
-                self.hits += 1
-                if used != today:
-                    self._execute("UPDATE verdicts SET used = ? WHERE key = ?", today, key)
-                return known
+        if (known := _decoded(self._read(key))) is not None:
+            self.hits += 1
+            return known
         self.misses += 1
         verdict = ask()
-        if (value := _encoded(key, verdict)) is not None:
-            self._execute("REPLACE INTO verdicts VALUES (?, ?, ?)", key, value, today)
+        if (content := _encoded(verdict)) is not None:
+            self._write(key, content)
         if self.misses % _WRITES_BETWEEN_TRIMS == 0:
             self._trim()
         return verdict
+
+    def _read(self, key: bytes) -> bytes | None:
+        for value, used in self._execute("SELECT value, used FROM verdicts WHERE key = ?", key):
+            if isinstance(value, bytes) and value[:16] == _checksum(key, value[16:]):
+                if used != _today():
+                    self._execute("UPDATE verdicts SET used = ? WHERE key = ?", _today(), key)
+                with suppress(zlib.error):
+                    return zlib.decompress(value[16:])
+        return None
+
+    def _write(self, key: bytes, content: bytes) -> None:
+        if len(body := zlib.compress(content, 1)) < _LARGEST_ENTRY:
+            value = _checksum(key, body) + body
+            self._execute("REPLACE INTO verdicts VALUES (?, ?, ?)", key, value, _today())
 
     def _trim(self) -> None:
         """Drop what was used longest ago. Freed pages are used again, so the file stops growing."""
@@ -165,23 +186,33 @@ def _file_digest(path: str, _changed: int, _size: int) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _encoded(key: bytes, verdict: Verdict) -> bytes | None:
+@cache
+def _exporter() -> bytes:
+    sources = sorted((registry.folder("generators") / "test_cases").glob("*.py"))
+    return b"".join([version("torch").encode(), *map(Path.read_bytes, sources)])
+
+
+def _today() -> int:
+    return int(time.time() // _DAY)
+
+
+def _checksum(key: bytes, body: bytes) -> bytes:
+    return hashlib.sha256(key + body).digest()[:16]
+
+
+def _encoded(verdict: Verdict) -> bytes | None:
     """None for a verdict that is not worth keeping, or not safe to."""
     if not verdict and any(sign in verdict.detail for sign in _PASSING_TROUBLE):
         return None
     try:
-        text = json.dumps([str(verdict), vars(verdict)], default=_tagged).encode()
+        return json.dumps([str(verdict), vars(verdict)], default=_tagged).encode()
     except (TypeError, ValueError):
         return None
-    body = zlib.compress(text, 1)
-    return hashlib.sha256(key + body).digest()[:16] + body if len(body) < _LARGEST_ENTRY else None
 
 
-def _decoded(key: bytes, value: object) -> Verdict | None:
-    if not isinstance(value, bytes) or hashlib.sha256(key + value[16:]).digest()[:16] != value[:16]:
-        return None
+def _decoded(content: bytes | None) -> Verdict | None:
     try:
-        word, attributes = json.loads(zlib.decompress(value[16:]), object_hook=_untagged)
+        word, attributes = json.loads(content or b"", object_hook=_untagged)
         return Verdict(word, **attributes)
     except Exception:
         return None

@@ -75,7 +75,8 @@ class Conformance:
     def check_torch_module(self, transform: str, case: Case) -> None:
         """Judge a TestCase's torch module at other shapes and constants."""
         run = StrategyRun(self._referee, transform, f"{case.name}_")
-        _conclude(run.replay(Pins(transform, case)))
+        cache = self._session.cache
+        _conclude(run.replay(Pins(transform, case, cache and cache.exported)))
 
     def check_golden(self, key: str, transform: str, case: Case) -> None:
         """Hold the optimizer's result against its golden, or store it with `--update-golden`."""

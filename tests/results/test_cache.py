@@ -5,7 +5,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from onnx_conformance import registry
 from onnx_conformance.cases import Case, model
+from onnx_conformance.cases.catalogue import torch_modules_of
+from onnx_conformance.cases.pins import Pins
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results.cache import VerdictCache
@@ -85,3 +88,12 @@ def test_it_is_bounded_and_shared(tmp_path):
     with closing(sqlite3.connect(tmp_path / "verdicts.sqlite")) as file:
         [(size,)] = file.execute("SELECT SUM(LENGTH(value)) FROM verdicts")
     assert 0 < size <= 3000
+
+
+def test_a_pinned_export_is_made_once_and_keeps_its_name(cache, monkeypatch):
+    pytest.importorskip("torch")
+    module = torch_modules_of("fuse_gemm_gemm")[0]
+    names = [it.name for it in Pins("fuse_gemm_gemm", module)]
+    assert [it.name for it in Pins("fuse_gemm_gemm", module, cache.exported)] == names != []
+    monkeypatch.delattr(registry.test_cases_module(), "vary")
+    assert [it.name for it in Pins("fuse_gemm_gemm", module, cache.exported)] == names
