@@ -76,7 +76,7 @@ class Conformance:
         """Judge a TestCase's torch module at other shapes and constants."""
         run = StrategyRun(self._referee, transform, f"{case.name}_")
         cache = self._session.cache
-        _conclude(run.replay(Pins(transform, case, cache and cache.exported)))
+        _conclude(run.replay(Pins(transform, case, cache.exported if cache else None)))
 
     def check_golden(self, key: str, transform: str, case: Case) -> None:
         """Hold the optimizer's result against its golden, or store it with `--update-golden`."""

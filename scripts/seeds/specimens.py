@@ -38,7 +38,7 @@ from scripts.seeds.probing import Feed, Probe
 Example = tuple[ModelProto, Feed]
 _DOMAINS = ("", "ai.onnx.ml")
 _NEWEST_FIRST = (NEWEST_OPSET, 24, 21, 17)
-_ELEMENTS = sorted({*ELEMENTS, TensorProto.UINT32, TensorProto.STRING})
+_ELEMENTS: list[int] = sorted({*ELEMENTS, TensorProto.UINT32, TensorProto.STRING})
 _RANKS = list(range(6))
 _AN_OPERATOR = 12
 _GUESSES = 400
