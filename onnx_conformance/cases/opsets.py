@@ -135,7 +135,10 @@ class _Converter:
         op, draft = node.op_type, self._draft
         known = {name: value for name, value in arguments.items() if self._has(op, name)}
         dtype = draft.dtype(node.input[0]) if node.input and draft.element(node.input[0]) else None
-        placed, attributes = schemas.place_arguments(op, self._new, [], known, dtype)
+        try:
+            placed, attributes = schemas.place_arguments(op, self._new, [], known, dtype)
+        except TypeError:
+            raise Rejected(f"an input of {op} fits no attribute in opset {self._new}") from None
         node.attribute.extend(attributes)
         constants = []
         for position, values in enumerate(placed):

@@ -20,7 +20,14 @@ from onnx_conformance.oracle.supervisor import ask
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.adapters import Adapters
 
-__all__ = ["InterfaceChange", "assert_equivalent", "compare", "sample_inputs", "why_unrunnable"]
+__all__ = [
+    "InterfaceChange",
+    "assert_equivalent",
+    "compare",
+    "output_shapes",
+    "sample_inputs",
+    "why_unrunnable",
+]
 
 AnyPath = str | os.PathLike[str]
 Model = ModelProto | AnyPath
@@ -93,6 +100,11 @@ def why_unrunnable(
 def sample_inputs(model: Model, rules: Rules = Rules()) -> Feed | None:
     """The first generated input that the model accepts, if there is one."""
     return _judge([model], None, Settings(**vars(rules))).inputs
+
+
+def output_shapes(model: Model, rules: Rules = Rules()) -> list[tuple[int, ...] | None]:
+    """On the first generated input. Empty where it does not run, and None for what is no tensor."""
+    return list(_judge([model], None, Settings(**vars(rules))).evidence.get("output_shapes", ()))
 
 
 def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -> Verdict:

@@ -67,7 +67,10 @@ def _try_alone(model: Runner, settings: Settings) -> Verdict:
     feed = trial.feed if trial else None
     if error:
         return Verdict("invalid", f"it fails the full checker: {error}", inputs=feed)
-    return Verdict("equal", inputs=feed) if trial else Verdict("undecided", trials.why_none())
+    if trial is None:
+        return Verdict("undecided", trials.why_none())
+    shapes = [getattr(it, "shape", None) for it in trial.expected]
+    return Verdict("equal", inputs=feed, evidence={"output_shapes": shapes})
 
 
 def _seeded(original: Runner, candidate: Runner) -> Iterator[tuple[Runner, Runner]]:

@@ -36,6 +36,14 @@ def dimensions(kind: TypeProto) -> list[Dimension] | None:
     ]
 
 
+def admits(kind: TypeProto, shape: Sequence[int]) -> bool:
+    """Whether a tensor of this shape has the declared rank and fixed sizes."""
+    dims = dimensions(kind)
+    if dims is None or len(dims) != len(shape):
+        return dims is None
+    return all(dim == size for dim, size in zip(dims, shape, strict=True) if isinstance(dim, int))
+
+
 def format_shape(dims: Sequence[Dimension] | None) -> str:
     if dims is None:
         return "an unknown rank"

@@ -19,7 +19,10 @@ from onnx_conformance.registry.seeds import seed_families
 from onnx_conformance.results.cache import VerdictCache
 from onnx_conformance.results.diagram import diagram_of
 from onnx_conformance.results.result import Result
-from onnx_conformance.results.second_opinion import is_right_by_specification
+from onnx_conformance.results.second_opinion import (
+    is_right_by_specification,
+    runs_to_undeclared_shapes,
+)
 
 USER_MODELS = "user_models"
 HUNT = "hunt"
@@ -80,6 +83,10 @@ class Attempt:
 
     def is_the_runtimes_fault(self, verdict: Verdict) -> bool:
         """Generated graphs stray into corners where a kernel, and not the optimizer, is wrong."""
+        # The stored seeds' shapes were checked when they were selected.
+        is_unchecked = self.transform == HUNT and verdict.is_fault and self.failure is None
+        if is_unchecked and runs_to_undeclared_shapes(self.before, self.rules):
+            return True
         is_session = self.optimizer.session(self.passes) is not None
         return is_right_by_specification(verdict, self.before, None if is_session else self.after)
 

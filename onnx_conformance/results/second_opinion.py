@@ -1,4 +1,4 @@
-"""Rules out onnxruntime's kernels: does onnx.reference see the same difference?"""
+"""Rules out onnxruntime's kernels, by onnx's shape inference and reference implementation."""
 
 import warnings
 from collections.abc import Mapping
@@ -7,11 +7,20 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto
 
+from onnx_conformance.oracle import output_shapes
 from onnx_conformance.oracle.execution.arrays import distance, layout, leaves
 from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.declarations import admits
 from onnx_conformance.protos.inlining import inline_functions
 from onnx_conformance.protos.walk import all_nodes, opset_of
+
+
+def runs_to_undeclared_shapes(model: ModelProto, rules: Rules) -> bool:
+    """An optimizer that folds such a node with onnxruntime writes an invalid model."""
+    shapes = zip(model.graph.output, output_shapes(model, rules), strict=False)
+    return any(shape is not None and not admits(it.type, shape) for it, shape in shapes)
 
 
 def is_right_by_specification(

@@ -10,7 +10,7 @@ from onnx.reference import ReferenceEvaluator
 
 from onnx_conformance.cases.bundles import bundle
 from onnx_conformance.oracle import sample_inputs
-from onnx_conformance.protos.declarations import dimensions
+from onnx_conformance.protos.declarations import admits
 from onnx_conformance.protos.schemas import attribute_types
 from onnx_conformance.protos.walk import opset_of
 from onnx_conformance.results.specified import corrections
@@ -48,11 +48,9 @@ def _conforms(model: ModelProto, suffix: str, runs: Sequence[Feed]) -> bool:
     graph, opset = model.graph, opset_of(model)
     for run in runs:
         results = {it.name: run[it.name + suffix] for it in graph.output}
-        for declared in (it for it in graph.output if it.type.HasField("tensor_type")):
-            dims, shape = dimensions(declared.type) or [], np.shape(results[declared.name])
-            sizes = zip(dims, shape, strict=False)
-            if len(dims) != len(shape) or any(isinstance(a, int) and a != b for a, b in sizes):
-                return False
+        tensors = (it for it in graph.output if it.type.HasField("tensor_type"))
+        if not all(admits(it.type, np.shape(results[it.name])) for it in tensors):
+            return False
         if any("seed" in attribute_types(it.op_type, opset) for it in graph.node):
             return True
         feed = {it.name: run[it.name + suffix] for it in graph.input if it.name + suffix in run}

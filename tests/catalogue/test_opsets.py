@@ -45,6 +45,8 @@ def test_a_converted_case_computes_the_same(source, opset):
 def test_what_an_opset_cannot_say_has_no_case():
     fed_axes = model("(float[2,3] x, int64[1] axes) => (float[?,?] y) { y = ReduceMax(x, axes) }")
     assert at_opset(Case("case", fed_axes), 13) is None
+    scalar_axes = model("(float[2,1] x) => (float[2] y) <int64 a = {1}> { y = Squeeze(x, a) }")
+    assert at_opset(Case("case", scalar_axes), 11) is None
 
 
 def test_an_expectation_lapses_where_an_operator_is_spelled_out():

@@ -112,3 +112,13 @@ def test_only_a_generated_graph_is_left_out_for_a_kernel_that_rounds(transform, 
     before, after = (model(text.format(it)) for it in ("Identity(t)", "ReduceSum(t, axis)"))
     judgement = judge(open_optimizer(lambda _: after()), transform, Case("c", before))
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
+
+
+@pytest.mark.parametrize(("dilation", "is_left_out"), [(2, True), (1, False)])
+def test_a_graph_is_left_out_where_onnxruntime_gives_another_shape_than_onnx(dilation, is_left_out):
+    # onnxruntime pads for SAME_UPPER as if there were no dilation.
+    pool = f'MaxPool<auto_pad="SAME_UPPER", dilations=[{dilation}], kernel_shape=[2]>(x)'
+    before = model(f"(float[1,1,3] x) => (y) {{ y = {pool} }}")
+    after = model("(float[1,1,3] x) => (y) { y = Concat<axis=2>(x, x) }")
+    judgement = judge(open_optimizer(lambda _: after()), "hunt", Case("c", before))
+    assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
