@@ -26,22 +26,25 @@ def runs_to_undeclared_shapes(model: ModelProto, rules: Rules) -> bool:
 def is_right_by_specification(
     verdict: Verdict, before: ModelProto, after: ModelProto | None
 ) -> bool:
-    """False where that cannot be told. With no `after`, the verdict's own values are held to it."""
+    """False where that cannot be told.
+
+    The verdict's values stand in for a missing `after`, or for a `before` that the reference
+    cannot run.
+    """
     if verdict not in ("values", "shape") or verdict.inputs is None:
         return False
-    if (specified := _run(before, verdict.inputs)) is None:
-        return False
+    specified = _run(before, verdict.inputs)
     result = None if after is None else _run(after, verdict.inputs)
-    if result is None and after is not None:
+    if result is None and (after is not None or specified is None):
         return False
     if verdict == "shape":
-        return result is not None and layout(specified) == layout(result)
+        return result is not None and specified is not None and layout(specified) == layout(result)
     places = {value.name: place for place, value in enumerate(before.graph.output)}
     for wrong in verdict.wrong_elements:
         place = places[wrong.output]
-        right = _elements(specified[place], wrong.path, wrong.indices)
-        got = (
-            wrong.actual if result is None else _elements(result[place], wrong.path, wrong.indices)
+        right, got = (
+            observed if run is None else _elements(run[place], wrong.path, wrong.indices)
+            for run, observed in ((specified, wrong.expected), (result, wrong.actual))
         )
         if right is None or got is None:
             return False

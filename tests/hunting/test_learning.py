@@ -122,3 +122,15 @@ def test_a_graph_is_left_out_where_onnxruntime_gives_another_shape_than_onnx(dil
     after = model("(float[1,1,3] x) => (y) { y = Concat<axis=2>(x, x) }")
     judgement = judge(open_optimizer(lambda _: after()), "hunt", Case("c", before))
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
+
+
+@pytest.mark.parametrize(("last", "is_left_out"), [("ReduceSum(t, axis)", True), ("Neg(t)", False)])
+def test_the_reference_need_not_run_the_original(last, is_left_out):
+    # It unsqueezes one axis at a time in opset 11, and so finds -4 out of range.
+    old = "t = Mul(x, x)  y = Unsqueeze<axes=[-4, 0, 2]>(t)"
+    before = model(f"(int64[6,1] x) => (int64[1,1,1,6,1] y) {{ {old} }}", opset=11)
+    constants = "int64[1] axis = {1}, int64[3] axes = {0, 1, 2}"
+    new = f"t = Mul(x, x)  s = {last}  y = Unsqueeze(s, axes)"
+    after = model(f"(int64[6,1] x) => (y) <{constants}> {{ {new} }}")
+    judgement = judge(open_optimizer(lambda _: after()), "hunt", Case("c", before))
+    assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
