@@ -15,7 +15,7 @@ from onnx_conformance.cases import Case, model
 from onnx_conformance.suite import each_case
 
 TEXT = "(float[3] x) => (y) <float c = {%d}> { t = Identity(x)  y = Add(t, c) }"
-CASES = [Case(f"plus_{n}", lambda n=n: model(TEXT % n)) for n in range(COUNT)]
+CASES = [Case(f"plus_{n}", model(TEXT % n)) for n in range(COUNT)]
 
 
 @each_case("eliminate_identity", CASES)
