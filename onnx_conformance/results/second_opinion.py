@@ -1,7 +1,8 @@
 """Rules out onnxruntime's kernels, by onnx's shape inference and reference implementation."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.declarations import admits
 from onnx_conformance.protos.inlining import inline_functions
-from onnx_conformance.protos.walk import all_nodes, opset_of
+from onnx_conformance.protos.walk import all_nodes, names_read, opset_of
 
 
 def runs_to_undeclared_shapes(model: ModelProto, rules: Rules) -> bool:
@@ -33,13 +34,16 @@ def is_right_by_specification(
     """
     if verdict not in ("values", "shape") or verdict.inputs is None:
         return False
-    specified = _run(before, verdict.inputs)
-    result = None if after is None else _run(after, verdict.inputs)
+    places = {value.name: place for place, value in enumerate(before.graph.output)}
+    disputed = {places[it.output] for it in verdict.wrong_elements} or places.values()
+    specified = _run(before, verdict.inputs, disputed)
+    result = None if after is None else _run(after, verdict.inputs, disputed)
     if result is None and (after is not None or specified is None):
         return False
     if verdict == "shape":
-        return result is not None and specified is not None and layout(specified) == layout(result)
-    places = {value.name: place for place, value in enumerate(before.graph.output)}
+        if result is None or specified is None:
+            return False
+        return all(layout(specified[place]) == layout(result[place]) for place in disputed)
     for wrong in verdict.wrong_elements:
         place = places[wrong.output]
         right, got = (
@@ -59,22 +63,38 @@ def _elements(output: Any, path: str, indices: Any) -> Any:
     return None if tensor is None or tensor.size <= indices.max() else tensor.ravel()[indices]
 
 
-def _run(model: ModelProto, feed: Mapping[str, Any]) -> list[Any] | None:
+def _run(
+    model: ModelProto, feed: Mapping[str, Any], places: Collection[int]
+) -> dict[int, Any] | None:
+    """The outputs at these places."""
     # These take longer to import than a family's cases take to judge.
     from onnx.reference import ReferenceEvaluator
 
     from onnx_conformance.results.specified import corrections
 
     try:
-        model = inline_functions(model)
+        names = [model.graph.output[place].name for place in places]
+        model = _cut_to(names, inline_functions(model))
         if any(map(_is_beyond_the_reference, all_nodes(model.graph))):
             return None
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             evaluator = ReferenceEvaluator(model, new_ops=corrections(opset_of(model)))
-            results = evaluator.run(None, dict(feed))
-        return [it if isinstance(it, list) else np.asarray(it) for it in results]
+            results = evaluator.run(names, dict(feed))
+        arrays = (it if isinstance(it, list) else np.asarray(it) for it in results)
+        return dict(zip(places, arrays, strict=True))
     except Exception:  # Its operators raise anything.
         return None
+
+
+def _cut_to(outputs: Collection[str], model: ModelProto) -> ModelProto:
+    """A node that the reference cannot run then matters only to the outputs that it feeds."""
+    model, needed = deepcopy(model), set(outputs)
+    for index, node in reversed(list(enumerate(model.graph.node))):
+        if needed.isdisjoint(node.output):
+            del model.graph.node[index]
+        else:
+            needed |= names_read(node)
+    return model
 
 
 def _is_beyond_the_reference(node: NodeProto) -> bool:

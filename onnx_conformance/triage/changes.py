@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onnx import ModelProto, NodeProto, checker, shape_inference
 
-from onnx_conformance.triage.cutting import names_read
+from onnx_conformance.protos.walk import names_read
 
 _Operation = tuple[str, str, tuple[bytes, ...]]
 

@@ -9,7 +9,6 @@ import numpy as np
 from onnx import (
     GraphProto,
     ModelProto,
-    NodeProto,
     TensorProto,
     ValueInfoProto,
     helper,
@@ -21,18 +20,9 @@ from onnx.reference import ReferenceEvaluator
 from onnx_conformance.cases.text import with_inferred_outputs
 from onnx_conformance.protos.declarations import dimensions
 from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
-from onnx_conformance.protos.walk import all_graphs, subgraphs
+from onnx_conformance.protos.walk import names_read, subgraphs
 
 _LARGEST_COMPUTED_CONSTANT = 100_000
-
-
-def names_read(node: NodeProto) -> set[str]:
-    """Its inputs, and whatever its subgraphs read or return."""
-    names = set(node.input)
-    for graph in (inner for body in subgraphs(node) for inner in all_graphs(body)):
-        names.update(name for inner in graph.node for name in inner.input)
-        names.update(value.name for value in graph.output)
-    return names - {""}
 
 
 def with_graph(model: ModelProto, graph: GraphProto) -> ModelProto:

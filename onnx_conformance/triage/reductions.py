@@ -9,8 +9,8 @@ from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, checker, help
 
 from onnx_conformance.protos.declarations import dimensions
 from onnx_conformance.protos.inlining import inline_functions
-from onnx_conformance.protos.walk import all_nodes, subgraphs
-from onnx_conformance.triage.cutting import Cutter, inferred, names_read, with_graph
+from onnx_conformance.protos.walk import all_nodes, names_read, subgraphs
+from onnx_conformance.triage.cutting import Cutter, inferred, with_graph
 
 _Body = GraphProto | FunctionProto
 

@@ -134,3 +134,14 @@ def test_the_reference_need_not_run_the_original(last, is_left_out):
     after = model(f"(int64[6,1] x) => (y) <{constants}> {{ {new} }}")
     judgement = judge(open_optimizer(lambda _: after()), "hunt", Case("c", before))
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
+
+
+@pytest.mark.parametrize(("first", "is_left_out"), [("Identity", True), ("Neg", False)])
+def test_the_reference_runs_only_what_feeds_the_wrong_outputs(first, is_left_out):
+    # onnxruntime sums integers as doubles, which loses the last digit.
+    head = "(int64[1] x, float[1,1,3] p) => (y, z) <int64[1] big = {9007199254740993}>"
+    beyond_it = "z = MaxPool<kernel_shape=[2], pads=[1, 1]>(p)"
+    before = model(f"{head} {{ t = Max(x, big)  y = ReduceProd(t)  {beyond_it} }}")
+    after = model(f"{head} {{ t = Max(x, big)  y = {first}(t)  {beyond_it} }}")
+    judgement = judge(open_optimizer(lambda _: after()), "hunt", Case("c", before))
+    assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
