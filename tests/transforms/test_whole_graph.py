@@ -53,6 +53,16 @@ def test_integer_division_by_zero_is_left_alone(node):
     assert rewrite.apply(before, ["fold_constants"]) == before
 
 
+@pytest.mark.parametrize(
+    ("pads", "axis", "left"),
+    [([3, 7], -1, []), ([4, 0], -1, ["Pad"]), ([3, -1], 1, ["Pad"]), ([3, 0], 0, ["Pad"])],
+)
+def test_a_pad_that_wraps_more_than_once_is_not_folded(pads, axis, left):
+    text = '() => (float[?,?] y) { y = Pad<mode="wrap">(a, p, "", k) }'
+    before = model(text, a=weights(2, 3), p=pads, k=[axis], opset=19)()
+    assert operators(rewrite.apply(before, ["fold_constants"])) == left
+
+
 def test_large_weight_is_folded_only_where_it_goes_away():
     text = "(float[200] x) => (y) {{ t = Transpose(w)  h = MatMul(x, t)  y = {} }}"
     alone, tied = (

@@ -20,6 +20,8 @@ def evaluate(graph: Graph, nodes: Sequence[Node], wanted: Sequence[Tensor]) -> l
     constants = {it: graph.values(it) for node in nodes for it in node.inputs if it.is_constant}
     for node in nodes:
         _refuse_what_traps(node, constants)
+        if _wraps_more_than_once(node, constants):
+            raise Refused("older onnxruntimes fill a pad longer than its axis from stale memory")
     try:
         session = session_of(as_model(graph.opset, nodes, list(constants), wanted))
         names = (it.name for it in session.get_inputs())
@@ -41,6 +43,16 @@ def _has_inferred_shape(values: Array, tensor: Tensor) -> bool:
     dims = zip(tensor.shape, values.shape, strict=False)
     sizes_agree = all(isinstance(dim, str) or dim == size for dim, size in dims)
     return len(tensor.shape) == values.ndim and sizes_agree
+
+
+def _wraps_more_than_once(node: Node, constants: Mapping[Tensor, Array]) -> bool:
+    if node.op != "Pad" or node.attrs.get("mode") != "wrap":
+        return False
+    shape = constants[node.inputs[0]].shape
+    pads = node.attrs["pads"] if "pads" in node.attrs else constants[node.inputs[1]]
+    axes = range(len(shape)) if (given := node.input(3)) is None else constants[given]
+    sides = zip(axes, pads, pads[len(axes) :], strict=False)
+    return any(before > shape[axis] + min(after, 0) for axis, before, after in sides)
 
 
 def _refuse_what_traps(node: Node, constants: Mapping[Tensor, Array]) -> None:
