@@ -70,6 +70,7 @@ CASES = [
     Case("opset_16_has_no_layer_normalization", norm(opset=16)),
     Case("symbolic_axis_without_scale", over("<axes=[1,2]>")(inputs="float[3,3,N] x", outputs="n")),
     Case("middle_axis", over("<axes=[1]>")()),
+    Case("axis_is_empty", norm(inputs="float[3,3,0] x", outputs="n")),
     Case("first_and_last_axis", over("<axes=[0,2]>")()),
     Case("mean_over_another_axis", norm(m="ReduceMean<axes=[1]>(x)")),
     Case("variance_over_more_axes", norm(v="ReduceMean<axes=[1,2]>(square)")),

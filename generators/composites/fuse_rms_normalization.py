@@ -72,6 +72,7 @@ CASES = [
     ),
     Case("opset_22_has_no_rms_normalization", norm(opset=22)),
     Case("middle_axis", norm(axes=[1])),
+    Case("axis_is_empty", norm(inputs="float[3,3,0] x", outputs="n")),
     Case("mean_drops_its_axis", norm(power="ReduceMean<keepdims=0>(square, axes)")),
     Case("mean_over_no_axis", norm(power="ReduceMean<noop_with_empty_axes=1>(square)")),
     Case("sum_in_place_of_the_mean", norm(power="ReduceSum(square, axes)")),

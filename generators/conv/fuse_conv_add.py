@@ -54,6 +54,10 @@ CASES = [
         layers(preshifted('<auto_pad="SAME_LOWER">'), w=(3, 3, 2, 1)),
     ),
     Case("shift_before_along_the_width", layers(preshifted(), (3, 3, 3, 3), c=weights(3))),
+    Case(
+        "shift_before_along_the_last_of_three",
+        layers(preshifted(), (3, 3, 3, 3), c=weights(1, 1, 3)),
+    ),
     Case("shift_before_widens_the_channels", layers(preshifted(), (3, 1, 3, 3))),
     from_test_case("test_case_06", FOLDED & at_most(Conv=1)),
     from_test_case("test_case_06_distinct", FOLDED & at_most(Conv=1)),

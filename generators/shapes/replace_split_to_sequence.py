@@ -33,6 +33,7 @@ CASES = needing_static_sizes(
     Case("one_part", parts(split=9), REPLACED),
     Case("rows_by_default", parts("(x)"), REPLACED),
     Case("axis_is_dropped", parts("<axis=1, keepdims=0>(x)", rank=1), REPLACED),
+    Case("other_axis_of_one_stays", parts("<keepdims=0>(x)", "float[2,1,3] x"), REPLACED),
     Case("keepdims_is_ignored", parts("<keepdims=0>(x, split)", split=[1, 3]), REPLACED),
     Case("given_sizes_of_a_symbol", parts(x="float[N,4] x", split=[1, 3], second=1), REPLACED),
     Case("symbolic_length", parts(x="float[2,N] x", split=2)),
