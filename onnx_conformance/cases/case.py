@@ -8,6 +8,7 @@ from onnx import ModelProto
 
 from onnx_conformance import registry
 from onnx_conformance.cases.expectations import Expectation
+from onnx_conformance.errors import UsageError
 from onnx_conformance.protos.adapters import Adapters
 from onnx_conformance.registry.options import Options
 
@@ -36,7 +37,11 @@ class Case:
     def model(self) -> ModelProto:
         """A fresh copy, built only now."""
         if not isinstance(self.source, ModelProto):
-            return self.source()
+            built: object = self.source()
+            if not isinstance(built, ModelProto):
+                kind = type(built).__name__
+                raise UsageError(f"the source of case {self.name} gives {kind}, not a ModelProto")
+            return built
         copy = ModelProto()
         copy.CopyFrom(self.source)
         return copy
