@@ -154,6 +154,29 @@ def test_it_excuses_nothing_in_a_result_without_narrow_formats():
     assert compare(before, after, lossy=True) == "values"
 
 
+@pytest.mark.parametrize(("bound", "verdict"), [(0.1, "equal"), (0.101, "values")])
+def test_an_exact_operator_gets_the_rounding_of_its_result_and_no_more(bound, verdict):
+    before, after = (
+        model(f"({dtype}[9] x) => (y) {{ y = Clip<min={low}>(x) }}", opset=10)()
+        for dtype, low in (("float", 0.1), ("float16", bound))
+    )
+    assert compare(before, after, lossy=True) == verdict
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [("Identity(a)", "equal"), ("Mul(a, h)", "values")],
+)
+def test_a_retyped_sequence_gets_its_rounding_and_no_more(body, verdict):
+    before = model("(seq(float[9]) x) => (seq(float[9]) y) { y = Identity(x) }")()
+    text = f"""(seq(float16[9]) x) => (seq(float16[9]) y) {{
+        y = SequenceMap<body = each (float16[9] a) => (float16[9] b) {{
+            c = Constant<value_float=1.02>()  h = CastLike(c, a)  b = {body}
+        }}>(x)
+    }}"""
+    assert compare(before, model(text)(), lossy=True) == verdict
+
+
 def test_a_dropped_bound_shows_on_large_inputs():
     before = model("(float[9] x) => (y) { y = Clip(x, lo, hi) }", lo=0.0, hi=6.0)()
     assert judged(before, model("(float16[9] x) => (y) { y = Relu(x) }")(), False) == "values"

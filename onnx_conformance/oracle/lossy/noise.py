@@ -16,6 +16,7 @@ from onnx_conformance.oracle.lossy.formats import (
     is_narrow_integer,
     is_quantized_operator,
     moved,
+    spacing,
 )
 from onnx_conformance.oracle.lossy.stretches import Stretch
 from onnx_conformance.oracle.lossy.weights import WeightMatcher, packed_reading
@@ -44,7 +45,12 @@ def predicted_variance(
             if other.shape == plain.shape:
                 gaps = distance(plain, other)
                 squares.append(np.square(np.where(np.isfinite(gaps), gaps, 0)))
-    return np.mean(squares, 0) * _VARIANCE_OF_ROUNDING if squares else np.zeros(plain.shape)
+    spread = np.mean(squares, 0) if squares else np.zeros(plain.shape)
+    if is_narrow_float(plain):
+        # Even an exact operator's result is only as fine as its format. Zeros are left at none,
+        # or those of a Relu would drag down the layer's median.
+        spread = np.maximum(spread, np.square(spacing(plain), dtype=np.float64) * (plain != 0))
+    return np.asarray(spread * _VARIANCE_OF_ROUNDING)
 
 
 class _Dither:
@@ -102,6 +108,8 @@ class _Dither:
         ]
 
     def _rounded(self, value: object, is_quantized: bool) -> object:
+        if isinstance(value, list):
+            return [self._rounded(it, is_quantized) for it in value]
         if is_narrow_float(value) or (is_quantized and is_narrow_integer(value)):
             assert isinstance(value, np.ndarray)
             return moved(value, self._signs(value.shape))
