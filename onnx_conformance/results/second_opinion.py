@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection, Mapping
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -74,7 +73,8 @@ def _run(
 
     try:
         names = [model.graph.output[place].name for place in places]
-        model = _cut_to(names, inline_functions(model))
+        model = inline_functions(model)  # Always a copy.
+        _cut_to(names, model)
         if any(map(_is_beyond_the_reference, all_nodes(model.graph))):
             return None
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
@@ -86,15 +86,14 @@ def _run(
         return None
 
 
-def _cut_to(outputs: Collection[str], model: ModelProto) -> ModelProto:
+def _cut_to(outputs: Collection[str], model: ModelProto) -> None:
     """A node that the reference cannot run then matters only to the outputs that it feeds."""
-    model, needed = deepcopy(model), set(outputs)
+    needed = set(outputs)
     for index, node in reversed(list(enumerate(model.graph.node))):
         if needed.isdisjoint(node.output):
             del model.graph.node[index]
         else:
             needed |= names_read(node)
-    return model
 
 
 def _is_beyond_the_reference(node: NodeProto) -> bool:
