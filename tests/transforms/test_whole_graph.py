@@ -63,6 +63,13 @@ def test_a_pad_that_wraps_more_than_once_is_not_folded(pads, axis, left):
     assert operators(rewrite.apply(before, ["fold_constants"])) == left
 
 
+@pytest.mark.parametrize(("pads", "axes"), [([1, 1], [5]), ([1, 1], [0, 1])])
+def test_a_wrapping_pad_that_does_not_fit_its_tensor_is_left_alone(pads, axes):
+    text = '() => (float[?,?] y) { y = Pad<mode="wrap">(a, p, "", k) }'
+    before = model(text, a=weights(2, 3), p=pads, k=axes, opset=19)()
+    assert rewrite.apply(before, ["fold_constants"]) == before
+
+
 def test_large_weight_is_folded_only_where_it_goes_away():
     text = "(float[200] x) => (y) {{ t = Transpose(w)  h = MatMul(x, t)  y = {} }}"
     alone, tied = (

@@ -2,6 +2,8 @@
 
 from onnx_conformance.rewrite import Graph, Node, Refused
 
+from .._shared.padding import pad_amounts
+
 _SAME = ("SAME_UPPER", "SAME_LOWER")
 
 
@@ -19,7 +21,7 @@ def joint_pads(graph: Graph, pad: Node, window: Node, rank: int, fill: float) ->
         raise Refused(f"the Pad does not fill with {fill}")
     if graph.argument(window, "auto_pad") in _SAME:
         raise Refused("SAME padding depends on the size of the input")
-    before, after = _amounts(graph, pad, rank)
+    before, after = pad_amounts(graph, pad, rank)
     if any(before[:2] + after[:2]):
         raise Refused("the Pad changes the batch or the channels")
     added = before[2:] + after[2:]
@@ -27,12 +29,3 @@ def joint_pads(graph: Graph, pad: Node, window: Node, rank: int, fill: float) ->
         raise Refused("the Pad crops")
     own = graph.argument(window, "pads", [0] * len(added))
     return [one + other for one, other in zip(added, own, strict=True)]
-
-
-def _amounts(graph: Graph, pad: Node, rank: int) -> tuple[list[int], list[int]]:
-    """How much goes before, and after, each axis."""
-    pads, axes = graph.argument(pad, "pads"), graph.argument(pad, "axes", range(rank))
-    before, after = [0] * rank, [0] * rank
-    for index, axis in enumerate(axes):
-        before[axis], after[axis] = pads[index], pads[index + len(axes)]
-    return before, after

@@ -7,6 +7,8 @@ import numpy as np
 from onnx_conformance.rewrite import Array, Graph, Node, Refused, Tensor
 from onnx_conformance.rewrite.runtime import as_model, session_of
 
+from .._shared.padding import pad_amounts
+
 # Other kernels may divide by a size of 0, or leave their output unwritten.
 _SAFE_ON_EMPTY_TENSORS = frozenset(
     {"Add", "Sub", "Mul", "Equal", "Where", "Cast", "CastLike", "ReduceProd", "ReduceSum"}
@@ -20,7 +22,7 @@ def evaluate(graph: Graph, nodes: Sequence[Node], wanted: Sequence[Tensor]) -> l
     constants = {it: graph.values(it) for node in nodes for it in node.inputs if it.is_constant}
     for node in nodes:
         _refuse_what_traps(node, constants)
-        if _wraps_more_than_once(node, constants):
+        if _wraps_more_than_once(graph, node):
             raise Refused("older onnxruntimes fill a pad longer than its axis from stale memory")
     try:
         session = session_of(as_model(graph.opset, nodes, list(constants), wanted))
@@ -45,14 +47,12 @@ def _has_inferred_shape(values: Array, tensor: Tensor) -> bool:
     return len(tensor.shape) == values.ndim and sizes_agree
 
 
-def _wraps_more_than_once(node: Node, constants: Mapping[Tensor, Array]) -> bool:
+def _wraps_more_than_once(graph: Graph, node: Node) -> bool:
     if node.op != "Pad" or node.attrs.get("mode") != "wrap":
         return False
-    shape = constants[node.inputs[0]].shape
-    pads = node.attrs["pads"] if "pads" in node.attrs else constants[node.inputs[1]]
-    axes = range(len(shape)) if (given := node.input(3)) is None else constants[given]
-    sides = zip(axes, pads, pads[len(axes) :], strict=False)
-    return any(before > shape[axis] + min(after, 0) for axis, before, after in sides)
+    shape = graph.values(node.inputs[0]).shape
+    sides = zip(shape, *pad_amounts(graph, node, len(shape)), strict=True)
+    return any(before > size + min(after, 0) for size, before, after in sides)
 
 
 def _refuse_what_traps(node: Node, constants: Mapping[Tensor, Array]) -> None:
