@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from onnx import ModelProto
 
-from onnx_conformance.protos.adapters import rename_tensors, tensor_names
+from onnx_conformance.protos.names import rename_tensors, tensor_names
 from onnx_conformance.protos.walk import all_nodes, subgraphs
 
 _FIELDS = ("input", "initializer", "node", "value_info", "output")

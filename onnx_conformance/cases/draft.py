@@ -14,9 +14,9 @@ from onnx.defs import OpSchema
 
 from onnx_conformance.cases.choices import Choices, Rejected
 from onnx_conformance.cases.text import with_inferred_outputs
-from onnx_conformance.protos.adapters import tensor_names
 from onnx_conformance.protos.declarations import dimensions
 from onnx_conformance.protos.editing import constant_tensor, remove_named, remove_unread
+from onnx_conformance.protos.names import tensor_names
 from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS, Array, find_schema
 from onnx_conformance.protos.walk import all_nodes, opset_of, subgraphs
 

@@ -10,9 +10,9 @@ from onnx import GraphProto, ModelProto, ValueInfoProto, helper, numpy_helper
 
 from onnx_conformance.cases import Rejected
 from onnx_conformance.cases.opsets import convert
-from onnx_conformance.protos.adapters import rename_tensors, tensor_names
 from onnx_conformance.protos.declarations import dimensions, fed_inputs
 from onnx_conformance.protos.editing import remove_named
+from onnx_conformance.protos.names import rename_tensors, tensor_names
 from onnx_conformance.protos.walk import all_nodes, opset_of
 from onnx_conformance.triage.changes import passes_checker
 from onnx_conformance.triage.reductions import retyped

@@ -8,8 +8,9 @@ import onnx
 from onnx import GraphProto, ModelProto, ValueInfoProto
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.protos.names import Names, rename_tensors, tensor_names
 from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
-from onnx_conformance.protos.walk import all_graphs, opset_of
+from onnx_conformance.protos.walk import opset_of
 
 _OPSET_FOR_CASTS = 13
 
@@ -53,37 +54,6 @@ def parse_adapter(text: str) -> GraphProto:
     return graph
 
 
-def tensor_names(graph: GraphProto) -> set[str]:
-    return {
-        name
-        for inner in all_graphs(graph)
-        for names in (
-            (it.name for it in (*inner.input, *inner.output, *inner.initializer)),
-            *((*node.input, *node.output) for node in inner.node),
-        )
-        for name in names
-        if name
-    }
-
-
-def fresh_name(stem: str, taken: set[str]) -> str:
-    while stem in taken:
-        stem += "_"
-    taken.add(stem)
-    return stem
-
-
-def rename_tensors(graph: GraphProto, names: Mapping[str, str]) -> None:
-    """All at once, so that two may swap."""
-    for inner in all_graphs(graph):
-        sparse = (it.values for it in inner.sparse_initializer)
-        for it in (*inner.input, *inner.output, *inner.value_info, *inner.initializer, *sparse):
-            it.name = names.get(it.name, it.name)
-        for node in inner.node:
-            node.input[:] = [names.get(name, name) for name in node.input]
-            node.output[:] = [names.get(name, name) for name in node.output]
-
-
 def put_before(model: ModelProto, position: int, adapter: GraphProto, fed: ValueInfoProto) -> None:
     """Replace an input by `fed`, from which the adapter computes it."""
     graph = model.graph
@@ -110,15 +80,15 @@ def put_after(model: ModelProto, position: int, adapter: GraphProto, given: Valu
 
 
 def _vacate(graph: GraphProto, name: str) -> str:
-    inside = fresh_name(f"{name}_inside", tensor_names(graph))
+    inside = Names(tensor_names(graph)).fresh(f"{name}_inside")
     rename_tensors(graph, {name: inside})
     return inside
 
 
 def _spliced(model: ModelProto, adapter: GraphProto, source: str, target: str) -> GraphProto:
     """The adapter under names of its own. Its constants join the model."""
-    copy, taken = deepcopy(adapter), tensor_names(model.graph) | {source, target}
-    names = {name: fresh_name(f"{target}_{name}", taken) for name in sorted(tensor_names(copy))}
+    copy, taken = deepcopy(adapter), Names({*tensor_names(model.graph), source, target})
+    names = {name: taken.fresh(f"{target}_{name}") for name in sorted(tensor_names(copy))}
     rename_tensors(copy, names | {copy.input[0].name: source, copy.output[0].name: target})
     if copy.initializer:
         model.graph.initializer.extend(copy.initializer)

@@ -30,6 +30,18 @@ def all_nodes(body: GraphProto | FunctionProto) -> Iterator[NodeProto]:
             yield from all_nodes(subgraph)
 
 
+def captured_names(node: NodeProto) -> list[str]:
+    """The names that its subgraphs read or return, and that they do not define themselves."""
+    names: list[str] = []
+    for graph in subgraphs(node):
+        own = {"", *(value.name for value in (*graph.input, *graph.initializer))}
+        own.update(sparse.values.name for sparse in graph.sparse_initializer)
+        own.update(name for inner in graph.node for name in inner.output)
+        read = [name for inner in graph.node for name in (*inner.input, *captured_names(inner))]
+        names += [name for name in (*read, *(it.name for it in graph.output)) if name not in own]
+    return list(dict.fromkeys(names))
+
+
 def names_read(node: NodeProto) -> set[str]:
     """Its inputs, and whatever its subgraphs read or return."""
     names = set(node.input)

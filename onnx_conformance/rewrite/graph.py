@@ -7,12 +7,12 @@ import numpy as np
 from onnx import ModelProto, NodeProto, helper
 
 from onnx_conformance.protos import schemas
+from onnx_conformance.protos.names import Names
 from onnx_conformance.protos.schemas import Array
 from onnx_conformance.registry.options import Options
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
 from onnx_conformance.rewrite.legacy import hide_legacy_forms, is_legacy
 from onnx_conformance.rewrite.lookup import Lookup
-from onnx_conformance.rewrite.names import Names
 from onnx_conformance.rewrite.outcome import APPLIED, Outcome, Refused
 from onnx_conformance.rewrite.reading import read_nodes
 from onnx_conformance.rewrite.runtime import Kernels

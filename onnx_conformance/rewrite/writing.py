@@ -13,6 +13,7 @@ from onnx import (
     numpy_helper,
 )
 
+from onnx_conformance.protos.names import Names
 from onnx_conformance.protos.schemas import (
     FIRST_IR_WITH_FUNCTIONS,
     FIRST_IR_WITH_UNLISTED_INITIALIZERS,
@@ -20,7 +21,6 @@ from onnx_conformance.protos.schemas import (
 from onnx_conformance.protos.walk import subgraphs
 from onnx_conformance.rewrite.graph import Graph
 from onnx_conformance.rewrite.ir import Node, Scope, Tensor
-from onnx_conformance.rewrite.names import Names
 
 _REBUILT = ("node", "initializer", "input", "output", "value_info", "quantization_annotation")
 

@@ -11,9 +11,9 @@ from onnx.reference import ReferenceEvaluator
 
 from generators.seeds.operators.specimens import POSITIVE
 from onnx_conformance.cases.roles import has_role
-from onnx_conformance.protos.adapters import rename_tensors
 from onnx_conformance.protos.declarations import innermost
 from onnx_conformance.protos.editing import remove_named
+from onnx_conformance.protos.names import rename_tensors
 from onnx_conformance.protos.schemas import find_schema
 
 Feed = dict[str, Any]

@@ -1,6 +1,7 @@
 """Each axis that `--dynamic` names becomes a symbol, if the model then runs at other sizes."""
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.protos.names import Names
 from onnx_conformance.rewrite import (
     APPLIED,
     NO_MATCH,
@@ -10,7 +11,6 @@ from onnx_conformance.rewrite import (
     Shape,
     graph_transform,
 )
-from onnx_conformance.rewrite.names import Names
 from onnx_conformance.rewrite.writing import write_model
 
 from ._interface import describe, fed_inputs, named_inputs, redeclare, set_input_shapes

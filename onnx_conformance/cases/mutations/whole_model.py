@@ -6,7 +6,7 @@ from onnx_conformance.cases.draft import Draft
 from onnx_conformance.cases.opsets import convert
 from onnx_conformance.cases.patterns import NEWEST_OPSET, OLDEST_OPSET
 from onnx_conformance.cases.text import ir_version_for
-from onnx_conformance.protos.adapters import rename_tensors, tensor_names
+from onnx_conformance.protos.names import rename_tensors, tensor_names
 
 _OPSETS_OF_IR_3 = (8, 9)
 # What optimizers append to a name to make a new one.

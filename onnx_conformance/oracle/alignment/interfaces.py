@@ -11,6 +11,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.oracle.settings import Request, Settings
 from onnx_conformance.protos import adapters
 from onnx_conformance.protos.declarations import element_name, fed_inputs, innermost
+from onnx_conformance.protos.names import Names, rename_tensors, tensor_names
 from onnx_conformance.protos.walk import all_graphs, opset_of
 
 _FIRST_OPSET_WITH_SEQUENCE_MAP = 17
@@ -56,12 +57,10 @@ def _rename(before: GraphProto, after: GraphProto) -> None:
     for ours, theirs in ((old, new), (before.output, after.output)):
         if len(ours) == len(theirs):
             names |= {now.name: was.name for was, now in zip(ours, theirs, strict=True)}
-    taken = adapters.tensor_names(after)
+    taken = tensor_names(after)
     in_the_way = sorted((taken - names.keys()) & set(names.values()))
-    taken |= set(names.values())
-    adapters.rename_tensors(
-        after, names | {it: adapters.fresh_name(it, taken) for it in in_the_way}
-    )
+    unused = Names(taken | set(names.values()))
+    rename_tensors(after, names | {it: unused.fresh(it) for it in in_the_way})
 
 
 def _read_names(graph: GraphProto) -> set[str]:
@@ -75,9 +74,9 @@ def _restore_inputs(before: GraphProto, after: GraphProto) -> None:
     old, new = fed_inputs(before), {it.name: deepcopy(it) for it in fed_inputs(after)}
     if [it.name for it in old if it.name in new] != list(new):
         return
-    taken = adapters.tensor_names(after)
+    taken = tensor_names(after)
     in_the_way = [it.name for it in old if it.name in taken and it.name not in new]
-    adapters.rename_tensors(after, {it: adapters.fresh_name(it, taken) for it in in_the_way})
+    rename_tensors(after, {it: Names(taken).fresh(it) for it in in_the_way})
     constants = [deepcopy(it) for it in after.input if it.name not in new]
     del after.input[:]
     after.input.extend([*(new.get(it.name, it) for it in old), *constants])
