@@ -12,6 +12,7 @@ from onnx_conformance import files
 from onnx_conformance.files.external import embed_all
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.job import Job
+from onnx_conformance.oracle.settings import DEFAULT_MIN_SNR
 from onnx_conformance.protos.adapters import Adapters
 
 
@@ -31,14 +32,17 @@ def optimize(
     optimizer_timeout: float | None = None,
     explain: Callable[[str], None] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
+    input_ranges: Mapping[str, tuple[float, float]] | None = None,
+    sizes: Mapping[str, tuple[int, int]] | None = None,
     inputs: Any = None,
     rtol: float | None = None,
     atol: float | None = None,
     custom_op_libraries: Sequence[str | os.PathLike[str]] = (),
-    strict_initializers: bool = False,
+    strict_initializers: bool | None = None,
     seed: int = 0,
     allow: Collection[str] = (),
     lossy: bool = False,
+    min_snr: float | None = DEFAULT_MIN_SNR,
     op_definitions: str | os.PathLike[str] | None = None,
     adapt: Adapters | None = None,
     time_limit: float | None = None,
@@ -59,6 +63,8 @@ def optimize(
         explain=explain,
         checks={
             "input_shapes": input_shapes,
+            "input_ranges": input_ranges,
+            "sizes": sizes,
             "inputs": inputs,
             "rtol": rtol,
             "atol": atol,
@@ -67,6 +73,7 @@ def optimize(
             "seed": seed,
             "allow": allow,
             "lossy": lossy,
+            "min_snr": min_snr,
             "op_definitions": op_definitions,
             "adapt": adapt,
             "time_limit": time_limit,

@@ -30,7 +30,7 @@ class Job:
         return Options(
             input_shapes=self.checks.get("input_shapes") or {},
             dynamic=self.dynamic,
-            strict_initializers=self.checks.get("strict_initializers", False),
+            strict_initializers=self.checks.get("strict_initializers"),
         )
 
 

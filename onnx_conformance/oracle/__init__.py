@@ -1,5 +1,6 @@
 """Says whether two models are the same. All that may crash runs in a kept child process."""
 
+import math
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -8,8 +9,10 @@ from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
+from onnx_conformance.oracle.ranges import checked_ranges, require_fit
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.settings import (
+    DEFAULT_MIN_SNR,
     Feed,
     InterfaceChange,
     OptimizedSession,
@@ -39,16 +42,19 @@ def compare(
     after: Model,
     *,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
+    input_ranges: Mapping[str, tuple[float, float]] | None = None,
+    sizes: Mapping[str, tuple[int, int]] | None = None,
     inputs: Inputs | None = None,
     rtol: float | None = None,
     atol: float | None = None,
     custom_op_libraries: Sequence[AnyPath] = (),
-    strict_initializers: bool = False,
+    strict_initializers: bool | None = None,
     interface: InterfaceChange | None = None,
     seed: int = 0,
     locate: bool = True,
     allow: Collection[str] = (),
     lossy: bool = False,
+    min_snr: float | None = DEFAULT_MIN_SNR,
     op_definitions: AnyPath | None = None,
     adapt: Adapters | None = None,
     time_limit: float | None = None,
@@ -56,21 +62,28 @@ def compare(
 ) -> Verdict:
     """Judge `after` against `before`. The verdict is true only where it is `equal`.
 
-    `input_shapes` and `inputs` replace what would be derived from the graph. `rtol` and `atol`
+    `input_shapes` and `inputs` replace what would be derived from the graph. `input_ranges` and
+    `sizes` bound an input's values and a symbolic size, both ends included. `rtol` and `atol`
     allow more than rounding explains. With `locate=False` only the outputs are looked at: there
     is no `first_difference`, and a difference that the outputs hide goes unnoticed.
 
     `allow` names policies, and `adapt` spells out a change of interface. `lossy` allows the
-    rounding of the result's number formats. Past `time_limit` seconds the verdict is `undecided`.
+    rounding of the result's number formats, down to an output's signal-to-noise ratio of `min_snr`
+    decibels. Past `time_limit` seconds the verdict is `undecided`.
     """
     if time_limit is not None and not time_limit > 0:
         raise UsageError(f"the time limit must be more than 0 seconds, not {time_limit:g}")
+    if min_snr is not None and not min_snr < math.inf:
+        raise UsageError(f"the least SNR must be a number of decibels, not {min_snr}")
     rules = Rules.of(
         rtol, atol, custom_op_libraries, strict_initializers, allow, lossy, op_definitions
     )
     settings = Settings(
         **vars(rules),
         input_shapes=input_shapes or {},
+        input_ranges=checked_ranges(input_ranges, whole=False),
+        sizes=checked_ranges(sizes, whole=True),
+        min_snr=min_snr,
         interface=interface or InterfaceChange(),
         seed=seed,
         locate=locate,
@@ -114,6 +127,7 @@ def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -
             original = stash.lighten(_load(models[0]))
             if inputs is not None:
                 settings = replace(settings, feeds=_feeds(inputs, original))
+            require_fit(original.graph, settings)
             others = (stash.lighten(_load(it, require_opset=False)) for it in models[1:])
             return ask(Request(original, next(others, None), settings))
     except MemoryError:

@@ -1,5 +1,6 @@
 """What counts as the same model: the options that every check takes, and their flags."""
 
+import argparse
 import math
 import os
 from collections.abc import Callable, Collection, Sequence
@@ -25,7 +26,8 @@ class Rules:
     rtol: float | None = None
     atol: float | None = None
     custom_op_libraries: Sequence[str] = ()
-    strict_initializers: bool = False
+    strict_initializers: bool | None = None
+    """Whether an initializer that is listed as an input must stay one. None goes by the model."""
     allow: Collection[str] = ()
     lossy: bool = False
     op_definitions: str | None = None
@@ -52,7 +54,9 @@ class Rules:
         words = []
         for name, value in self.keywords().items():
             flag = f"--{_FLAGS.get(name, name).replace('_', '-')}"
-            if isinstance(value, bool):
+            if name == "strict_initializers" and value is False:
+                words.append("--no-strict-initializers")
+            elif isinstance(value, bool):
                 words += [flag] if value else []
             elif value is not None:
                 words += [f"{flag}={it}" for it in (value if isinstance(value, tuple) else [value])]
@@ -64,7 +68,7 @@ class Rules:
         rtol: float | None = None,
         atol: float | None = None,
         custom_op_libraries: Sequence[str | os.PathLike[str]] = (),
-        strict_initializers: bool = False,
+        strict_initializers: bool | None = None,
         allow: Collection[str] = (),
         lossy: bool = False,
         op_definitions: str | os.PathLike[str] | None = None,
@@ -94,8 +98,7 @@ class Rules:
             if isinstance(given, list):
                 keywords[it.name] = [*(default or ()), *given]
             else:
-                is_given = given is not None and given is not False
-                keywords[it.name] = given if is_given or default is None else default
+                keywords[it.name] = defaults.get(flag, it.default) if given is None else given
         return cls.of(**keywords)
 
 
@@ -111,6 +114,7 @@ def add_rule_flags(add: Callable[..., object]) -> None:
     add(
         "--lossy",
         action="store_true",
+        default=None,
         help="the result may differ by the rounding of the number formats that it holds",
     )
     add("--rtol", type=float, help="also allow this relative difference")
@@ -129,8 +133,9 @@ def add_rule_flags(add: Callable[..., object]) -> None:
     )
     add(
         "--strict-initializers",
-        action="store_true",
-        help="an initializer that is listed as an input must stay an input",
+        action=argparse.BooleanOptionalAction,
+        help="whether an initializer that is listed as an input must stay one; by default it "
+        "must, unless the model lists all of its initializers",
     )
 
 

@@ -13,6 +13,10 @@ Feed = Mapping[str, Any]
 """Values for a model's inputs, by name."""
 Shapes = Mapping[str, Sequence[int]]
 
+# An output of all zeros scores 0 dB, and ordinary dynamic 8-bit forms of MiniLM and the PP-OCR
+# classifier score 9 to 10 on generated inputs.
+DEFAULT_MIN_SNR = 3.0
+
 
 @dataclass(frozen=True)
 class InterfaceChange:
@@ -37,7 +41,13 @@ class Settings(Rules):
     """The options of `compare`."""
 
     input_shapes: Shapes = field(default_factory=dict)
+    input_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """For an input's name, the least and the greatest value that it takes. Either may be inf."""
+    sizes: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The same for a symbolic size of the original's inputs; see `declarations.symbols_of`."""
     feeds: Sequence[Feed] = ()
+    min_snr: float | None = DEFAULT_MIN_SNR
+    """Under `lossy`, the floor for each float output, in decibels."""
     interface: InterfaceChange = field(default_factory=InterfaceChange)
     adapt: Adapters = field(default_factory=Adapters)
     session: OptimizedSession | None = None

@@ -36,6 +36,12 @@ def dimensions(kind: TypeProto) -> list[Dimension] | None:
     ]
 
 
+def symbols_of(value: ValueInfoProto) -> dict[int, str]:
+    """For each dynamic axis, its symbol. An anonymous one goes by the name and axis, as `x:0`."""
+    dims = enumerate(dimensions(value.type) or ())
+    return {axis: dim or f"{value.name}:{axis}" for axis, dim in dims if not isinstance(dim, int)}
+
+
 def admits(kind: TypeProto, shape: Sequence[int]) -> bool:
     """Whether a tensor of this shape has the declared rank and fixed sizes."""
     dims = dimensions(kind)

@@ -10,5 +10,5 @@ class Options:
     """For `fix_input_shapes`: the shape to pin each input to."""
     dynamic: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """For `make_dims_dynamic`: the axes to free in each input."""
-    strict_initializers: bool = False
-    """Treat an initializer that is listed as an input as a run-time value."""
+    strict_initializers: bool | None = None
+    """Whether an initializer that is listed as an input must stay one. None goes by the model."""

@@ -46,6 +46,6 @@ def _check_baseline(session: Session) -> None:
         return
     problem = blindness.other_opset(baseline, session.target.opset)
     if problem is None and session.options.optimizer is None:
-        problem = blindness.forgotten_optimizer(baseline, session.rules.strict_initializers)
+        problem = blindness.forgotten_optimizer(baseline, bool(session.rules.strict_initializers))
     if problem is not None:
         raise UsageError(f"{session.options.baseline}: {problem}")

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 
+from onnx_conformance import Verdict, oracle
 from onnx_conformance.cli import main
 from onnx_conformance.files import limits
 from tests.oracle.building import model, weights
@@ -53,6 +54,19 @@ def test_the_input_shape_is_used(capsys):
         (["--input-shape=x=1x3"], "expected a name and sizes"),
         (["--input-shape=x=1", "--input-shape=x=2"], "two shapes"),
         (["--input-shape=x=9999999999999"], "too large"),
+        (["--input-range=x=0-1"], "expected a name and a range"),
+        (["--input-range=0..1"], "expected a name and a range"),
+        (["--input-range=x=nan..1"], "must be two numbers"),
+        (["--input-range=x=2..-1"], "2 is above -1"),
+        (["--input-range=z=0..1"], "the model's inputs are x"),
+        (["--input-range=x=0..1", "--input-range=x=0..2"], "two ranges"),
+        (["--input-range=x=0..1", "--inputs=two.npz"], "the value 2.0, which is outside"),
+        (["--size=N=1..2.5"], "as in N=1..512"),
+        (["--size=N=-1..2"], "from 0 up"),
+        (["--size=M=1..2"], "inputs are N"),
+        (["--size=N=4..8", "--input-shape=x=3"], "N is to lie in 4..8"),
+        (["--size=N=4..8", "--inputs=two.npz"], "N is to lie in 4..8"),
+        (["--min-snr=nan"], "decibels"),
         (["--rtol=-1"], "rtol"),
         (["--atol=nan"], "atol"),
         (["--custom-op-library=missing.so"], "missing.so: no such"),
@@ -60,8 +74,26 @@ def test_the_input_shape_is_used(capsys):
     ],
 )
 def test_bad_usage_exits_with_2(options, says, capsys):
+    np.savez("two.npz", x=np.float32([1, 2]))
     assert main(["compare", "Abs.onnx", "Abs.onnx", *options]) == 2
     assert says in capsys.readouterr().err
+
+
+def test_a_flag_replaces_what_the_project_says_of_the_same_name(monkeypatch):
+    asked = []
+    monkeypatch.setattr(oracle, "ask", lambda it: asked.append(it.settings) or Verdict("equal"))
+    Path("pyproject.toml").write_text(
+        "[tool.onnx-conformance]\n"
+        "input-range = ['x=0..1']\nsize = ['N=1..8']\nmin-snr = 20\nstrict-initializers = true\n"
+    )
+    flags = ["--input-range=x=-1e3..inf", "--size=N=4", "--min-snr=0", "--no-strict-initializers"]
+    main(["compare", "Abs.onnx", "Abs.onnx"])
+    main(["compare", "Abs.onnx", "Abs.onnx", *flags])
+    assert [(it.input_ranges, it.sizes, it.min_snr, it.strict_initializers) for it in asked] == [
+        ({"x": (0, 1)}, {"N": (1, 8)}, 20, True),
+        ({"x": (-1000, np.inf)}, {"N": (4, 4)}, 0, False),
+    ]
+    assert asked[1].flags() == ["--no-strict-initializers"]
 
 
 def test_weights_that_stay_on_disk_are_compared(monkeypatch, capsys):

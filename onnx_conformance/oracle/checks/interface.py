@@ -22,7 +22,10 @@ def check(comparison: Comparison) -> Verdict | None:
 
 
 def _interface_fault(
-    before: GraphProto, after: GraphProto, declared: InterfaceChange, strict_initializers: bool
+    before: GraphProto,
+    after: GraphProto,
+    declared: InterfaceChange,
+    strict_initializers: bool | None,
 ) -> str | None:
     old, new = fed_inputs(before), fed_inputs(after)
     fault = _list_fault("input", old, new) or _list_fault("output", before.output, after.output)
