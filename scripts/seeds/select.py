@@ -1,6 +1,6 @@
-"""Chooses a family's default cases anew: `python -m scripts.seeds.select operators|mutants`.
+"""Adds to a family's default cases: `python -m scripts.seeds.select operators|mutants`.
 
-Cases that change get new names, and so leave every user's baseline.
+The stored cases stay, since users' baselines hold them.
 """
 
 import argparse
@@ -44,7 +44,7 @@ def main() -> None:
     else:
         selection = mutants.SELECTION
         cases = [*_bundled(_local_mutants(), counts), *_rewritten_models(counts)]
-    selection.store(cases)
+    selection.add(cases)
     print(f"{len(cases)} cases", *(f"{count} {what}" for what, count in counts.items()), sep="\n")
 
 

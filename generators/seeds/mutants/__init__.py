@@ -14,7 +14,7 @@ from onnx_conformance.cases.mutations import mutate
 
 from .._stored import Selection
 
-SELECTION = Selection(Path(__file__).with_name("selection.txt"))
+SELECTION = Selection(Path(__file__).with_name("selection"))
 CASES = SELECTION.cases()
 
 

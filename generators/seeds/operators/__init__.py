@@ -7,7 +7,7 @@ from onnx import ModelProto
 
 from .._stored import Selection
 
-SELECTION = Selection(Path(__file__).with_name("selection.txt"))
+SELECTION = Selection(Path(__file__).with_name("selection"))
 CASES = SELECTION.cases()
 
 
