@@ -57,6 +57,8 @@ def to_text(model: ModelProto) -> str:
     lines = []
     for part in _parts(model):
         head, _, body = re.sub(r"\s*\n\s*", " ", printer.to_text(part)).partition(" > ")
+        # onnx 1.22 reads a whole number into an attribute's integer field too.
+        body = re.sub(r"(: float = -?\d+)(?=[,>])", r"\1.0", body)
         lacking = defaultdict(list)
         for field, name, owner in _optional_fields(part):
             if not owner.HasField(field):
