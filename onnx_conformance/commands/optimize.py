@@ -13,7 +13,6 @@ from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Census, before_and_after
 from onnx_conformance.optimizing.function import split_names
 from onnx_conformance.optimizing.job import Job, OptimizedModel
-from onnx_conformance.protos.walk import operator_counts
 from onnx_conformance.results.terminal import printable, progress_line
 
 LEFT_OUT_EXIT = 1
@@ -84,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
         source = files.read_model(arguments.input)
         data_files = source.data_files
         _check_output(output, data_files)
-        before = Census(operator_counts(source.model), source.size)
+        before = Census.of(source.model, source.size)
         outcome = pipeline.run(source.model, job)
         del source  # Writing takes the most memory.
 
@@ -95,7 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
             verb = "wrote"
             written = files.save_model(outcome.model, output, external_data=bool(data_files))
 
-    after = Census(operator_counts(outcome.model), sum(file.stat().st_size for file in written))
+    after = Census.of(outcome.model, sum(file.stat().st_size for file in written))
     _print_steps(outcome, explanation)
     print(before_and_after(before, after))
     print(f"{verb} {' and '.join(map(str, written))}: {_what_was_written(outcome, job)}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from onnx import ModelProto
@@ -14,6 +15,7 @@ from onnx_conformance.optimizing.job import Job, OptimizedModel
 from onnx_conformance.optimizing.others import run_optimizer
 from onnx_conformance.optimizing.reference import Rewriting, plans_for
 from onnx_conformance.optimizing.verifier import Verifier
+from onnx_conformance.protos.declarations import keeps_listed_initializers
 from onnx_conformance.protos.walk import operators
 
 Contestant = Callable[[ModelProto], OptimizedModel]
@@ -23,6 +25,9 @@ def run(original: ModelProto, job: Job) -> OptimizedModel:
     """The last sound model, and the steps left out on the way. `original` is not changed."""
     if job.timeout is not None and not job.timeout > 0:
         raise UsageError(f"the timeout must be more than 0 seconds, not {job.timeout:g}")
+    # Settled on the original, since each step changes which initializers are listed.
+    is_strict = keeps_listed_initializers(original.graph, job.options.strict_initializers)
+    job = replace(job, checks={**job.checks, "strict_initializers": is_strict})
     plans = plans_for(job)
     transforms = {name for plan in plans for name in plan.passes()}
     outcome = OptimizedModel(original)

@@ -22,6 +22,7 @@ from onnx_conformance.oracle.settings import (
 from onnx_conformance.oracle.supervisor import ask
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.adapters import Adapters
+from onnx_conformance.protos.declarations import keeps_listed_initializers
 
 __all__ = [
     "InterfaceChange",
@@ -127,6 +128,9 @@ def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -
             original = stash.lighten(_load(models[0]))
             if inputs is not None:
                 settings = replace(settings, feeds=_feeds(inputs, original))
+            # Settled now, since adapters and definitions may add initializers of their own.
+            is_strict = keeps_listed_initializers(original.graph, settings.strict_initializers)
+            settings = replace(settings, strict_initializers=is_strict)
             require_fit(original.graph, settings)
             others = (stash.lighten(_load(it, require_opset=False)) for it in models[1:])
             return ask(Request(original, next(others, None), settings))

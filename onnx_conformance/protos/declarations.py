@@ -10,9 +10,28 @@ Dimension = int | str | None
 
 def fed_inputs(graph: GraphProto) -> list[ValueInfoProto]:
     """The inputs that a caller has to supply."""
-    constants = {tensor.name for tensor in graph.initializer}
-    constants.update(sparse.values.name for sparse in graph.sparse_initializer)
+    constants = _initializer_names(graph)
     return [value for value in graph.input if value.name not in constants]
+
+
+def listed_initializers(graph: GraphProto) -> set[str]:
+    """The inputs that have a default."""
+    return _initializer_names(graph) & {value.name for value in graph.input}
+
+
+def keeps_listed_initializers(graph: GraphProto, strict: bool | None) -> bool:
+    """Whether they must stay inputs. Unless the user says, they must where the author chose them.
+
+    A model that lists every initializer, as IR version 3 demands, only lists its weights.
+    """
+    if strict is not None:
+        return strict
+    return 0 < len(listed_initializers(graph)) < len(_initializer_names(graph))
+
+
+def _initializer_names(graph: GraphProto) -> set[str]:
+    sparse = (it.values for it in graph.sparse_initializer)
+    return {tensor.name for tensor in (*graph.initializer, *sparse)}
 
 
 def innermost(kind: TypeProto) -> TypeProto:

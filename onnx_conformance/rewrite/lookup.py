@@ -6,6 +6,7 @@ import numpy as np
 from onnx import FunctionProto, ModelProto
 
 from onnx_conformance.protos import schemas
+from onnx_conformance.protos.declarations import keeps_listed_initializers
 from onnx_conformance.protos.schemas import Array
 from onnx_conformance.protos.walk import opset_of
 from onnx_conformance.registry.options import Options
@@ -169,8 +170,9 @@ class Lookup:
                 *(name for node in training.algorithm.node for name in node.input),
             )
         }
+        is_strict = keeps_listed_initializers(self.model.graph, self.options.strict_initializers)
         for scope in self.main.with_nested():
-            overridable = self.options.strict_initializers or scope is not self.main
+            overridable = is_strict or scope is not self.main
             for tensor in scope.initializers:
                 is_variable = tensor.is_input and (overridable or _may_change_shape(tensor))
                 if tensor.name in trained or is_variable:

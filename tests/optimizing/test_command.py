@@ -169,3 +169,24 @@ def test_the_function_returns_a_model_that_holds_its_tensors(tmp_path, monkeypat
     assert optimize(path, []) == weighty_model()
     with pytest.raises(UsageError, match="not loaded"):
         optimize(onnx.load(path, load_external_data=False))
+
+
+@pytest.mark.parametrize(
+    ("listed", "options", "left", "says"),
+    [
+        ("a", [], "xa", ""),
+        ("a", ["--no-strict-initializers"], "x", "unlisted 1 of the 1 initializers"),
+        ("abc", [], "xc", "unlisted 2 of the 3 initializers"),
+        ("abc", ["--strict-initializers"], "xabc", ""),
+    ],
+)
+def test_inputs_with_a_default(command, use_transforms, listed, options, left, says):
+    use_transforms("fold_constants")
+    inputs = "".join(f", float {name}" for name in listed)
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["" : 17]>
+        g (float[2] x{inputs}) => (float[2] y) <float a = {{2}}, float b = {{3}}, float c = {{5}}>
+        {{ s = Mul(a, b)  p = Mul(x, s)  y = Add(p, c) }}""")
+    run = command(model, *options)
+    assert (run.code, "".join(it.name for it in run.model.graph.input)) == (0, left)
+    assert says in run.out if says else "unlisted" not in run.out

@@ -101,9 +101,9 @@ def listed_initializer(body):
     ],
     ids=["dropped", "listed_but_folded"],
 )
-def test_initializers_listed_as_inputs_are_constants_unless_strict(after):
+def test_initializers_listed_as_inputs_that_the_author_chose_must_count(after):
     before = listed_initializer("y = Add(x, c)")
-    assert compare(before, after) == "equal"
+    assert compare(before, after) == "interface"
     assert compare(before, after, strict_initializers=True) == "interface"
     assert compare(before, before, strict_initializers=True) == "equal"
 

@@ -21,6 +21,8 @@ def check(comparison: Comparison) -> Verdict | None:
     if not comparison.settings.strict_initializers:
         return None
     for name, feed in _overriding_feeds(comparison.original.model, comparison.agreed[0]):
+        if all(it.name != name for it in comparison.candidate.model.graph.input):
+            continue
         with suppress(RunFailed):
             fault = comparison.fault_on(Trial(feed, comparison.original.run(feed)))
             if fault is not None:

@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from onnx_conformance.oracle.checks.interface import misdeclared_output
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.arrays import is_all_nan
 from onnx_conformance.oracle.inputs.aiming.aimer import Aimer
@@ -22,6 +23,9 @@ def check(comparison: Comparison) -> Verdict | None:
     for trial in chain(trials, aimer):
         if (fault := comparison.fault_on(trial)) is not None:
             return fault
+        models = original.model, comparison.candidate.model
+        if (fault := misdeclared_output(*models, trial.feed, trial.expected)) is not None:
+            comparison.doubt = fault  # Wrong values on a later input come first.
         has_numbers = has_numbers or not is_all_nan(trial.expected)
     if not comparison.agreed:
         return Verdict("undecided", comparison.left_out or trials.why_none())
