@@ -20,8 +20,8 @@ from onnx_conformance.reproducer import reproducer_files
 from onnx_conformance.results import Result, read_results, write_results
 from onnx_conformance.results.findings import findings_of
 from onnx_conformance.results.judgement import attempt
+from onnx_conformance.results.wording import ALWAYS_ON
 from onnx_conformance.triage import Triage
-from onnx_conformance.triage.guilt import ALWAYS_ON
 
 
 def main() -> None:

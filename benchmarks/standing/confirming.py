@@ -16,7 +16,7 @@ from onnx_conformance.optimizers import Optimizer, open_optimizer
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.results.judgement import Judgement, judge
 from onnx_conformance.triage.causes import cause_of
-from onnx_conformance.triage.guilt import PassSearch
+from onnx_conformance.triage.passes import PassSearch
 
 SECONDS_FOR_A_CALL = 5
 # A fault that reads memory out of bounds does not show on every run.

@@ -17,7 +17,8 @@ from onnx import ModelProto
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import external
 from onnx_conformance.optimizers import messages, worker
-from onnx_conformance.optimizers.interface import Optimizer, OptimizerFailed, passes_that_change
+from onnx_conformance.optimizers.bisection import passes_that_change
+from onnx_conformance.optimizers.interface import Optimizer, OptimizerFailed
 from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 from onnx_conformance.optimizers.spec import Adapter
 from onnx_conformance.oracle.settings import OptimizedSession
@@ -25,6 +26,7 @@ from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.process.child import START_TIMEOUT, Child, ChildDied, ChildTimedOut
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_KILLED = -9  # As the system ends a process when memory runs out.
 _Call = tuple[Any, ...]
 """The name of a method of `worker.Worker`, and its arguments."""
 
@@ -33,7 +35,7 @@ class AdaptedOptimizer(Optimizer):
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         self.spec, self.name = adapter.spec, adapter.name
-        self.allow, self.lossy = adapter.allow, adapter.lossy
+        self.allow, self.lossy, self.files = adapter.allow, adapter.lossy, adapter.files
         try:
             self.version = self._load()
         except (OptimizerFailed, OSError) as error:
@@ -61,7 +63,7 @@ class AdaptedOptimizer(Optimizer):
 
     def source(self, passes: Sequence[str] | None = None) -> str:
         if passes is None:
-            return self._adapter.source
+            return self._adapter.shared_source or self._adapter.source
         call = f"optimize = lambda model: run_passes(model, {list(passes)!r})"
         return f"{self._adapter.whole_source}\n\n{call}\n"
 
@@ -158,11 +160,11 @@ class IsolatedOptimizer(AdaptedOptimizer):
             raise OptimizerFailed(verdict, messages.stable_output(error.output)) from None
         except ChildDied as error:
             summary = messages.with_last_line(str(error), error.output)
-            raise _crash(summary, error.output) from None
+            raise _crash(summary, error.output, error.returncode == _KILLED) from None
         if report is None:
             return result
         printed = self._child.output
-        if report["out_of_memory"]:  # What it still holds would fail every later case.
+        if report["may_hold_memory"]:  # That would fail every later case.
             self._child.close()
         raise _reported(report, printed)
 
@@ -182,12 +184,12 @@ def _reported(report: dict[str, Any], printed: str) -> OptimizerFailed:
         reason = messages.stable(report["summary"]) or "no reason given"
         return OptimizerFailed(Verdict("undecided", f"declined: {reason}"))
     summary = messages.with_last_line(report["summary"], printed)
-    return _crash(summary, printed + report["traceback"])
+    return _crash(summary, printed + report["traceback"], report["out_of_memory"])
 
 
-def _crash(summary: str, output: str = "") -> OptimizerFailed:
+def _crash(summary: str, output: str = "", is_out_of_memory: bool = False) -> OptimizerFailed:
     verdict = Verdict("crash", f"the optimizer {messages.stable(summary)}")
-    return OptimizerFailed(verdict, messages.stable_output(output))
+    return OptimizerFailed(verdict, messages.stable_output(output), None, is_out_of_memory)
 
 
 def _cause(error: OptimizerFailed | OSError) -> str:

@@ -2,12 +2,12 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Self
 
 from onnx import ModelProto
 
+from onnx_conformance.optimizers.bisection import passes_that_change
 from onnx_conformance.oracle.settings import OptimizedSession
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.registry.options import Options
@@ -20,11 +20,18 @@ _BYTES_PER_EXTRA_SECOND = 1_000_000
 class OptimizerFailed(Exception):
     """One call gave no model. `output` is what it printed last, and the traceback."""
 
-    def __init__(self, verdict: Verdict, output: str = "", guilty_pass: str | None = None) -> None:
-        super().__init__(verdict, output, guilty_pass)
+    def __init__(
+        self,
+        verdict: Verdict,
+        output: str = "",
+        guilty_pass: str | None = None,
+        is_out_of_memory: bool = False,
+    ) -> None:
+        super().__init__(verdict, output, guilty_pass, is_out_of_memory)
         self.verdict = verdict
         self.output = output
         self.guilty_pass = guilty_pass
+        self.is_out_of_memory = is_out_of_memory
 
     def __str__(self) -> str:
         return self.verdict.message
@@ -44,6 +51,8 @@ class Optimizer(ABC):
     allow: frozenset[str] = frozenset()
     """The policies that its own docs promise."""
     lossy = False
+    files: Sequence[str] = ()
+    """The user's own files that it consists of, from the working directory."""
 
     @property
     def label(self) -> str:
@@ -63,7 +72,7 @@ class Optimizer(ABC):
 
     @abstractmethod
     def source(self, passes: Sequence[str] | None = None) -> str:
-        """Python that stands alone, and defines this call as `optimize(model)`."""
+        """Python that stands alone, holds no absolute path, and defines `optimize(model)`."""
 
     def for_case(self, transforms: Sequence[str] | None, options: Options) -> "Optimizer":
         """The reference runs only the transforms that a case is about; any other runs whole."""
@@ -77,7 +86,7 @@ class Optimizer(ABC):
         """The passes that change this model. None where that cannot be told."""
         if not (passes := self.passes()):
             return None
-        return passes_that_change(passes, lambda chosen: self._outcome(model, chosen))
+        return list(passes_that_change(passes, lambda chosen: self._outcome(model, chosen)))
 
     def _outcome(self, model: ModelProto, passes: Sequence[str]) -> object:
         """Without the metadata, in which some optimizers record the passes that they skipped."""
@@ -99,18 +108,3 @@ class Optimizer(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def passes_that_change(passes: Sequence[str], run: Callable[[Sequence[str]], object]) -> list[str]:
-    """Bisects over prefixes, so that a pass which needs an earlier one counts too."""
-    after_first = cache(lambda count: run(passes[:count]))
-
-    def between(start: int, stop: int) -> list[str]:
-        if after_first(start) == after_first(stop):
-            return []
-        middle = (start + stop) // 2
-        return (
-            [passes[start]] if middle == start else between(start, middle) + between(middle, stop)
-        )
-
-    return between(0, len(passes))

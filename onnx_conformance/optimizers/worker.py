@@ -126,7 +126,8 @@ def report(error: BaseException) -> dict[str, Any]:
         "summary": summary,
         "traceback": "".join(lines),
         "declined": declined,
-        "out_of_memory": any(sign in summary for sign in _OUT_OF_MEMORY),
+        "out_of_memory": any(isinstance(it, MemoryError) for it in _chain(error)),
+        "may_hold_memory": any(sign in summary for sign in _OUT_OF_MEMORY),
     }
 
 
@@ -140,12 +141,16 @@ def _version(module: str) -> str:
         return ""
 
 
-def _summary(error: BaseException) -> str:
-    """The root cause comes first, since a pass manager wraps every error in the same words."""
+def _chain(error: BaseException) -> list[BaseException]:
     chain = [error]
     while (cause := chain[-1].__cause__) and cause.__traceback__ and cause not in chain:
         chain.append(cause)
-    if len(chain) == 1 or _is_ours(error):
+    return chain
+
+
+def _summary(error: BaseException) -> str:
+    """The root cause comes first, since a pass manager wraps every error in the same words."""
+    if len(chain := _chain(error)) == 1 or _is_ours(error):
         return _describe(error)
     return f"{_describe(chain[-1])}; and so it {_describe(error)}"
 

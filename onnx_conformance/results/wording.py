@@ -8,6 +8,8 @@ from onnx_conformance.results.diagram import Diagram
 from onnx_conformance.results.result import Result, one_per_case
 from onnx_conformance.results.terminal import printable, table
 
+ALWAYS_ON = "(always on)"
+"""Stands for the pass where a fault shows with every listed pass switched off."""
 MOST_OPERATORS_LISTED = 12
 
 

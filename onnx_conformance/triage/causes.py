@@ -10,9 +10,9 @@ from onnx import ModelProto, NodeProto, defs
 from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.protos.walk import all_nodes, subgraphs
 from onnx_conformance.results.judgement import Judgement
+from onnx_conformance.results.wording import ALWAYS_ON
 from onnx_conformance.triage.changes import changes
 from onnx_conformance.triage.cutting import Cutter
-from onnx_conformance.triage.guilt import ALWAYS_ON
 from onnx_conformance.triage.symptoms import WRONG_OUTPUTS, kind_of, symptom
 
 # Shrinking puts these in the place of nodes whose operator does not matter.

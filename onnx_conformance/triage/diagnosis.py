@@ -10,7 +10,7 @@ from onnx_conformance.files.golden_text.document import render, without_header
 from onnx_conformance.results import Result
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.triage.causes import cause_of, needs_its_model, operators_left
-from onnx_conformance.triage.guilt import Guilt, PassSearch
+from onnx_conformance.triage.passes import PassAtFault, PassSearch
 from onnx_conformance.triage.shrinking import shrinking
 from onnx_conformance.triage.symptoms import kind_of, symptom
 
@@ -98,7 +98,7 @@ def _shows_the_symptom_of(fault: Judgement) -> Callable[[Judgement], bool]:
     return lambda judgement: symptom(judgement) == wanted
 
 
-def _form(fault: Judgement, guilt: Guilt) -> Hashable:
+def _form(fault: Judgement, guilt: PassAtFault) -> Hashable:
     operators = operators_left(fault.before, guilt.name)
     return guilt.name, kind_of(fault), symptom(fault), frozenset(operators.items())
 
