@@ -6,6 +6,7 @@ from pathlib import Path
 from textwrap import shorten
 from time import monotonic
 
+from onnx_conformance.files.relative import relative_path
 from onnx_conformance.hunting.plan import UNCHANGED, Catch, Greeting, TaskReport
 from onnx_conformance.reproducer import store_reproducer
 from onnx_conformance.results import Result, write_results
@@ -57,7 +58,7 @@ class Collector:
             return
         if self._artifacts is not None:
             folder = store_reproducer(self._artifacts, *row.key, catch.files)
-            row = replace(row, reproducer=str(folder))
+            row = replace(row, reproducer=relative_path(folder))
         self._rows[row.cause] = catch.order, row
         self.write(incomplete=True)
 

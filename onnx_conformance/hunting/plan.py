@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results.judgement import HUNT
 from onnx_conformance.results.target import Target
 
-"""The transform name under which findings are recorded."""
 UNCHANGED = "unchanged"
 """In the place of a verdict, for a graph that the optimizer left alone. It is never run."""
 
@@ -38,9 +38,8 @@ class Hunt:
             "replay": recipe,
         }
         flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
-        return shlex.join(
-            ["onnx-conformance", HUNT, *flags, *self.target.flags(), *self.rules.flags()]
-        )
+        flags += [*self.target.flags(), *self.rules.flags()]
+        return shlex.join(["onnx-conformance", HUNT, *map(with_relative_paths, flags)])
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 from onnx_conformance.optimizers.spec import Adapter
 
@@ -10,12 +11,14 @@ SCRATCH_PREFIX = "onnx-optimizer-"
 _MAX_LENGTH = 400
 _MAX_OUTPUT = 8000
 _LOADED_MODULES = re.compile(r"^Extension modules: .*", re.MULTILINE)
+_LIBRARIES = r"[/\\](?:(?:site|dist)-packages|python3\.\d+t?(?![/\\]\w+-packages))[/\\]"
 _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
         (r"\x1b\[[0-9;]*[A-Za-z]", ""),
         (rf"[^\s'\"(]*/{SCRATCH_PREFIX}\w+(/[^/\s'\")]+)?", "<temp>"),
         (r"(/var)?/tmp/tmp\w{8}", "<temp>"),
+        (rf"(?<=File \")[^\"\n]*{_LIBRARIES}|[^\s'\"(]*{_LIBRARIES}", ""),
         (r"\b0x[0-9a-fA-F]{6,}\b", "<address>"),
         (r"\b\d{14,15}\b", "<address>"),
         (r"(?i)\b(pid|process|thread)([ =:]+)\d+", r"\1\2<id>"),
@@ -27,11 +30,11 @@ _DISTRIBUTIONS = {"onnx_graphsurgeon": "onnx-graphsurgeon", "google": "protobuf"
 
 
 def stable_output(text: str) -> str:
-    """Its end, without temporary paths, addresses, process ids or times."""
+    """Its end, without absolute paths, addresses, process ids or times."""
     text = _LOADED_MODULES.sub("", text)[-_MAX_OUTPUT:].encode(errors="replace").decode()
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
-    return text.strip()
+    return with_relative_paths(text.strip())
 
 
 def stable(text: str) -> str:

@@ -11,6 +11,7 @@ from onnx import ModelProto
 from onnx_conformance import __version__, rewrite
 from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers.interface import REFERENCE, Optimizer, OptimizerFailed
+from onnx_conformance.optimizers.messages import stable, stable_output
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.process.deadline import OutOfTime, deadline
 from onnx_conformance.registry.options import Options
@@ -93,5 +94,6 @@ def _failure(error: Exception) -> OptimizerFailed:
         raise cause
     if isinstance(cause, OutOfTime):
         return OptimizerFailed(Verdict("timeout", str(cause)), "", transform)
-    verdict = Verdict("crash", f"it raised {type(cause).__name__}: {cause}")
-    return OptimizerFailed(verdict, "".join(traceback.format_exception(error)), transform)
+    verdict = Verdict("crash", stable(f"it raised {type(cause).__name__}: {cause}"))
+    output = stable_output("".join(traceback.format_exception(error)))
+    return OptimizerFailed(verdict, output, transform)

@@ -4,7 +4,6 @@ import inspect
 import os
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.relative import relative_path, with_relative_paths
 from onnx_conformance.optimizers.interface import REFERENCE
 from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 
@@ -47,6 +47,10 @@ class Adapter:
     allow: frozenset[str] = frozenset()
     lossy: bool = False
     session_level: str = ""
+    files: tuple[str, ...] = ()
+    """The user's own files that `source` names, from the working directory."""
+    shared_source: str | None = None
+    """For a reproducer, where `source` may hold absolute paths."""
 
     @property
     def whole_source(self) -> str:
@@ -75,10 +79,7 @@ def find_adapter(spec: str, python: str = sys.executable) -> Adapter:
     home, _, function = spec.rpartition(":")
     if home and _is_dotted_name(function):
         is_path = home.endswith(".py") or os.sep in home
-        name, source, module = (
-            _file(home, function) if is_path else _module(home, function, [Path.cwd()])
-        )
-        return Adapter(spec, name, source, module, _OWN_PASSES)
+        return _file(home, function) if is_path else _module(spec, home, function, [Path()])
     hint = "".join(f" Did you mean {name}?" for name in get_close_matches(spec, _NAMES, n=1))
     raise UsageError(f"unknown optimizer {spec!r}: use {', '.join(_NAMES)}, {_FORMS}.{hint}")
 
@@ -101,29 +102,33 @@ def _is_dotted_name(text: str) -> bool:
     return all(part.isidentifier() for part in text.split("."))
 
 
-def _module(module: str, function: str, folders: list[Path]) -> tuple[str, str, str]:
-    """The optimizer's name, the source that imports it, and the module with its version."""
-    call = f"optimize = from_module({module!r}, {function!r}, {_distinct(folders)!r})"
-    return module, _source("module", call), module.partition(".")[0]
+def _module(spec: str, module: str, function: str, folders: list[Path]) -> Adapter:
+    source = _source(
+        "module", f"optimize = from_module({module!r}, {function!r}, {_relative(folders)!r})"
+    )
+    package = module.partition(".")[0]
+    files = _relative([it for end in ("", ".py") if (it := folders[0] / (package + end)).exists()])
+    return Adapter(spec, module, source, package, _OWN_PASSES, files=tuple(files))
 
 
-def _file(text: str, function: str) -> tuple[str, str, str]:
+def _file(text: str, function: str) -> Adapter:
     path = Path(text).expanduser().resolve()
     if not path.is_file() or path.suffix != ".py":
         raise UsageError(f"{text}: there is no such Python file for the optimizer")
+    spec = f"{relative_path(text) if Path(text).is_absolute() else text}:{function}"
     root = next((p for p in path.parents if not (p / "__init__.py").is_file()), path.parent)
     parts = path.relative_to(root).with_suffix("").parts
     if root != path.parent and all(part.isidentifier() for part in parts):
         # Imported as a part of its package, so that its relative imports work.
-        return _module(".".join(parts), function, [root, path.parent, Path.cwd()])
-    name = path.stem.replace(".", "_")
-    folders = _distinct([path.parent, Path.cwd()])
-    call = f"optimize = from_file({str(path)!r}, {name!r}, {function!r}, {folders!r})"
-    return path.stem, _source("file", call), name
+        return _module(spec, ".".join(parts), function, [root, path.parent, Path()])
+    name, file = path.stem.replace(".", "_"), relative_path(path)
+    call = f"from_file({file!r}, {name!r}, {function!r}, {_relative([path.parent, Path()])!r})"
+    source = _source("file", f"optimize = {call}")
+    return Adapter(spec, path.stem, source, name, _OWN_PASSES, files=(file,))
 
 
-def _distinct(folders: list[Path]) -> list[str]:
-    return list(dict.fromkeys(map(str, folders)))
+def _relative(paths: list[Path]) -> list[str]:
+    return list(dict.fromkeys(map(relative_path, paths)))
 
 
 def _command(spec: str, python: str) -> Adapter:
@@ -141,20 +146,17 @@ def _command(spec: str, python: str) -> Adapter:
     runs_script = program.startswith("python") and first_argument.endswith(".py")
     if runs_script and not Path(first_argument).is_file():
         raise UsageError(f"{first_argument}: there is no such Python file for the optimizer")
-    words[0] = _find_program(words[0], python)
-    call = f"def optimize(model):\n    return run_command(model, {words!r}, {str(Path.cwd())!r})"
-    name = Path(first_argument).stem if runs_script else program
-    return Adapter(spec, name, _source("command", call))
-
-
-def _find_program(program: str, python: str) -> str:
-    """A chosen interpreter's programs come before those on PATH, and our own after them."""
-    folders = os.get_exec_path()
-    folders.insert(len(folders) if python == sys.executable else 0, str(Path(python).parent))
-    found = shutil.which(os.path.expanduser(program), path=os.pathsep.join(folders))  # noqa: PTH111
-    if found is None:
-        raise UsageError(
-            f"{program}: the optimizer's program is missing or not executable; "
-            "install it, or give its full path"
-        )
-    return str(Path(found).absolute())
+    shared = list(map(with_relative_paths, words))
+    files = list(map(relative_path, filter(os.path.isfile, words)))
+    is_chosen = python != sys.executable
+    typed_source, shared_source = (
+        _source("command", f"optimize = from_command({it!r}, {files!r}, {is_chosen})")
+        for it in (words, shared)
+    )
+    return Adapter(
+        with_relative_paths(spec),
+        Path(first_argument).stem if runs_script else program,
+        typed_source,
+        files=tuple(files),
+        shared_source=shared_source,
+    )

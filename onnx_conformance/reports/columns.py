@@ -4,12 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import read_text
+from onnx_conformance.files.relative import relative_path, with_relative_paths
 from onnx_conformance.reports.layers import check_layers
 from onnx_conformance.results import Result, Run, read_results
 from onnx_conformance.results.findings import Finding, findings_of
@@ -40,7 +42,11 @@ def read_columns(paths: Iterable[Path]) -> list[Column]:
     runs = {path: _read(path) for path in paths}
     uses = Counter(run.label for run, _ in runs.values())
     return [
-        Column(run.label if uses[run.label] == 1 else f"{run.label} ({path})", run, is_comparison)
+        Column(
+            run.label if uses[run.label] == 1 else f"{run.label} ({relative_path(path)})",
+            run,
+            is_comparison,
+        )
         for path, (run, is_comparison) in runs.items()
     ]
 
@@ -52,7 +58,7 @@ def _read(path: Path) -> tuple[Run, bool]:
             run = read_results(path)
         else:
             row = Result.from_json(verdict | {"transform": "compare", "case": path.name})
-            run = Run(str(path), None, (row,))
+            run = Run(relative_path(path), None, (row,))
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
     for row in run.results:
@@ -60,7 +66,15 @@ def _read(path: Path) -> tuple[Run, bool]:
             check_layers(row.layers or ())
         except ValueError as error:
             raise UsageError(f"{path}: {'/'.join(row.key)}: {error}") from None
-    return run, verdict is not None
+    rows = tuple(map(_with_relative_paths, run.results))
+    return replace(run, spec=with_relative_paths(run.spec), results=rows), verdict is not None
+
+
+def _with_relative_paths(row: Result) -> Result:
+    """Earlier releases stored absolute ones."""
+    texts = (row.detail, row.output, row.command, row.reproducer)
+    detail, output, command, folder = (it and with_relative_paths(it) for it in texts)
+    return replace(row, detail=detail, output=output, command=command, reproducer=folder)
 
 
 def _printed_verdict(path: Path) -> dict[str, Any] | None:

@@ -4,37 +4,70 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 
-from onnx_conformance import oracle
+from onnx import ModelProto
+from onnx.external_data_helper import remove_external_data_field
+
+from onnx_conformance import __version__, oracle
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files import external
 from onnx_conformance.files.disk import check_writable, safe_name, writing
 from onnx_conformance.files.npz import npz_bytes
-from onnx_conformance.reproducer.checks import check_for
+from onnx_conformance.files.relative import relative_path, with_relative_paths
+from onnx_conformance.reproducer.rules import rules_for
 from onnx_conformance.reproducer.script import script
 from onnx_conformance.results.judgement import Judgement
 
 _LONGEST_WAIT = 1e6  # Seconds; the script's timer takes no infinity.
+_MOST_EMBEDDED_BYTES = 64 << 20  # A run holds each reproducer in memory, and may send it on.
 
 
 def reproducer_files(fault: Judgement) -> dict[str, bytes]:
-    files = {"before.onnx": fault.before.SerializeToString()}
+    fault = _with_its_weights(fault)
+    files = {"before.onnx": _without_folders(fault.before)}
     if fault.after is not None:
-        files["after.onnx"] = fault.after.SerializeToString()
-    inputs = fault.verdict.inputs
-    if inputs is None:
-        inputs = oracle.sample_inputs(fault.before, fault.rules)
-    files["inputs.npz"] = npz_bytes(inputs or {})
+        files["after.onnx"] = _without_folders(fault.after)
+    sample, witness = oracle.sample_inputs(fault.before, fault.rules), fault.verdict.inputs
+    files["inputs.npz"] = npz_bytes((sample if witness is None else witness) or {})
+    if sample and (ordinary := npz_bytes(sample)) != files["inputs.npz"]:
+        files["other_inputs.npz"] = ordinary
 
-    optimizer = fault.optimizer
-    files["repro.py"] = script(
-        [f"{optimizer.label} on {fault.transform} / {fault.case.name}", fault.verdict.message],
-        optimizer.source(fault.passes),
-        check_for(fault),
-        seconds=min(optimizer.time_limit(len(files["before.onnx"])), _LONGEST_WAIT),
-        python="" if optimizer.python == sys.executable else optimizer.python,
-    ).encode()
+    optimizer, rules = fault.optimizer, rules_for(fault)
+    message = with_relative_paths(fault.verdict.message)
+    named = [*rules.get("custom_op_libraries", ()), rules["compare"].get("op_definitions")]
+    found = {
+        "onnx_conformance": __version__,
+        "fault": message,
+        "files": [*optimizer.files, *filter(None, named)],
+        "python": "" if optimizer.python == sys.executable else relative_path(optimizer.python),
+        "seconds": min(optimizer.time_limit(len(files["before.onnx"])), _LONGEST_WAIT),
+    }
+    where = f"{optimizer.label} on {fault.transform} / {fault.case.name}"
+    facts = [where, message, f"Found by onnx-conformance {__version__}."]
+    files["repro.py"] = script(facts, optimizer.source(fault.passes), found, rules).encode()
     return files
+
+
+def _with_its_weights(fault: Judgement) -> Judgement:
+    """The same fault on a model that holds its external data, where that is small."""
+    if not external.has_external_data(fault.before):
+        return fault
+    if external.stored_size(model := deepcopy(fault.before)) > _MOST_EMBEDDED_BYTES:
+        return fault
+    external.embed_all(model)
+    embedded = fault.again(model, fault.passes)
+    return embedded if embedded.verdict == fault.verdict else fault
+
+
+def _without_folders(model: ModelProto) -> bytes:
+    """In memory, a tensor with external data names the absolute path of its folder."""
+    if external.has_external_data(model):
+        for tensor in external.all_tensors(model := deepcopy(model)):
+            remove_external_data_field(tensor, "basepath")
+    content: bytes = model.SerializeToString()
+    return content
 
 
 def check_outputs(artifacts: Path | None, *files: Path | None) -> None:

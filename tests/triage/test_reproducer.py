@@ -1,8 +1,10 @@
 import ast
 import os
 import runpy
+import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,17 +12,20 @@ import numpy as np
 import onnx
 import pytest
 
-from onnx_conformance import UsageError, Verdict, compare
+from onnx_conformance import UsageError, Verdict, __version__, compare
 from onnx_conformance.cases import Case, model
+from onnx_conformance.files import load_model
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import WrongElements
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
-from onnx_conformance.reproducer.parts import interface, outputs, run
+from onnx_conformance.reproducer.parts import interface, outputs
+from onnx_conformance.reproducer.parts.outcomes import Fault
 from onnx_conformance.results.judgement import judge
 from tests.isolation.support import FAULTY, asking_for, parse
 
 HOSTILE = '../..\n"""\rraise SystemExit(0)\0\\ \udc80 é'
+OK, FAULT, NOT_CHECKED = 0, 1, 2
 
 
 def judged(optimizer, before, rules=Rules()):
@@ -38,15 +43,17 @@ def faulty():
 
 
 @pytest.fixture
-def run_script(tmp_path):
-    """Runs repro.py from another folder, where importing this package fails."""
-    (tmp_path / "onnx_conformance.py").write_text("raise ImportError('not installed')")
+def run_script(tmp_path_factory):
+    """Runs repro.py where importing this package fails."""
+    stubs = tmp_path_factory.mktemp("stubs")
+    (stubs / "onnx_conformance.py").write_text("raise ImportError('not installed')")
 
-    def launch(folder, **variables):
-        env = {**os.environ, "PYTHONPATH": str(tmp_path), **variables}
+    def launch(folder, cwd=None, **variables):
+        env = {**os.environ, "PYTHONPATH": str(stubs), **variables}
         command = [sys.executable, folder / "repro.py"]
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
 
+    launch.stubs = stubs
     return launch
 
 
@@ -55,23 +62,41 @@ def reproduce(optimizer, before, artifacts):
     return fault.verdict, stored(artifacts, fault)
 
 
-def passes_its_check(artifacts, fault, result):
-    """Runs the script's check in this process, as if the optimizer had given this result."""
-    script = runpy.run_path(str(stored(artifacts, fault) / "repro.py"))
-    try:
-        script["check"](fault.before, result, script["RULES"])
-    except SystemExit as end:
-        assert "FAULT" in str(end)
-        return False
-    return True
+def fault_between(before, wrong, **rules):
+    fault = judged(open_optimizer(lambda _: wrong), before, Rules.of(**rules))
+    assert fault.verdict.is_fault
+    return fault
+
+
+@pytest.fixture
+def outcome(tmp_path, monkeypatch):
+    """The script's exit code, in this process, as if the optimizer had given this result."""
+
+    def of(fault, result, installed=False):
+        script = runpy.run_path(str(stored(tmp_path, fault) / "repro.py"))
+        with monkeypatch.context() as patch:
+            patch.chdir(Path.cwd())
+            results = [result.SerializeToString()]
+            patch.setitem(script["verify"].__globals__, "results_under", lambda *_: results)
+            if not installed:
+                patch.setitem(sys.modules, "onnx_conformance", None)
+            try:
+                script["verify"](script["FOUND"], script["RULES"])
+            except (script["Fault"], script["NotChecked"]) as error:
+                return FAULT if isinstance(error, script["Fault"]) else NOT_CHECKED
+        return OK
+
+    return of
+
+
+def unary(body, element="float", size=64):
+    return model(f"({element}[{size}] x) => ({element}[{size}] y) {{ {body} }}")()
 
 
 @pytest.mark.parametrize(
     ("behaviour", "word", "evidence"),
     [
         ("vanishes", "crash", "gave no model (exit code 0)"),
-        ("fails_when_run", "invalid", "does not run in onnxruntime"),
-        ("pins", "interface", "input 'x'"),
         ("miscalculates", "values", "FAULT: y["),
     ],
 )
@@ -84,8 +109,102 @@ def test_the_script_fails_until_the_fault_is_fixed(
     assert (folder / "after.onnx").exists() == (word != "crash")
     assert list(np.load(folder / "inputs.npz")) == ["x"]
     shown, fixed = run_script(folder), run_script(folder, FIXED="1")
-    assert (shown.returncode, fixed.returncode) == (1, 0), shown.stderr + fixed.stderr
+    assert (shown.returncode, fixed.returncode) == (FAULT, OK), shown.stderr + fixed.stderr
     assert evidence in shown.stderr
+    assert f"onnx-conformance {__version__}" in (folder / "repro.py").read_text()
+
+
+@pytest.mark.parametrize("installed", [False, True], ids=["alone", "installed"])
+@pytest.mark.parametrize("behaviour", ["raises", "fails_when_run", "pins", "miscalculates"])
+def test_only_a_sound_result_is_ok_whatever_the_fault_was(faulty, outcome, behaviour, installed):
+    fault = judged(faulty, asking_for(behaviour))
+    zeros = parse("(float[N,3] x) => (float[N,3] y) { y = Sub(x, x) }")
+    renamed = parse("(float[N,3] x) => (float[N,3] z) { z = Relu(x) }")
+    sound = parse("(float[N,3] x) => (float[N,3] y) { y = Relu(x) }")
+    results = [it for it in (fault.after, zeros, renamed) if it is not None]
+    assert {outcome(fault, it, installed) for it in results} == {FAULT}
+    assert outcome(fault, sound, installed) == OK
+
+
+def test_zeros_are_a_fault_even_where_the_stored_input_gives_zeros(outcome):
+    fault = fault_between(unary("y = Relu(x)", size=1), unary("y = Abs(x)", size=1))
+    assert fault.verdict.inputs["x"] < 0
+    assert outcome(fault, unary("y = Sub(x, x)", size=1)) == FAULT
+
+
+def witnessed(before, wrong, x, expected, actual):
+    """A fault that shows on this input alone."""
+    elements = WrongElements("y", "", *map(np.array, ([0], [1e-3], [expected], [actual])))
+    verdict = Verdict("values", "y differs", inputs={"x": x}, wrong_elements=[elements])
+    return replace(judged(open_optimizer(lambda _: wrong), before), verdict=verdict)
+
+
+def test_a_float16_overflow_that_a_whole_session_hides_is_a_fault(outcome):
+    before, wrong = (unary(it, "float16", 1) for it in ("y = Abs(x)", "s = Mul(x, x)  y = Sqrt(s)"))
+    fault = witnessed(before, wrong, np.float16([300]), 300.0, np.inf)
+    assert (outcome(fault, wrong), outcome(fault, before)) == (FAULT, OK)
+
+
+def test_a_script_that_cannot_see_the_stored_fault_never_says_ok(outcome):
+    before, wrong = unary("y = Relu(x)"), unary("t = Relu(x)  y = Abs(t)")
+    assert outcome(witnessed(before, wrong, np.ones(64, "f"), 1.0, 2.0), wrong) == NOT_CHECKED
+
+
+MINE = """
+calls = []
+def run(model):
+    calls.append(model)
+    if {}:
+        model.graph.node[-1].op_type = "Neg"
+    return model
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    (folder := tmp_path / "my project").mkdir()
+    (folder / "mine.py").write_text(MINE.format(True))
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    return folder
+
+
+def test_the_script_uses_the_optimizer_of_the_place_where_it_runs(project, tmp_path, run_script):
+    with open_optimizer(f"{project}/mine.py:run") as optimizer:
+        _, folder = reproduce(optimizer, asking_for(""), project / "faults")
+    assert not any(str(tmp_path).encode() in it.read_bytes() for it in folder.iterdir())
+    mended = shutil.copytree(project, tmp_path / "mended")
+    (mended / "mine.py").write_text(MINE.format(False))
+    assert run_script(folder, cwd=mended).returncode == OK
+    (project / "mine.py").write_text(MINE.format("len(calls) % 5 == 0"))
+    assert run_script(folder, cwd=folder).returncode == FAULT
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("mine.py", "import absent_library"),
+        ("mine.py", "def run(model):\n    import absent_library"),
+        ("onnx.py", "raise ImportError"),
+    ],
+    ids=["optimizer", "inside a call", "onnx"],
+)
+def test_a_broken_set_up_has_an_exit_code_of_its_own(project, run_script, file, text):
+    folder = stored(project, judged(open_optimizer("mine:run"), asking_for("")))
+    ((project if file == "mine.py" else run_script.stubs) / file).write_text(text)
+    shown = run_script(folder)
+    assert shown.returncode == NOT_CHECKED
+    assert "NOT CHECKED" in shown.stderr
+    assert "FAULT" not in shown.stderr
+
+
+def test_a_model_with_external_data_is_stored_whole_and_without_its_folder(project):
+    source = model("(float[4] x) => (y) { t = Add(x, w)  y = Relu(t) }", w=np.ones(4, "f"))()
+    onnx.save(source, "big.onnx", save_as_external_data=True, size_threshold=0)
+    fault = judged(open_optimizer("mine:run", in_process=True), load_model("big.onnx"))
+    files = reproducer_files(fault)
+    assert not any(str(project).encode() in content for content in files.values())
+    assert onnx.load_from_string(files["before.onnx"]).graph.initializer[0].raw_data
 
 
 def test_the_script_shows_where_the_optimizer_hangs(faulty, tmp_path, run_script, monkeypatch):
@@ -100,6 +219,7 @@ def test_the_script_runs_a_command(tmp_path, run_script):
     command = f"""cmd:sh -c 'cp {tmp_path}/broken "$1"' {{input}} {{output}}"""
     with open_optimizer(command) as optimizer:
         _, folder = reproduce(optimizer, asking_for(""), tmp_path)
+    assert f" {tmp_path}" not in (folder / "repro.py").read_text()
     assert "does not pass the full checker" in run_script(folder).stderr
 
 
@@ -117,10 +237,15 @@ def test_the_script_runs_a_command(tmp_path, run_script):
     ],
 )
 def test_each_way_in_which_outputs_differ(expected, got, tolerance, evidence):
-    rules = {"tolerances": {name: {0: tolerance or 0} for name in ("y", "y[0]")}}
-    outputs.compare("y", expected, expected, rules)
-    with pytest.raises(SystemExit) as fault:
-        outputs.compare("y", expected, got, rules)
+    rules = {"allow": [], "wrong": {name: {0: tolerance or 0} for name in ("y", "y[0]")}}
+
+    def check(values):
+        for tensors in outputs.paired("y", expected, values, rules):
+            outputs.check_known_elements(*tensors, rules)
+
+    check(expected)
+    with pytest.raises(Fault) as fault:
+        check(got)
     assert evidence in str(fault.value)
 
 
@@ -135,7 +260,7 @@ def test_each_way_in_which_outputs_differ(expected, got, tolerance, evidence):
     ],
     ids=["generator", "dropout", "function", "branch"],
 )
-def test_random_operators_draw_the_same_unless_they_are_merged(tmp_path, monkeypatch, draw):
+def test_random_operators_draw_the_same_unless_they_are_merged(outcome, draw):
     def sum_of(first, second):
         text = f"""() => (float[32] y) {{ {first} a = {draw} b = {second} y = Add(a, b) }}
             <domain: "local", opset_import: ["": 18]>
@@ -145,13 +270,9 @@ def test_random_operators_draw_the_same_unless_they_are_merged(tmp_path, monkeyp
             text, domains={"local": 1}, **{k: v for k, v in constants.items() if k in text}
         )()
 
-    np.savez(tmp_path / "inputs.npz")
-    monkeypatch.setattr(run, "__file__", str(tmp_path / "repro.py"))
-    before = sum_of("c = Constant<value_int=1>() dead = Neg(c)", draw)
-    rules = {"tolerances": {"y": dict.fromkeys(range(32), 1e-6)}}
-    outputs.check(before, sum_of("", draw), rules)
-    with pytest.raises(SystemExit, match="FAULT"):
-        outputs.check(before, sum_of("", "Identity(a)"), rules)
+    before, merged = sum_of("c = Constant<value_int=1>() dead = Neg(c)", draw), "Identity(a)"
+    fault = fault_between(before, sum_of("", merged))
+    assert (outcome(fault, fault.after), outcome(fault, sum_of("", draw))) == (FAULT, OK)
 
 
 SIGNATURE = "(float[64] x) => (float[64] y, float[64] z)"
@@ -177,29 +298,34 @@ HALF = "(float16[64] x) => (float16[64] y) { y = Relu(x) }"
     ],
     ids=["step", "renamed", "retyped", "rtol", "lossy", "dropped"],
 )
-def test_the_script_does_not_stumble_on_what_the_oracle_excuses(tmp_path, original, mended, rules):
+def test_the_script_does_not_stumble_on_what_the_oracle_excuses(outcome, original, mended, rules):
     def built(text):
         return model(text, **({"c": 1.003} if ", c)" in text else {}))()
 
     before = built(original or "(float[64] x) => (y) { y = Relu(x) }")
     right, wrong = built(mended), built(mended.replace("Relu", "Abs"))
     assert compare(before, right, **rules) == "equal"
-    with open_optimizer("copy:deepcopy", in_process=True) as optimizer:
-        fault = replace(judged(optimizer, before, Rules.of(**rules)), after=wrong)
-    fault = replace(fault, verdict=compare(before, wrong, **rules))
-    assert fault.verdict == "values"
-    assert not passes_its_check(tmp_path, fault, wrong)
-    assert passes_its_check(tmp_path, fault, right)
+    fault = fault_between(before, wrong, **rules)
+    assert (outcome(fault, wrong, True), outcome(fault, right, True)) == (FAULT, OK)
+    assert outcome(fault, right) == (NOT_CHECKED if "lossy" in rules else OK)
 
 
-def test_the_script_takes_a_sessions_values_from_the_session(tmp_path, monkeypatch):
-    before = model("(float[4] x) => (y) { y = Relu(x) }")()
-    np.savez(tmp_path / "inputs.npz", x=np.float32([-1, 2, -3, 4]))
-    monkeypatch.setattr(run, "__file__", str(tmp_path / "repro.py"))
-    saved, rules = model("(float[4] x) => (y) { y = Abs(x) }")(), {"tolerances": {"y": {0: 0.0}}}
-    outputs.check(before, saved, {**rules, "session": ("ORT_ENABLE_ALL", [])})
-    with pytest.raises(SystemExit, match="FAULT"):
-        outputs.check(before, saved, rules)
+def test_a_difference_that_rounding_may_explain_is_neither_ok_nor_a_fault(outcome):
+    before = unary("s = Sin(x)  c = Cos(x)  t = Div(s, c)  u = Tan(x)  d = Sub(t, u)  y = Sign(d)")
+    fault = fault_between(before, unary("y = Concat<axis=0>(x, x)"))
+    assert outcome(fault, unary("y = Sub(x, x)")) == NOT_CHECKED
+
+
+def test_an_output_size_that_was_pinned_wrongly_is_a_fault(outcome):
+    before, pinned = (parse(f"(float[N] x) => (float[{n}] y) {{ y = Relu(x) }}") for n in "N1")
+    fault = fault_between(before, pinned)
+    assert (outcome(fault, pinned), outcome(fault, before)) == (FAULT, OK)
+
+
+def test_the_script_takes_a_sessions_values_from_the_session(outcome):
+    fault = fault_between(unary("y = Relu(x)"), unary("y = Abs(x)"))
+    with open_optimizer("onnxruntime-all", in_process=True) as optimizer:
+        assert outcome(replace(fault, optimizer=optimizer), fault.after) == OK
 
 
 @pytest.mark.parametrize(
@@ -222,8 +348,8 @@ def test_the_script_takes_a_sessions_values_from_the_session(tmp_path, monkeypat
 def test_the_script_and_the_oracle_agree_on_interfaces(signature):
     before = parse("(float[N,3] x, float[?] w) => (float[N,3] y) { y = Relu(x) }")
     after = parse(signature + "{ y = Relu(x) }")
-    shown = interface.difference(before, after, {}) is not None
-    assert shown == (compare(before, after) == "interface")
+    with pytest.raises(Fault) if compare(before, after) == "interface" else nullcontext():
+        interface.check_interface(before, after, {})
 
 
 def test_names_stay_text_and_inputs_need_no_pickle(faulty, tmp_path):
@@ -233,7 +359,9 @@ def test_names_stay_text_and_inputs_need_no_pickle(faulty, tmp_path):
     fault = replace(judged(faulty, asking_for("miscalculates")), transform=HOSTILE, verdict=verdict)
     files = reproducer_files(fault)
     assert files == reproducer_files(fault)
-    assert not any(isinstance(node, ast.Raise) for node in ast.walk(ast.parse(files["repro.py"])))
+    assert "SystemExit" not in {
+        getattr(it, "id", "") for it in ast.walk(ast.parse(files["repro.py"]))
+    }
 
     folder = store_reproducer(tmp_path / "artifacts", "..", HOSTILE, {**files, "../up": b""})
     assert folder.resolve().parents[1] == tmp_path / "artifacts"

@@ -1,7 +1,11 @@
 from __future__ import annotations
 
+import os
+import re
+import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,12 +17,29 @@ class CommandFailed(Exception):
     pass
 
 
-def run_command(model: onnx.ModelProto, words: list[str], cwd: str) -> onnx.ModelProto:
+def from_command(words: list[str], files: list[str], beside_python_first: bool) -> object:
+    """The program is looked for on PATH, and beside the interpreter."""
+    words = [re.sub(r"(?<![^=])~(?=/)", lambda _: str(Path.home()), word) for word in words]
+    folders, cwd = os.get_exec_path(), Path.cwd()
+    folders.insert(0 if beside_python_first else len(folders), str(Path(sys.executable).parent))
+    program = shutil.which(words[0], path=os.pathsep.join(folders))
+    if program is None:
+        raise CommandFailed(
+            f"cannot run {words[0]}: the program is missing or not executable;"
+            " install it, or give its full path"
+        )
+    for file in files:
+        if not Path(file).expanduser().exists():
+            raise CommandFailed(f"cannot find {file}")
+    return lambda model: run_command(model, [str(cwd / program), *words[1:]], cwd)
+
+
+def run_command(model: onnx.ModelProto, words: list[str], cwd: Path) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "input.onnx"), Path(folder, "output.onnx")
         onnx.save(model, str(source))
         words = [w.replace("{input}", str(source)).replace("{output}", str(target)) for w in words]
-        code = subprocess.call(words, cwd=cwd if Path(cwd).is_dir() else None)
+        code = subprocess.call(words, cwd=cwd)
         if code < 0:
             raise CommandFailed(f"was killed by {signal.Signals(-code).name}")
         if code > 0:

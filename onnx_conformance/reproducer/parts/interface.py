@@ -1,10 +1,11 @@
 from __future__ import annotations
 
 import re
-import sys
 from typing import Any
 
 import onnx
+
+from onnx_conformance.reproducer.parts.outcomes import Fault
 
 
 def signature(values: list[onnx.ValueInfoProto], allow: list[str]) -> list[str]:
@@ -44,13 +45,15 @@ def is_narrowed(was: list[int | str] | None, now: list[int | str] | None) -> boo
     return any(isinstance(size, int) and size != was[axis] for axis, size in enumerate(now))
 
 
-def difference(
-    before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[str, Any]
-) -> str | None:
+def check_interface(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[str, Any]) -> None:
+    listed = {value.name for value in before.graph.input}
+    defaults = {tensor.name for tensor in before.graph.initializer}
+    # A model that lists all of its initializers as inputs means them as weights.
+    must_stay = listed if rules.get("strict_initializers", not defaults <= listed) else ()
+
     def inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
-        constants = [tensor.name for tensor in model.graph.initializer]
-        is_strict = rules.get("strict_initializers")
-        return [value for value in model.graph.input if is_strict or value.name not in constants]
+        constants = [it.name for it in model.graph.initializer if it.name not in must_stay]
+        return [value for value in model.graph.input if value.name not in constants]
 
     allow, old_inputs, new_inputs = rules.get("allow", []), inputs(before), inputs(after)
     if "dropped-inputs" in allow and len(new_inputs) < len(old_inputs):
@@ -61,14 +64,15 @@ def difference(
     ]:
         was, now = signature(old_values, allow), signature(new_values, allow)
         if was != now:
-            return f"the {side} were {was} and are now {now}"
+            raise Fault(f"the {side} were {was} and are now {now}")
     for old, new in zip(old_inputs, new_inputs):  # noqa: B905
         if is_narrowed(sizes(old.type), sizes(new.type)):
-            return f"input {old.name!r} went from {sizes(old.type)} to {sizes(new.type)}"
-    return None
+            raise Fault(f"input {old.name!r} went from {sizes(old.type)} to {sizes(new.type)}")
 
 
-def check(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[str, Any]) -> None:
-    fault = difference(before, after, rules)
-    if fault:
-        sys.exit(f"FAULT: {fault}")
+def check_declared_sizes(before: onnx.ModelProto, after: onnx.ModelProto, outputs: Any) -> None:
+    """`outputs` are the original's."""
+    for old, new, value in zip(before.graph.output, after.graph.output, outputs):  # noqa: B905
+        shape, was, now = list(getattr(value, "shape", ())), sizes(old.type), sizes(new.type)
+        if hasattr(value, "shape") and is_narrowed(shape, now) and not is_narrowed(shape, was):
+            raise Fault(f"output {old.name!r} is declared {now}, but the original gives {shape}")
