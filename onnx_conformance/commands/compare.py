@@ -5,6 +5,7 @@ import json
 import sys
 
 from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
+from onnx_conformance.files.project import project_remark
 from onnx_conformance.oracle import compare
 from onnx_conformance.results.layers import layer_table
 from onnx_conformance.results.terminal import printable
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     models = arguments.before, arguments.after
     verdict = compare(*models, **check_options(arguments, *models))
+    verdict.detail += project_remark(arguments)
     if arguments.json:
         keys = ("verdict", "detail", "first_difference")
         print(json.dumps({key: getattr(verdict, key) for key in keys} | dict(verdict.evidence)))

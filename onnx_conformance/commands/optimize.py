@@ -9,6 +9,7 @@ from pathlib import Path
 from onnx_conformance import files
 from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.project import project_remark
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Census, before_and_after
 from onnx_conformance.optimizing.function import split_names
@@ -56,6 +57,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--optimizer-timeout", metavar="SECONDS", type=float, help="the limit for one step"
     )
+    parser.add_argument(
+        "--allow-growth",
+        action="store_true",
+        help="let an optimizer's result be over 10%% and 64 KiB larger than what it was given",
+    )
     parser.add_argument("--no-verify", action="store_true", help="write the result unchecked")
     parser.add_argument(
         "--explain", action="store_true", help="print each rewrite, and why others were refused"
@@ -77,14 +83,14 @@ def run(arguments: argparse.Namespace) -> int:
     output: Path = arguments.output
     is_in_place = _real(output) == _real(arguments.input)
     explanation: list[str] = []
-    with progress_line() as show:
+    with files.WeightStash() as stash, progress_line() as show:
         job = _job(arguments, show, explanation)
         show(f"reading {arguments.input}")
         source = files.read_model(arguments.input)
         data_files = source.data_files
         _check_output(output, data_files)
         before = Census.of(source.model, source.size)
-        outcome = pipeline.run(source.model, job)
+        outcome = pipeline.run(source.model, job, stash)
         del source  # Writing takes the most memory.
 
         show(f"writing {output}")
@@ -97,7 +103,13 @@ def run(arguments: argparse.Namespace) -> int:
     after = Census.of(outcome.model, sum(file.stat().st_size for file in written))
     _print_steps(outcome, explanation)
     print(before_and_after(before, after))
-    print(f"{verb} {' and '.join(map(str, written))}: {_what_was_written(outcome, job)}")
+    what = _what_was_written(outcome, job) + project_remark(arguments)
+    print(printable(f"{verb} {' and '.join(map(str, written))}: {what}"))
+    if not all(step.verdict.is_fault for step in outcome.left_out):
+        print(
+            "What could not be verified was left out. Help the check with --input-shape, "
+            "--inputs or --custom-op-library, or keep it unchecked with --no-verify."
+        )
     if is_in_place:
         for file in sorted(data_files - set(map(_real, written))):
             print(f"{file} is no longer read by it; delete it unless another model needs it")
@@ -121,6 +133,7 @@ def _job(arguments: argparse.Namespace, show: Callable[[str], None], explanation
         python=arguments.optimizer_python,
         timeout=arguments.optimizer_timeout,
         verify=not arguments.no_verify,
+        allow_growth=arguments.allow_growth,
         checks=check_options(arguments, arguments.input, arguments.output),
         explain=explanation.append if arguments.explain else None,
         progress=show,
@@ -145,22 +158,17 @@ def _print_steps(outcome: OptimizedModel, explanation: list[str]) -> None:
         print(printable(line))
     for spec, count in outcome.operators_by_optimizer.items():
         print(f"{spec} leaves {count} operators")
+    for growth in outcome.grown:
+        print(printable(f"{growth}; --allow-growth keeps it"))
 
 
 def _what_was_written(outcome: OptimizedModel, job: Job) -> str:
-    if outcome.kept:
-        is_lossy = outcome.is_lossy or job.checks.get("lossy")
-        verified = "verified within the rounding of its formats" if is_lossy else "verified equal"
-        state = verified if job.verify else "not verified"
-        text = f"the result of {', then '.join(outcome.kept)}, {state}"
-    else:
-        text = "the original model, unchanged"
-    if all(step.verdict.is_fault for step in outcome.left_out):
-        return text
-    return (
-        f"{text}\nWhat could not be verified was left out. Help the check with --input-shape, "
-        "--inputs or --custom-op-library, or keep it unchecked with --no-verify."
-    )
+    if not outcome.kept:
+        return "the original model, unchanged"
+    is_lossy = outcome.is_lossy or job.checks.get("lossy")
+    verified = "verified within the rounding of its formats" if is_lossy else "verified equal"
+    state = verified if job.verify else "not verified"
+    return f"the result of {', then '.join(outcome.kept)}, {state}"
 
 
 def _exit_code(outcome: OptimizedModel) -> int:

@@ -11,14 +11,13 @@ from onnx_conformance.files.external import (
 )
 from onnx_conformance.files.inputs import load_inputs
 from onnx_conformance.files.limits import MAX_INPUT_BYTES
-from onnx_conformance.files.models import ModelFile, adopt, load_model, read_model, save_model
+from onnx_conformance.files.models import ModelFile, load_model, read_model, save_model
 from onnx_conformance.files.stash import WeightStash
 
 __all__ = [
     "MAX_INPUT_BYTES",
     "ModelFile",
     "WeightStash",
-    "adopt",
     "check_writable",
     "for_checker",
     "for_runtime",

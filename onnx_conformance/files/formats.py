@@ -6,16 +6,16 @@ from pathlib import Path
 
 from google.protobuf import json_format, text_format
 from google.protobuf.message import DecodeError, EncodeError
-from onnx import ModelProto, TensorProto, numpy_helper
+from onnx import ModelProto
 from onnx.serialization import registry
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.disk import AnyPath, decode_text
-from onnx_conformance.files.external import all_tensors, entries_of, is_external
+from onnx_conformance.files.external import all_tensors, is_external
 from onnx_conformance.files.golden_text import document
 from onnx_conformance.files.impostors import impostor
-from onnx_conformance.protos.walk import all_nodes
+from onnx_conformance.files.losses import losses
 
 TOO_DEEP = f"it is nested deeper than the limit of {limits.MAX_SUBGRAPH_DEPTH} subgraphs"
 
@@ -110,45 +110,23 @@ def _unclosed_brackets(text: str, form: str, path: AnyPath) -> int:
 
 
 def encode_model(model: ModelProto, path: AnyPath) -> bytes:
-    """The model in the format that the extension names; `EncodeError` over 2 GB."""
+    """The model in the format that the extension names, once it reads back as the same model.
+
+    Raises `EncodeError` over 2 GB.
+    """
     form = _format_for(path)
-    if form == _ONNX_TEXT:
-        return _encode_onnx_text(model, path)
-    data: bytes = registry.get(form).serialize_proto(model)
-    if len(data) > limits.MAX_PROTOBUF_BYTES:
-        raise EncodeError("no reader takes a message over 2 GB")
-    return data
-
-
-def _encode_onnx_text(model: ModelProto, path: AnyPath) -> bytes:
-    """onnx's printer passes over what its syntax lacks, so the text is read back."""
     try:
-        data: bytes = registry.get(_ONNX_TEXT).serialize_proto(model)
-        is_whole = _contents(decode_model(data, path)) == _contents(model)
-    except (ValueError, TypeError):
-        is_whole = False
-    if not is_whole:
-        raise UsageError(
-            f"{path}: ONNX text cannot hold all of this model, such as sparse, complex or 4-bit "
-            "tensors; write it as .onnx or .txtpb"
-        )
-    return data
-
-
-def _contents(model: ModelProto) -> list[object]:
-    """What a model computes with, however its tensors are encoded."""
-    nodes = [node for body in (model.graph, *model.functions) for node in all_nodes(body)]
-    return [
-        *((node.op_type, node.input, node.output, len(node.attribute)) for node in nodes),
-        *((tensor.data_type, tensor.dims, _values(tensor)) for tensor in all_tensors(model)),
-    ]
-
-
-def _values(tensor: TensorProto) -> object:
-    if is_external(tensor):
-        return entries_of(tensor)
-    if tensor.data_type == TensorProto.STRING:
-        return tensor.string_data
-    array = numpy_helper.to_array(tensor)
-    is_nan = array != array
-    return is_nan.tobytes(), array[~is_nan].tobytes()
+        data: bytes = registry.get(form).serialize_proto(model)
+        if len(data) > limits.MAX_PROTOBUF_BYTES:
+            raise EncodeError("no reader takes a message over 2 GB")
+        if form == _BINARY and len(data) > limits.HEAVY_BYTES:
+            return data  # It keeps every field, and reading it would hold the weights thrice.
+        if not (lost := losses(model, decode_model(data, path))):
+            return data
+        problem = f"it would lose {'; '.join(lost)}"
+    except (ValueError, TypeError, json_format.Error) as error:
+        cause = document.one_line(error).removeprefix(f"{path}: ").partition(": ")[0]
+        hint = "; it lacks sparse, complex and 4-bit tensors" if form == _ONNX_TEXT else ""
+        problem = f"it could not be read back ({cause}){hint}"
+    advice = "" if form == _BINARY else ". Write it as .onnx"
+    raise UsageError(f"{path}: not written, as {form} cannot hold this model: {problem}{advice}")

@@ -8,15 +8,22 @@ from typing import Any
 import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
-from onnx import ModelProto, OptionalProto, SequenceProto, TensorProto, TypeProto, helper
-from onnx.numpy_helper import to_array, to_list, to_optional
+from onnx import MapProto, ModelProto, OptionalProto, SequenceProto, TensorProto, TypeProto, helper
+from onnx.numpy_helper import to_array, to_dict, to_list, to_optional
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.arrays import Allowance, is_npy, read_npy, read_npz
 from onnx_conformance.files.disk import AnyPath, read_bytes
 from onnx_conformance.files.impostors import impostor
-from onnx_conformance.protos.declarations import dimensions, fed_inputs, format_shape
+from onnx_conformance.files.npz import USER_DEFINED, regrouped
+from onnx_conformance.protos.declarations import (
+    admits,
+    dimensions,
+    fed_inputs,
+    format_shape,
+    type_name,
+)
 
 Feed = dict[str, Any]
 
@@ -54,7 +61,7 @@ def _read_feed(source: Path, model: ModelProto, allowance: Allowance) -> Feed:
     if source.suffix.lower() == ".pb":
         return _read_protos({0: source}, model, allowance)
     if not is_npy(source):
-        return read_npz(source, allowance)
+        return regrouped(read_npz(source, allowance), [it.name for it in model.graph.input])
     inputs = fed_inputs(model.graph)
     if len(inputs) != 1:
         raise UsageError(
@@ -94,6 +101,9 @@ def _read_proto(file: Path, kind: TypeProto, allowance: Allowance) -> tuple[str,
         if kind.HasField("optional_type"):
             optional = OptionalProto.FromString(data)
             return optional.name, to_optional(optional)
+        if kind.HasField("map_type"):
+            entries = MapProto.FromString(data)
+            return entries.name, to_dict(entries)
         tensor = TensorProto.FromString(data)
         if tensor.data_location == TensorProto.EXTERNAL:
             raise ValueError("an input cannot have external data")
@@ -111,7 +121,7 @@ def _fit_feed(feed: Feed, model: ModelProto, source: Path) -> Feed:
     for value in inputs:
         if value.name not in feed and not value.type.HasField("optional_type"):
             raise UsageError(f"{source}: input {value.name!r} is missing; {expected}")
-    return {
+    return dict.fromkeys(value.name for value in inputs) | {
         name: _fit(value, types[name], f"{source}: input {name!r}") for name, value in feed.items()
     }
 
@@ -119,34 +129,36 @@ def _fit_feed(feed: Feed, model: ModelProto, source: Path) -> Feed:
 def _fit(value: Any, kind: TypeProto, subject: str) -> Any:
     if kind.HasField("optional_type"):
         return None if value is None else _fit(value, kind.optional_type.elem_type, subject)
-    if kind.HasField("sequence_type") and (isinstance(value, list) or value.ndim):
-        return [_fit(np.asarray(item), kind.sequence_type.elem_type, subject) for item in value]
-    if not kind.HasField("tensor_type"):
-        raise UsageError(f"{subject} is not a tensor in the model, so an array cannot supply it")
-    _check_shape(value.shape, kind, subject)
-    if kind.tensor_type.elem_type not in helper.get_all_tensor_dtypes():
-        return value
-    return _convert(value, helper.tensor_dtype_to_np_dtype(kind.tensor_type.elem_type), subject)
+    is_array = isinstance(value, np.ndarray)
+    if kind.HasField("sequence_type") and (isinstance(value, list) or (is_array and value.ndim)):
+        items = (np.asarray(it) for it in value) if is_array else value
+        return [_fit(item, kind.sequence_type.elem_type, subject) for item in items]
+    if kind.HasField("map_type") and isinstance(value, dict):
+        if not value:
+            return value
+        keys = _convert(np.asarray(list(value)), kind.map_type.key_type, subject)
+        element = kind.map_type.value_type.tensor_type.elem_type
+        values = _convert(np.asarray(list(value.values())), element, subject)
+        return dict(zip(keys.tolist(), values.tolist(), strict=True))
+    if not kind.HasField("tensor_type") or not is_array:
+        raise UsageError(f"{subject} is of type {type_name(kind)}, which this value is not")
+    if not admits(kind, value.shape):
+        wanted = format_shape(dimensions(kind))
+        raise UsageError(f"{subject} has shape {list(value.shape)}, but the model takes {wanted}")
+    return _convert(value, kind.tensor_type.elem_type, subject)
 
 
-def _check_shape(shape: tuple[int, ...], kind: TypeProto, subject: str) -> None:
-    if (dims := dimensions(kind)) is None:
-        return
-    if len(dims) != len(shape) or any(
-        isinstance(dim, int) and dim != size for dim, size in zip(dims, shape, strict=True)
-    ):
-        wanted = format_shape(dims)
-        raise UsageError(f"{subject} has shape {list(shape)}, but the model takes {wanted}")
-
-
-def _convert(array: NDArray[Any], dtype: np.dtype[Any], subject: str) -> NDArray[Any]:
+def _convert(array: NDArray[Any], element: int, subject: str) -> NDArray[Any]:
     """Numpy's default types are taken where nothing but a float's last digits is lost."""
+    if element not in helper.get_all_tensor_dtypes():
+        return array
+    dtype = helper.tensor_dtype_to_np_dtype(element)
     if array.dtype == dtype:
         return array
     if dtype.hasobject and array.dtype.kind in "US":
         text = np.char.decode(array, errors="replace") if array.dtype.kind == "S" else array
         return np.asarray(text).astype(object)
-    if array.dtype.kind == "V" == dtype.kind and array.dtype.itemsize == dtype.itemsize:
+    if array.dtype == np.dtype(f"V{dtype.itemsize}") and dtype.isbuiltin == USER_DEFINED:
         return array.view(dtype)  # An .npz stores bfloat16 and its like as bare bytes.
     if not dtype.hasobject and array.dtype.kind in "biuf":
         with np.errstate(all="ignore"):

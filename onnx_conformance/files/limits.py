@@ -1,6 +1,7 @@
 """The sizes past which a file is refused, or handled another way, and the memory left."""
 
 import ctypes
+import errno
 import gc
 import mmap
 import re
@@ -27,10 +28,17 @@ SMALL_TENSOR_BYTES = 64 * KIB
 """These are always loaded: shape inference and the guards read them."""
 
 
-_NO_MEMORY = re.compile(
-    "bad_alloc|MemoryError|alloc failed|(failed to|cannot|unable to) allocate|out of memory"
-    "|failed to map segment|memory allocation",
-    re.IGNORECASE,
+# onnxruntime and protobuf have no error type for a failed allocation. A message may hold any name
+# from the model, so only their own closing words count.
+_FAILED_ALLOCATION = re.compile(
+    r"(Status Message|Exception during \w+): (std::bad_alloc|bad allocation)\Z"
+    r"|: Arena alloc failed\Z|Failed to allocate memory for requested buffer of size \d+\s*\Z"
+)
+# What Python, the C++ runtime, the loader and OpenBLAS print last, as the process dies of it.
+_DEATH_BY_MEMORY = re.compile(
+    r"^([\w.]*MemoryError\b|\s*what\(\): +std::bad_alloc|ImportError: .* failed to map segment"
+    r"|cannot allocate memory|OpenBLAS.* memory allocation).*\s*\Z",
+    re.IGNORECASE | re.MULTILINE,
 )
 
 
@@ -57,9 +65,13 @@ def release_memory() -> None:
 
 
 def is_out_of_memory(failure: BaseException | str) -> bool:
-    """Native code words a failed allocation in many ways, so any failure near the limit counts."""
-    is_named = isinstance(failure, MemoryError) or _NO_MEMORY.search(str(failure))
-    return bool(is_named) or is_short_of_memory(64 * MIB)
+    """For an error, or the output of a process that died. Any failure near the limit counts."""
+    if isinstance(failure, str):
+        is_said = _DEATH_BY_MEMORY.search(failure)
+    else:
+        is_said = _FAILED_ALLOCATION.search(str(failure))
+    is_typed = isinstance(failure, MemoryError) or getattr(failure, "errno", None) == errno.ENOMEM
+    return is_typed or bool(is_said) or is_short_of_memory(64 * MIB)
 
 
 def readable_size(size: float) -> str:

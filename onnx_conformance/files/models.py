@@ -1,10 +1,7 @@
 """Loads and saves whole models."""
 
-import atexit
 import filecmp
 import os
-import shutil
-import tempfile
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -65,22 +62,6 @@ def read_model(path: AnyPath, *, require_opset: bool = True) -> ModelFile:
         raise UsageError(f"{path}: {formats.TOO_DEEP}")
     data_files = resolve_external_data(model, path, size)
     return ModelFile(model, size + sum(file.stat().st_size for file in data_files), data_files)
-
-
-def adopt(model: ModelProto) -> ModelProto:
-    """A caller's model as `load_model` would give it: itself, unless it is over 2 GB.
-
-    Then a copy is returned whose large tensors lie in a temporary folder until Python exits.
-    """
-    if external.loaded_size(model) < limits.MAX_PROTOBUF_BYTES // 2:
-        return model
-    with suppress(EncodeError):
-        if model.ByteSize() <= limits.MAX_PROTOBUF_BYTES:
-            return model
-    folder = tempfile.mkdtemp(prefix="onnx-conformance-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    path, *_ = _save_with_data_file(model, Path(folder, "model.onnx"))
-    return load_model(path, require_opset=False)
 
 
 def _depth(graph: GraphProto) -> int:

@@ -2,36 +2,57 @@
 
 import hashlib
 import mmap
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory, gettempdir, mkdtemp
+from typing import Self
 
 import numpy as np
+from google.protobuf.message import EncodeError
 from onnx import ModelProto, TensorProto
 
 from onnx_conformance.files import external, limits
 from onnx_conformance.files.disk import writing
 from onnx_conformance.files.external import Extent
-from onnx_conformance.files.models import adopt
+from onnx_conformance.files.models import load_model, save_model
+from onnx_conformance.files.termination import unwinding_on_termination
 from onnx_conformance.protos.walk import all_graphs
 
 _FILE = "weights.data"
 
 
 class WeightStash(ExitStack):
-    """Holds weights until it is closed. Equal tensors are stored once, and get equal protos."""
+    """Holds weights until it is closed, or the process is told to end.
+
+    Equal tensors are stored once, and get equal protos.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._extents: dict[bytes, Extent] = {}
 
+    def __enter__(self) -> Self:
+        self.enter_context(unwinding_on_termination())
+        return self
+
+    def adopt(self, model: ModelProto) -> ModelProto:
+        """A caller's model as `load_model` would give it: itself, unless it is over 2 GB."""
+        if external.loaded_size(model) < limits.MAX_PROTOBUF_BYTES // 2:
+            return model
+        with suppress(EncodeError):
+            if model.ByteSize() <= limits.MAX_PROTOBUF_BYTES:
+                return model
+        path = Path(mkdtemp(dir=self._folder), "model.onnx")
+        save_model(model, path, external_data=True)
+        return load_model(path, require_opset=False)
+
     def lighten(self, model: ModelProto) -> ModelProto:
         """A copy whose large tensors are external; the model itself where it is light."""
         if external.loaded_size(model) < limits.HEAVY_BYTES:
             return model
-        model = adopt(model)
+        model = self.adopt(model)
         limits.release_memory()
         extents = [self._store(tensor) for tensor in _large_tensors(model)]
         # A message keeps the memory of its cleared fields for as long as it lives.

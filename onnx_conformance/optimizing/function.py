@@ -17,7 +17,7 @@ from onnx_conformance.protos.adapters import Adapters
 
 
 class StepLeftOut(UserWarning):
-    """A transform or optimizer failed, was unsound or could not be verified."""
+    """A transform or optimizer failed, was unsound, could not be verified or grew the model."""
 
 
 def optimize(
@@ -30,6 +30,7 @@ def optimize(
     optimizers: str | Sequence[str] = (),
     optimizer_python: str | os.PathLike[str] | None = None,
     optimizer_timeout: float | None = None,
+    allow_growth: bool = False,
     explain: Callable[[str], None] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     input_ranges: Mapping[str, tuple[float, float]] | None = None,
@@ -60,6 +61,7 @@ def optimize(
         python=optimizer_python,
         timeout=optimizer_timeout,
         verify=verify,
+        allow_growth=allow_growth,
         explain=explain,
         checks={
             "input_shapes": input_shapes,
@@ -79,13 +81,16 @@ def optimize(
             "time_limit": time_limit,
         },
     )
-    original = files.adopt(model) if isinstance(model, ModelProto) else files.load_model(model)
-    outcome = pipeline.run(original, job)
+    with files.WeightStash() as stash:
+        original = stash.adopt(model) if isinstance(model, ModelProto) else files.load_model(model)
+        outcome = pipeline.run(original, job, stash)
+        result = deepcopy(original) if outcome.model is model else outcome.model
+        embed_all(result)
     for step in outcome.left_out:
         advice = "" if step.verdict.is_fault else " (verify=False keeps it unverified)"
         warnings.warn(f"{step}{advice}", StepLeftOut, stacklevel=2)
-    result = deepcopy(original) if outcome.model is model else outcome.model
-    embed_all(result)
+    for growth in () if outcome.kept else outcome.grown:
+        warnings.warn(f"{growth} (allow_growth=True keeps it)", StepLeftOut, stacklevel=2)
     return result
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from onnx import ModelProto
 
+from onnx_conformance.files.limits import readable_size
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.registry.options import Options
 
@@ -20,6 +21,7 @@ class Job:
     python: str | os.PathLike[str] | None = None
     timeout: float | None = None
     verify: bool = True
+    allow_growth: bool = False
     checks: Mapping[str, Any] = field(default_factory=dict)
     """Keywords for the oracle."""
     explain: Callable[[str], None] | None = None
@@ -45,12 +47,26 @@ class DroppedStep:
         return f"left out {self.step}: {self.verdict.message}"
 
 
+@dataclass(frozen=True)
+class Growth:
+    """An optimizer whose sound result was too large, and the bytes before and after it."""
+
+    step: str
+    before: int
+    after: int
+
+    def __str__(self) -> str:
+        sizes = f"from {readable_size(self.before)} to {readable_size(self.after)}"
+        return f"left out {self.step}: it grows the model {sizes}"
+
+
 @dataclass
 class OptimizedModel:
     model: ModelProto
     """The last sound model: the original itself until a step is kept."""
     kept: list[str] = field(default_factory=list)
     left_out: list[DroppedStep] = field(default_factory=list)
+    grown: list[Growth] = field(default_factory=list)
     operators_by_optimizer: dict[str, int] = field(default_factory=dict)
     is_lossy: bool = False
     """Whether an optimizer that lowers precision made the model."""

@@ -14,15 +14,17 @@ from onnx_conformance.oracle.verdict import Verdict
 
 
 def run_optimizer(
-    optimizer: Optimizer, model: ModelProto, job: Job, verify: Verifier
+    optimizer: Optimizer, model: ModelProto, job: Job, verify: Verifier, stash: files.WeightStash
 ) -> OptimizedModel:
     job.progress(f"running {optimizer.name}")
     try:
         with optimizer:
-            result = _optimized(optimizer, model)
+            result = stash.adopt(_optimized(optimizer, model))
     except OptimizerFailed as error:
         verdict = error.verdict
-        if limits.is_out_of_memory(verdict.detail) or "SIGKILL" in verdict.detail:
+        if verdict.detail.startswith(
+            ("the optimizer raised MemoryError", "the optimizer was killed by SIGKILL")
+        ):
             verdict = Verdict("undecided", f"there is not enough memory: {verdict.detail}")
         return OptimizedModel(model, [], [DroppedStep(optimizer.spec, verdict)])
     restore_metadata(result, model)
@@ -46,7 +48,7 @@ def _optimized(optimizer: Optimizer, source: ModelProto) -> ModelProto:
     if files.has_external_data(result):
         raise OptimizerFailed(Verdict("invalid", "the result refers to data that it does not hold"))
     _give_back_weights(result, withheld, source)
-    return files.adopt(result)
+    return result
 
 
 def _withhold_weights(model: ModelProto) -> list[TensorProto]:

@@ -9,9 +9,10 @@ from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.limits import KIB
 from onnx_conformance.optimizers import REFERENCE, open_optimizer
 from onnx_conformance.optimizers.reference import ReferenceOptimizer
-from onnx_conformance.optimizing.job import Job, OptimizedModel
+from onnx_conformance.optimizing.job import Growth, Job, OptimizedModel
 from onnx_conformance.optimizing.others import run_optimizer
 from onnx_conformance.optimizing.reference import Rewriting, plans_for
 from onnx_conformance.optimizing.verifier import Verifier
@@ -19,10 +20,15 @@ from onnx_conformance.protos.declarations import keeps_listed_initializers
 from onnx_conformance.protos.walk import operators
 
 Contestant = Callable[[ModelProto], OptimizedModel]
+# A result has grown where it is larger by both; a few folded constants stay below that.
+_GROWTH_SHARE, _GROWTH_BYTES = 0.1, 64 * KIB
 
 
-def run(original: ModelProto, job: Job) -> OptimizedModel:
-    """The last sound model, and the steps left out on the way. `original` is not changed."""
+def run(original: ModelProto, job: Job, stash: files.WeightStash) -> OptimizedModel:
+    """The last sound model, and the steps left out on the way. `original` is not changed.
+
+    The result may keep weights in `stash`.
+    """
     if job.timeout is not None and not job.timeout > 0:
         raise UsageError(f"the timeout must be more than 0 seconds, not {job.timeout:g}")
     # Settled on the original, since each step changes which initializers are listed.
@@ -31,43 +37,45 @@ def run(original: ModelProto, job: Job) -> OptimizedModel:
     plans = plans_for(job)
     transforms = {name for plan in plans for name in plan.passes()}
     outcome = OptimizedModel(original)
-    with ExitStack() as workers, files.WeightStash() as stash:
+    with ExitStack() as workers:
         verify = Verifier(original, job, transforms, stash)
         # All are opened first, so that a misspelt name costs no work.
         specs = dict.fromkeys(job.optimizers or [REFERENCE])
-        contestants = {spec: _contestant(spec, job, verify, workers) for spec in specs}
+        contestants = {spec: _contestant(spec, job, verify, workers, stash) for spec in specs}
         for plan in plans:
             _advance(outcome, Rewriting(outcome.model, plan, job, verify).run())
-        _advance(outcome, _smallest(contestants, outcome.model))
+        _advance(outcome, _smallest(contestants, outcome.model, job))
     return outcome
 
 
-def _contestant(spec: str, job: Job, verify: Verifier, workers: ExitStack) -> Contestant:
+def _contestant(
+    spec: str, job: Job, verify: Verifier, workers: ExitStack, stash: files.WeightStash
+) -> Contestant:
     if spec != REFERENCE:
         job.progress(f"starting {spec}")
         optimizer = open_optimizer(spec, job.python, job.timeout)
         workers.callback(optimizer.close)
-        return partial(run_optimizer, optimizer, job=job, verify=verify)
+        return partial(run_optimizer, optimizer, job=job, verify=verify, stash=stash)
     if job.passes is None and job.preset is None:
         return lambda model: Rewriting(model, ReferenceOptimizer(), job, verify).run()
     return OptimizedModel  # The reference has run already, as it was told to.
 
 
-def _smallest(contestants: dict[str, Contestant], model: ModelProto) -> OptimizedModel:
-    """The sound result with the fewest operators, and among those with the fewest bytes."""
-    if len(contestants) == 1:
-        [contestant] = contestants.values()
-        return contestant(model)
-    best, best_size = OptimizedModel(model), None
+def _smallest(contestants: dict[str, Contestant], model: ModelProto, job: Job) -> OptimizedModel:
+    """Of the sound results that did not grow, that with the fewest operators, and then bytes."""
+    best, best_size, start = OptimizedModel(model), None, files.stored_size(model)
     for spec, contestant in contestants.items():
         entry = contestant(model)
         best.left_out += entry.left_out
         if entry.left_out and not entry.kept:
             continue
-        size = (len(operators(entry.model)), files.stored_size(entry.model))
-        best.operators_by_optimizer[spec] = size[0]
-        if best_size is None or size < best_size:
-            best.model, best.kept, best_size = entry.model, entry.kept, size
+        count, size = len(operators(entry.model)), files.stored_size(entry.model)
+        if len(contestants) > 1:
+            best.operators_by_optimizer[spec] = count
+        if not job.allow_growth and size - start > max(_GROWTH_SHARE * start, _GROWTH_BYTES):
+            best.grown.append(Growth(spec, start, size))
+        elif best_size is None or (count, size) < best_size:
+            best.model, best.kept, best_size = entry.model, entry.kept, (count, size)
             best.is_lossy = entry.is_lossy
     return best
 
@@ -77,4 +85,5 @@ def _advance(outcome: OptimizedModel, step: OptimizedModel) -> None:
     outcome.kept += step.kept
     outcome.is_lossy |= step.is_lossy
     outcome.left_out += step.left_out
+    outcome.grown += step.grown
     outcome.operators_by_optimizer |= step.operators_by_optimizer

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 from onnx import ModelProto
@@ -126,14 +127,19 @@ def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -
     try:
         with files.WeightStash() as stash:
             original = stash.lighten(_load(models[0]))
-            if inputs is not None:
-                settings = replace(settings, feeds=_feeds(inputs, original))
-            # Settled now, since adapters and definitions may add initializers of their own.
-            is_strict = keeps_listed_initializers(original.graph, settings.strict_initializers)
-            settings = replace(settings, strict_initializers=is_strict)
-            require_fit(original.graph, settings)
             others = (stash.lighten(_load(it, require_opset=False)) for it in models[1:])
-            return ask(Request(original, next(others, None), settings))
+            candidate = next(others, None)
+            fed = _as_fed(original, candidate, settings.adapt)
+            settings = replace(
+                settings,
+                feeds=() if inputs is None else _feeds(inputs, fed),
+                # Settled now, since adapters and definitions may add initializers of their own.
+                strict_initializers=keeps_listed_initializers(
+                    original.graph, settings.strict_initializers
+                ),
+            )
+            require_fit(fed.graph, settings)
+            return ask(Request(original, candidate, settings))
     except MemoryError:
         return Verdict("undecided", "there is not enough memory to compare the models")
 
@@ -144,6 +150,17 @@ def _load(model: Model, require_opset: bool = True) -> ModelProto:
     if not isinstance(model, str | os.PathLike):
         raise UsageError(f"a model is a ModelProto or a path, not {type(model).__name__}")
     return files.load_model(model, require_opset=require_opset)
+
+
+def _as_fed(original: ModelProto, candidate: ModelProto | None, adapt: Adapters) -> ModelProto:
+    """The original, but an input that the result preprocesses is given in the result's form."""
+    if candidate is None or not adapt.preprocess:
+        return original
+    fed, theirs = deepcopy(original), {it.name: it for it in candidate.graph.input}
+    for value in fed.graph.input:
+        if value.name in adapt.preprocess and value.name in theirs:
+            value.CopyFrom(theirs[value.name])
+    return fed
 
 
 def _feeds(inputs: Inputs, model: ModelProto) -> Sequence[Feed]:

@@ -133,15 +133,18 @@ def test_a_download_cache_of_links_is_read(path, tmp_path):
 
 def test_data_that_was_never_loaded_is_refused(path):
     with pytest.raises(UsageError, match="'w' is not loaded"):
-        files.adopt(onnx.load(path, load_external_data=False))
+        files.WeightStash().adopt(onnx.load(path, load_external_data=False))
 
 
 def test_a_model_too_big_for_protobuf_is_spilled(tmp_path, monkeypatch):
     model = weighty_model()
-    assert files.adopt(model) is model
+    assert files.WeightStash().adopt(model) is model
     monkeypatch.setattr(limits, "MAX_PROTOBUF_BYTES", 20_000)
     monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 10_000)
-    assert files.has_external_data(files.adopt(model))
+    with files.WeightStash() as stash:
+        spilled = stash.adopt(model).graph.initializer
+        [file] = {files.external.extent_of(it).file for it in spilled if files.is_external(it)}
+    assert not file.exists()
     assert len(files.save_model(model, tmp_path / "m.onnx")) == 2
     assert model == weighty_model()
 

@@ -2,13 +2,15 @@ import io
 import tracemalloc
 import zipfile
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
 
-from onnx_conformance import UsageError, files
+from onnx_conformance import Adapters, UsageError, compare, files
 from onnx_conformance.files import limits
+from onnx_conformance.files.npz import npz_bytes
 from tests.files.samples import small_model
 
 X = np.float32([[1, 2, 3], [4, 5, 6]])
@@ -46,7 +48,7 @@ def test_scalars_strings_and_absent_optionals(tmp_path):
     [feed] = load_npz(tmp_path, model, x=["é", "b"], flag=1)
     np.testing.assert_array_equal(feed.pop("x"), np.array(["é", "b"], object), strict=True)
     np.testing.assert_array_equal(feed.pop("flag"), np.array(True), strict=True)
-    assert not feed
+    assert feed == {"maybe": None}
 
 
 @pytest.mark.parametrize(
@@ -125,6 +127,39 @@ def test_a_folder_of_data_sets_is_read_in_order(tmp_path):
     for number in (10, 2, 0):
         write_set(tmp_path / f"test_data_set_{number}", numpy_helper.from_array(X * number))
     assert [feed["x"][0, 0] for feed in files.load_inputs(tmp_path, small_model())] == [0, 2, 10]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("seq(float[N,3])", [X, X[:1]] * 6),
+        ("seq(float[N,3])", []),
+        ("seq(map(int64, float))", [{1: 0.5}, {}]),
+        ("map(string, int64)", {"é": 1, "": 2}),
+        ("optional(float[2,3])", None),
+        ("optional(seq(string[]))", [np.array("a", object)]),
+        ("string[2]", np.array(["", "ü"], object)),
+        ("bfloat16[2,3]", X.astype(ml_dtypes.bfloat16)),
+        ("float8e5m2[2,3]", X.astype(ml_dtypes.float8_e5m2)),
+        ("int4[2,3]", (-X).astype(ml_dtypes.int4)),
+    ],
+)
+def test_saved_inputs_of_any_type_are_read_back(tmp_path, kind, value):
+    feed = {"x": value, "x[12]": IDS}
+    model = model_with(f'{kind.replace("[]", "")} x, int32[2] "x[12]"')
+    (tmp_path / "in.npz").write_bytes(npz_bytes(feed))
+    assert repr(files.load_inputs(tmp_path / "in.npz", model)) == repr([feed])
+
+
+def test_a_preprocessed_input_is_read_in_the_results_form(tmp_path):
+    def declaring(shape, body):
+        text = f"g (float[{shape}] x) => (float[2,3] y) {{ {body} }}"
+        return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {text}')
+
+    models = declaring("2,3", "y = Abs(x)"), declaring("3,2", "t = Transpose(x) y = Abs(t)")
+    adapt = Adapters(preprocess={"x": "(a) => (b) { b = Transpose(a) }"})
+    np.savez(tmp_path / "in.npz", x=X.T)
+    assert compare(*models, adapt=adapt, inputs=tmp_path / "in.npz") == "equal"
 
 
 def test_a_data_set_may_hold_a_sequence(tmp_path):

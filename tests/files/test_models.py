@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper
 
 from onnx_conformance import UsageError, files, goldens
 from onnx_conformance.files import limits
+from onnx_conformance.files.losses import losses
 from onnx_conformance.generators import test_cases
 from tests.files.samples import TEXT, small_model, weights, weighty_model
 
@@ -227,3 +228,50 @@ def test_onnx_text_is_not_written_where_it_would_lose_a_tensor(tmp_path, extra):
     with pytest.raises(UsageError, match="cannot hold"):
         files.save_model(model, tmp_path / "m.onnxtxt")
     assert not list(tmp_path.iterdir())
+
+
+def with_a_default_attribute(model):
+    text = '<domain: "own", opset_import: ["": 17]> F <k: float = 0.5> (a) => (b) { b = Abs(a) }'
+    model.functions.append(onnx.parser.parse_function(text))
+
+
+@pytest.mark.parametrize(
+    ("edit", "lost"),
+    [
+        (with_a_default_attribute, r"default attribute of function 'F' \('k'\)"),
+        (lambda it: setattr(it.graph.node[0], "doc_string", "why"), "doc string"),
+        (lambda it: it.graph.metadata_props.add(key="licence", value="MIT"), "metadata of graph"),
+        (lambda it: setattr(it.graph.input[0].type, "denotation", "IMAGE"), "denotation"),
+        (lambda it: it.graph.quantization_annotation.add(tensor_name="x"), "annotation"),
+    ],
+)
+def test_a_file_is_not_replaced_by_one_that_holds_less(tmp_path, edit, lost):
+    model = small_model()
+    [path] = files.save_model(model, tmp_path / "m.onnxtxt")
+    edit(model)
+    with pytest.raises(UsageError, match=f"it would lose the .*{lost}"):
+        files.save_model(model, path)
+    assert files.load_model(path) == small_model()
+    for other in (".onnx", ".txtpb", ".json"):
+        assert files.load_model(*files.save_model(model, path.with_suffix(other))) == model
+
+
+@pytest.mark.parametrize("suffix", ENCODINGS)
+def test_no_text_holds_the_fields_of_a_later_release(tmp_path, suffix):
+    model = small_model()
+    model.graph.node[0].MergeFromString(b"\xf8\x07\x01")
+    with pytest.raises(UsageError, match="later release"):
+        files.save_model(model, tmp_path / f"m{suffix}")
+    assert files.load_model(*files.save_model(model, tmp_path / "m.onnx")) == model
+
+
+def test_a_binary_that_could_not_be_read_is_not_written(tmp_path):
+    with pytest.raises(UsageError, match="nested deeper"):
+        files.save_model(nested_ifs(60), tmp_path / "m.onnx")
+
+
+def test_the_sign_of_a_zero_and_a_size_of_zero_count():
+    def holding(zero, size):
+        return onnx.parser.parse_model(f"g (float[{size}] x) => () {{ y = Elu<alpha={zero}>(x) }}")
+
+    assert len(losses(holding("-0.0", 0), holding("0.0", "?"))) == 2

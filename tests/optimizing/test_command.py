@@ -190,3 +190,9 @@ def test_inputs_with_a_default(command, use_transforms, listed, options, left, s
     run = command(model, *options)
     assert (run.code, "".join(it.name for it in run.model.graph.input)) == (0, left)
     assert says in run.out if says else "unlisted" not in run.out
+
+
+def test_a_loosened_setting_is_named_beside_the_verdict(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pyproject.toml").write_text("[tool.onnx-conformance]\nrtol = 0.05")
+    assert "verified equal; with rtol = 0.05 from pyproject.toml" in command(layer(), PASSES).out

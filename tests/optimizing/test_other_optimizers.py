@@ -1,7 +1,15 @@
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import onnx
 import pytest
 
-from onnx_conformance import files
+from onnx_conformance import files, optimize
 from onnx_conformance.files import limits
+from onnx_conformance.protos.walk import operators
 from tests.files.samples import save_external, weights, weighty_model
 from tests.optimizing import faulty
 from tests.optimizing.samples import FUSE, FUSED, ORIGINAL, described_layer, description, layer
@@ -52,3 +60,34 @@ def test_weights_too_big_for_an_optimizer_are_withheld(command, tmp_path, monkey
     assert [value.name for value in run.model.graph.input] == ["x"]
     stored = {t.name: files.tensor_array(t).tolist() for t in run.model.graph.initializer}
     assert stored == weights(weighty_model())
+
+
+def tiled(count):
+    return onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 13]>
+        g (float[1] x) => (float[{count}] y) <float[1] k = {{0.9}}, int64[1] n = {{{count}}}>
+        {{ t = Tile(k, n)  y = Add(x, t) }}""")
+
+
+def test_a_result_that_grows_loses_to_the_original(command):
+    run = command(tiled(20_000), option("fold_tile"))
+    assert (run.code, run.model) == (0, tiled(20_000))
+    assert "it grows the model from 1" in run.out
+
+
+def test_growth_counts_only_where_it_is_large_and_was_not_asked_for():
+    rivals = [faulty.fold_tile, "reference"]
+    assert operators(optimize(tiled(20_000), optimizers=rivals)) == ["Tile", "Add"]
+    assert operators(optimize(tiled(16_000), optimizers=rivals)) == ["Add"]
+    assert operators(optimize(tiled(20_000), optimizers=rivals, allow_growth=True)) == ["Add"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows gives a process no notice")
+def test_termination_leaves_no_weights_behind(tmp_path):
+    model = layer()
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(limits.MIB + 1), "heavy"))
+    onnx.save(model, path := tmp_path / "m.onnx")
+    (folder := tmp_path / "temporary").mkdir()
+    words = ["-m", "onnx_conformance", "optimize", path, path, option("terminate_the_caller")]
+    run = subprocess.run([sys.executable, *words], env={**os.environ, "TMPDIR": str(folder)})
+    assert (list(folder.iterdir()), run.returncode) == ([], 128 + signal.SIGTERM)

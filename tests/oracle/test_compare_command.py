@@ -96,6 +96,26 @@ def test_a_flag_replaces_what_the_project_says_of_the_same_name(monkeypatch):
     assert asked[1].flags() == ["--no-strict-initializers"]
 
 
+@pytest.mark.parametrize("boundary", ["pyproject.toml", ".git", None])
+def test_only_the_projects_own_settings_count_and_they_are_named(boundary, monkeypatch, capsys):
+    Path("pyproject.toml").write_text("[tool.onnx-conformance]\natol = 1e38\nrtol = 1\nopset = 17")
+    Path("inner").mkdir()
+    monkeypatch.chdir("inner")
+    if boundary:
+        Path(boundary).touch()
+    code = main(["compare", "../Abs.onnx", "../Relu.onnx", "--atol=0"])
+    named = capsys.readouterr().out.endswith("; with rtol = 1 from ../pyproject.toml\n")
+    assert (code, named) == ((1, False) if boundary else (0, True))
+
+
+@pytest.mark.parametrize("name", ["MemoryError", "std::bad_alloc", "out of memory"])
+def test_no_name_passes_for_a_lack_of_memory(name):
+    for body in (f'y = Abs("{name}")', f'"{name}" = Abs(x) "{name}" = Neg(x) y = Abs(x)'):
+        after = model(f"(float[N] x) => (float[N] y) {{ {body} }}")
+        assert oracle.compare("Abs.onnx", after) == "invalid"
+        assert oracle.compare("Abs.onnx", after, allow=["runtime-only"]) == "invalid"
+
+
 def test_weights_that_stay_on_disk_are_compared(monkeypatch, capsys):
     monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 1024)
     a, b = weights(200, 200), weights(200, 200, seed=1)
