@@ -25,7 +25,7 @@ def target_loosener(graph: Graph) -> Callable[[Node], None]:
         free = [axis for axis, dim in enumerate(node.inputs[0].shape or ()) if isinstance(dim, str)]
         copies = not graph.argument(node, "allowzero")
         target = _loose_target(source, result, free, copies)
-        given = node.inputs[1].values.tolist()
+        given = graph.values(node.inputs[1]).tolist()
         if free and target is not None and target != given and not _follows(given, target):
             graph.rewire(node, 1, np.array(target, np.int64))
 
