@@ -1,4 +1,4 @@
-"""Marks the pinned draws that show nothing new: `python -m scripts.prune_pins [RESULTS...]`.
+"""Deletes the pinned draws that show nothing new: `python -m scripts.prune_pins [RESULTS...]`.
 
 The draws that stay hold every feature of their strategy's models, both where the reference
 rewrites and where it does not, each of its reasons to refuse, and each kind of fault in RESULTS.
@@ -17,7 +17,7 @@ from onnx import ModelProto, numpy_helper
 
 from onnx_conformance import registry, rewrite
 from onnx_conformance.cases import Case
-from onnx_conformance.cases.pins import SPARE, Pins
+from onnx_conformance.cases.pins import Pins
 from onnx_conformance.errors import UsageError
 from onnx_conformance.protos.declarations import dimensions
 from onnx_conformance.protos.schemas import decode
@@ -35,13 +35,10 @@ def main(results: list[str]) -> None:
     for transform in registry.transform_names():
         pins = Pins(transform)
         shown = {
-            case.name: {*_features(transform, case), *faults[transform, case.name]}
-            for case in pins.cases(lambda name: True)
+            case.name: {*_features(transform, case), *faults[transform, case.name]} for case in pins
         }
         kept = _cover(shown)
-        lines = (
-            [name, indices, *[SPARE] * (name not in kept)] for name, indices, *_ in pins.lines()
-        )
+        lines = [words for words in pins.lines() if words[0] in kept]
         pins.path.write_text("".join(" ".join(words) + "\n" for words in lines), "ascii")
         count += len(kept)
     print(f"{count} draws stay in the default run")

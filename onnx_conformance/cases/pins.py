@@ -1,7 +1,6 @@
 """Default draws that stay put: the choices that hypothesis once made, replayed without it.
 
-A line of a pin file is a draw's name and its indices, those past 9 in brackets. A draw that
-shows nothing that the others do not is marked as spare, and runs only where it is asked for.
+A line of a pin file is a draw's name and its indices, those past 9 in brackets.
 """
 
 import re
@@ -19,7 +18,6 @@ from onnx_conformance.cases.catalogue import pattern_of
 from onnx_conformance.cases.choices import Choose, Rejected, replayer, strategy_of
 from onnx_conformance.cases.draws import DRAWS, Draws, named, put_in_contexts, strategy_seed
 
-SPARE = "spare"
 _LIVE_DRAWS, _LIVE_EXPORTS = 5, 2
 _DRAWS_AN_EXPORT = 20
 
@@ -52,15 +50,9 @@ class Pins:
         return [line.split() for line in lines]
 
     def __iter__(self) -> Iterator[Case]:
-        return self.cases(lambda name: False)
-
-    def cases(self, is_wanted: Callable[[str], bool]) -> Iterator[Case]:
-        """The default draws, and the spare ones that are wanted by name."""
-        for name, indices, *marks in self.lines():
-            if SPARE not in marks or is_wanted(name):
-                # An older onnx lacks the newest opsets.
-                with suppress(Rejected):
-                    yield self.replay(indices)
+        for _, indices in self.lines():
+            with suppress(Rejected):  # An older onnx lacks the newest opsets.
+                yield self.replay(indices)
 
     def replay(self, indices: str) -> Case:
         numbers = (int(it.strip("()")) for it in re.findall(r"\(\d+\)|\d", indices))

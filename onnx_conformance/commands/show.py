@@ -94,8 +94,7 @@ def _draws(transform: str, name: str, seed: str | None) -> Iterator[Case]:
     if module and find_spec("torch") is None:
         raise UsageError(f"{name} is exported by torch, which is not installed")
     pins = Pins(transform, module)
-    every_pin = pins.cases(lambda draw: prefix + draw == name)
-    for draws in (every_pin, pins.live(), pins.fresh(max(DRAWS.values()), seed)):
+    for draws in (pins, pins.live(), pins.fresh(max(DRAWS.values()), seed)):
         yield from (replace(case, name=prefix + case.name) for case in draws)
 
 

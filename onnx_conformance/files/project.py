@@ -27,6 +27,7 @@ _OF_THE_CHECK = {
     "strict-initializers": _FLAG,
 }
 _KINDS = _OF_THE_CHECK | {
+    "op": _TEXTS,
     "opset": _INTEGER,
     "optimizer": _TEXT,
     "optimizer-python": _PATH,

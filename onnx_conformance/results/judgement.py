@@ -96,6 +96,7 @@ class Attempt:
         return {
             **self.rules.keywords(),
             "adapt": self.case.adapt,
+            "min_snr": None,  # A case that is made to cancel falls below any floor.
             "interface": InterfaceChange(pinned=options.input_shapes, freed=options.dynamic),
             "session": self.optimizer.session(self.passes),
             # Our own cases are made to show a fault in their outputs. A real model may hide one.

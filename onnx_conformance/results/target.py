@@ -1,11 +1,13 @@
-"""Fits cases to what an optimizer's target can take: one opset, and not every operator."""
+"""Fits cases to what an optimizer's target can take: one opset, and some operators."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Self
 
-from onnx import ModelProto, defs
+from onnx import ModelProto, defs, helper, parser
+from onnx import __version__ as onnx_version
 
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.opsets import at_opset
@@ -13,7 +15,6 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.files.project import project_defaults
 from onnx_conformance.oracle import compare
 from onnx_conformance.oracle.rules import Rules
-from onnx_conformance.protos.schemas import NEWEST_OPSET
 from onnx_conformance.protos.walk import all_nodes
 from onnx_conformance.results.cache import VerdictCache
 
@@ -24,53 +25,63 @@ class LeftOut(Exception):
     """A case does not fit the target. The message is the reason under which it is counted."""
 
 
+class NotSelected(LeftOut):
+    """A case lacks an operator that `--op` names."""
+
+
 @dataclass(frozen=True)
 class Target:
     opset: int | None = None
     without_ops: frozenset[str] = frozenset()
+    ops: frozenset[str] = frozenset()
+    """A case must hold all of these."""
 
     @classmethod
     def from_flags(cls, arguments: Any) -> Self:
         """A flag replaces pyproject.toml's opset, and adds to its operators."""
         defaults = project_defaults()
         opset = defaults.get("opset") if arguments.opset is None else arguments.opset
-        texts = [*defaults.get("without_ops", ()), *arguments.without_ops]
-        names = {name.strip() for text in texts for name in text.split(",")}
         if opset is not None:
             _check_opset(opset)
-        return cls(opset, frozenset(map(_known_operator, names - {""})))
+        without_ops, ops = (
+            _named_operators(name, [*defaults.get(name, ()), *getattr(arguments, name)])
+            for name in ("without_ops", "op")
+        )
+        if both := ops & without_ops:
+            raise UsageError(f"--op and --without-ops both name {min(both)}, so no case is left")
+        return cls(opset, without_ops, ops)
 
     def __bool__(self) -> bool:
-        return self.opset is not None or bool(self.without_ops)
+        return self != Target()
 
     def flags(self) -> list[str]:
-        values = {"opset": self.opset, "without-ops": ",".join(sorted(self.without_ops))}
+        lists = {"without-ops": self.without_ops, "op": self.ops}
+        values = {"opset": self.opset} | {name: ",".join(sorted(it)) for name, it in lists.items()}
         return [f"--{name}={value}" for name, value in values.items() if value]
 
     def fit(self, case: Case, rules: Rules, cache: VerdictCache | None = None) -> Case:
         """The case as the target takes it. Raises `LeftOut`."""
-        if self.opset is not None:
-            converted = at_opset(case, self.opset)
-            if converted is None:
-                raise LeftOut(f"cannot be converted to opset {self.opset}")
-            if converted is not case and not _are_equal(case, converted, rules, cache):
-                raise LeftOut(f"not shown to be equal at opset {self.opset}")
-            case = converted
-        if self.without_ops and (held := self.without_ops & _operators(case.model())):
-            raise LeftOut(f"hold {min(held)}")
-        return case
+        converted = case if self.opset is None else at_opset(case, self.opset)
+        held = _operators((converted or case).model()) if self.ops or self.without_ops else set()
+        if lacking := self.ops - held:
+            raise NotSelected(f"lack {min(lacking)}")
+        if converted is None:
+            raise LeftOut(f"cannot be converted to opset {self.opset}")
+        if unwanted := self.without_ops & held:
+            raise LeftOut(f"hold {min(unwanted)}")
+        if converted is not case and not _are_equal(case, converted, rules, cache):
+            raise LeftOut(f"not shown to be equal at opset {self.opset}")
+        return converted
 
 
 def add_target_flags(add: Callable[..., object]) -> None:
     """`add` is argparse's `add_argument` or pytest's `addoption`."""
     add("--opset", type=int, metavar="N", help="convert the cases to this opset, or leave them out")
-    add(
-        "--without-ops",
-        action="append",
-        default=[],
-        metavar="A,B",
-        help="leave out the cases that hold any of these operators",
-    )
+    for flag, meaning in {
+        "--op": "select the cases that hold all of these operators",
+        "--without-ops": "leave out the cases that hold any of these operators",
+    }.items():
+        add(flag, action="append", default=[], metavar="A,B", help=meaning)
 
 
 def _are_equal(source: Case, converted: Case, rules: Rules, cache: VerdictCache | None) -> bool:
@@ -88,17 +99,35 @@ def _operators(model: ModelProto) -> set[str]:
     return {name for it in nodes for name in (it.op_type, f"{it.domain}.{it.op_type}")}
 
 
-def _known_operator(name: str) -> str:
-    """A mistyped name would leave nothing out."""
-    known = {schema.name for schema in defs.get_all_schemas()}
-    if name in known or "." in name:
-        return name
-    near = get_close_matches(name.capitalize(), known, n=1)
-    hint = f"did you mean {near[0]}? Write" if near else "write"
-    raise UsageError(f"--without-ops: ONNX has no {name!r}; {hint} a custom one as domain.{name}")
+def _named_operators(option: str, texts: list[str]) -> frozenset[str]:
+    """A mistyped name would leave out every case, or none."""
+    names = frozenset(name.strip() for text in texts for name in text.split(",")) - {""}
+    known = {schema.name for schema in defs.get_all_schemas()} if names else set()
+    for name in sorted(it for it in names - known if "." not in it):
+        spellings = {it.lower(): it for it in known}
+        near = get_close_matches(name.lower(), spellings, n=1)
+        hint = f"did you mean {spellings[near[0]]}? Write" if near else "write"
+        flag = f"--{option.replace('_', '-')}"
+        raise UsageError(f"{flag}: ONNX has no {name!r}; {hint} a custom one as domain.{name}")
+    return names
 
 
 def _check_opset(opset: int) -> None:
-    if not _OLDEST_OPSET <= opset <= NEWEST_OPSET:
-        loaded = f"{_OLDEST_OPSET} to {NEWEST_OPSET}"
-        raise UsageError(f"--opset={opset}: the installed onnxruntime loads only opsets {loaded}")
+    import onnxruntime  # Only a run with --opset need pay for it in this process.
+
+    def loads(version: int) -> bool:
+        imports = [helper.make_opsetid("", version)]
+        graph = parser.parse_graph("g (float x) => (float y) { y = Identity(x) }")
+        with suppress(Exception):  # The errors of onnx and onnxruntime share no base class.
+            model = helper.make_model_gen_version(graph, opset_imports=imports)
+            onnxruntime.InferenceSession(model.SerializeToString(), None, ["CPUExecutionProvider"])
+            return True
+        return False
+
+    known = range(_OLDEST_OPSET, defs.onnx_opset_version() + 1)
+    if opset not in known or not loads(opset):
+        newest = next(filter(loads, reversed(known)))
+        raise UsageError(
+            f"--opset={opset}: the installed onnxruntime {onnxruntime.__version__} and onnx"
+            f" {onnx_version} take only opsets {_OLDEST_OPSET} to {newest}"
+        )

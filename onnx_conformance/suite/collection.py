@@ -7,7 +7,7 @@ import pytest
 
 from onnx_conformance import registry
 from onnx_conformance.cases import Case
-from onnx_conformance.results.target import LeftOut
+from onnx_conformance.results.target import LeftOut, NotSelected
 from onnx_conformance.suite.parameters import NOTHING, CaseParameter
 from onnx_conformance.suite.session import Session
 
@@ -34,6 +34,8 @@ def choose(session: Session, items: list[pytest.Item]) -> None:
                 deselected.append(item)
             elif _prepare(session, item):
                 kept.append(item)
+        except NotSelected:
+            deselected.append(item)
         except LeftOut as reason:
             deselected.append(item)
             left_out[str(reason)] += isinstance(parameters_of(item)["case"], CaseParameter)
@@ -44,7 +46,7 @@ def choose(session: Session, items: list[pytest.Item]) -> None:
 
 def _is_selected(session: Session, item: pytest.Item) -> bool:
     selection, values = session.selection, parameters_of(item)
-    if not (selection.transform_globs or selection.case_globs):
+    if not (selection.transform_globs or selection.case_globs or session.target.ops):
         return True
     transform, case = values.get("transform"), values.get("case")
     if not is_in_the_suite(item) and not isinstance(case, CaseParameter):

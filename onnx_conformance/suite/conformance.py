@@ -68,10 +68,6 @@ class Conformance:
             plain = strategy.strategy() if isinstance(strategy, Pattern) else strategy
             _conclude(run.draw(in_some_contexts(plain)))
 
-    def check_varied(self, transform: str, name: str, strategy: Strategy) -> None:
-        """Judge a few draws from a slow strategy."""
-        _conclude(StrategyRun(self._referee, transform, f"{name}_").draw(strategy, one_in=20))
-
     def check_torch_module(self, transform: str, case: Case) -> None:
         """Judge a TestCase's torch module at other shapes and constants."""
         run = StrategyRun(self._referee, transform, f"{case.name}_")

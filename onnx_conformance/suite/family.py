@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, ClassVar, TypeVar
+from typing import TypeVar
 
 import pytest
 
@@ -11,12 +11,10 @@ from onnx_conformance import registry
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import (
     cases_of,
-    pattern_of,
     placed_cases_of,
     seed_families,
     torch_modules_of,
 )
-from onnx_conformance.suite.conformance import Conformance
 from onnx_conformance.suite.flags import profile_of
 from onnx_conformance.suite.parameters import CaseParameter, parametrize
 from onnx_conformance.suite.selection import keywords_of
@@ -60,12 +58,9 @@ each_torch_module_of = partial(_decorate, _torch_modules)
 def parametrize_over_family(metafunc: pytest.Metafunc) -> None:
     """Imports the cases of only those transforms that may be selected."""
     test = metafunc.function
-    if metafunc.cls and issubclass(metafunc.cls, FamilyTests):
-        test = getattr(FamilyTests, test.__name__, test)
     if test not in _DECORATED:
         return
     cases, family = _DECORATED[test]
-    family = family or metafunc.cls.family
     selection, keywords = session_of(metafunc.config).selection, keywords_of(metafunc.definition)
     rows = (
         (transform, case)
@@ -74,28 +69,6 @@ def parametrize_over_family(metafunc: pytest.Metafunc) -> None:
         for case in cases(metafunc, transform)
     )
     parametrize(metafunc, rows)
-
-
-class FamilyTests:
-    """A subclass with a `family` gets the tests that the suite's own files spell out."""
-
-    family: ClassVar[str]
-
-    @each_case_of("")
-    def test_rewrite(self, conformance: Conformance, transform: str, case: Any) -> None:
-        conformance.check(transform, case)
-
-    @each_transform_of("")
-    def test_strategy(self, conformance: Conformance, transform: str) -> None:
-        conformance.check_strategy(transform, pattern_of(transform))
-
-    @each_torch_module_of("")
-    def test_varied(self, conformance: Conformance, transform: str, case: Case) -> None:
-        conformance.check_torch_module(transform, case)
-
-    @each_golden_of("")
-    def test_golden(self, conformance: Conformance, transform: str, case: Case) -> None:
-        conformance.check_golden(golden_key(transform, case), transform, case)
 
 
 def golden_key(transform: str, case: Case) -> str:

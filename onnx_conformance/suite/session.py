@@ -94,9 +94,6 @@ class Session:
     def has_known_faults(self) -> bool:
         return any(entry.is_fault for entry in self.baseline or ())
 
-    def is_recorded(self, transform: str, case: str) -> bool:
-        return self.baseline is not None and self.baseline.get(transform, case) is not None
-
     def is_required(self, transform: str) -> bool:
         return any(fnmatchcase(transform, glob) for glob in self.options.require)
 

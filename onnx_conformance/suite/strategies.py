@@ -31,7 +31,7 @@ class StrategyRun:
         """The pinned draws. Another seed replaces them, and another profile adds to them."""
         session, is_quick = self._session, profile_of(self._session.config) == "quick"
         if self._seed is None:
-            self._record(pins.cases(lambda name: not is_quick or self._is_asked_for(name)))
+            self._record(pins)
         if self._seed is not None or not is_quick:
             self._record(pins.fresh(self._count, self._seed))
         elif self._referee.optimizer.is_reference:
@@ -39,11 +39,6 @@ class StrategyRun:
         if not (self._prefix or session.selection.case_globs or session.fits_cases):
             self._referee.notes.drawn.append(self._transform)
         return list(self._rulings.values())
-
-    def _is_asked_for(self, draw: str) -> bool:
-        key, selection = (self._transform, self._prefix + draw), self._session.selection
-        is_named = bool(selection.case_globs) and selection.has_case(*key)
-        return is_named or self._session.is_recorded(*key)
 
     def _record(self, draws: Iterable[Case], only_faults: bool = False) -> None:
         referee = self._referee

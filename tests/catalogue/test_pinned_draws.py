@@ -21,7 +21,7 @@ def test_pins_give_the_models_that_they_name(transform):
     modules = torch_modules_of(transform) if find_spec("torch") else []
     for pins in (Pins(transform, case) for case in [None, *modules]):
         assert pins.path.exists()
-        for name, indices, *_ in pins.lines()[::-10]:
+        for name, indices in pins.lines()[::-3]:
             assert pins.replay(indices).name == name
 
 
@@ -37,11 +37,3 @@ def test_a_strategy_without_a_file_draws_what_would_be_pinned(monkeypatch, tmp_p
     monkeypatch.setitem(draws.DRAWS, "quick", 12)
     pins = Pins("fuse_relus")
     assert names(pins) == names(pins.fresh(12)) != names(pins.fresh(12, seed="1"))
-
-
-def test_a_spare_draw_runs_where_it_is_wanted():
-    pins = Pins("fuse_gemm_gemm")
-    every, default = names(pins.cases(lambda name: True)), names(pins)
-    spare = next(name for name in every if name not in default)
-    assert len(every) == 160
-    assert set(names(pins.cases(spare.__eq__))) == {*default, spare}

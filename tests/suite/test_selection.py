@@ -1,5 +1,7 @@
 import re
 
+import onnx
+import onnxruntime
 import pytest
 
 from onnx_conformance import cli, registry
@@ -70,6 +72,31 @@ def test_cases_are_fitted_to_a_target_and_the_rest_counted(tmp_path):
     assert re.search(r"left out: \d+ cases \(.*deselected by -m", run.output)
 
 
+def test_op_selects_the_models_that_hold_every_named_operator(tmp_path):
+    (tmp_path / "picky.py").write_text(
+        "from onnx_conformance.protos.walk import all_nodes\n"
+        "def run(model):\n"
+        "    nodes = [it for body in (model.graph, *model.functions) for it in all_nodes(body)]\n"
+        "    assert {'Relu', 'LeakyRelu'} <= {it.op_type for it in nodes}\n"
+        "    return model\n"
+    )
+    (tmp_path / "pyproject.toml").write_text('[tool.onnx-conformance]\nop = ["Relu"]')
+    words = ("--transform=fuse_relus", "--optimizer=picky:run", "--in-process", "--op=LeakyRelu")
+    run = run_suite(tmp_path, *words, command=SHIPPED, cwd=tmp_path)
+    assert run.code == 0, run.output
+    assert ("fuse_relus", "leaky_relu_first") in run.results
+
+
+def test_an_opset_is_refused_where_the_installed_onnxruntime_does_not_load_it(monkeypatch, capsys):
+    def up_to_26(content, *_):
+        if onnx.load_from_string(content).opset_import[0].version > 26:
+            raise RuntimeError
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", up_to_26)
+    assert cli.main(["show", "fuse_relus/opset_9", "--opset=27"]) == 2
+    assert "only opsets 7 to 26" in capsys.readouterr().err
+
+
 def test_a_marker_selects_by_what_a_model_holds(tmp_path):
     tests = collected(tmp_path, "--transform=fuse_relus", "-k", "rewrite", "-m", "float16")
     assert [it.partition("-")[2] for it in tests] == ["branch_reads_the_first_in_float16]"]
@@ -88,7 +115,7 @@ def test_a_run_with_nothing_left_is_not_green(tmp_path, monkeypatch):
     assert "1 declined by the optimizer" in run.output
 
 
-@pytest.mark.parametrize("flag", ["--opset=99", "--without-ops=Gemn"])
+@pytest.mark.parametrize("flag", ["--opset=99", "--without-ops=Gemn", "--op=gemm"])
 def test_an_unusable_target_is_one_line_and_exit_2(tmp_path, flag):
     run = run_gemm_tests(tmp_path, flag)
     assert (run.code, len(run.output.strip().splitlines())) == (2, 1)
