@@ -95,7 +95,12 @@ class Draws:
 
 
 def named(case: Case) -> Case:
-    content = case.model().SerializeToString(deterministic=True) + repr(case.options).encode()
+    # Baselines hold these names, so the text stays as it is whatever becomes of `Options`.
+    options = (
+        f"Options(input_shapes={case.options.input_shapes!r}, dynamic={case.options.dynamic!r},"
+        " strict_initializers=False)"
+    )
+    content = case.model().SerializeToString(deterministic=True) + options.encode()
     return replace(case, name=DRAW_PREFIX + hashlib.sha256(content).hexdigest()[:10])
 
 

@@ -1,4 +1,4 @@
-"""The names that programs rely on. `python -m tests.compatibility.names` records new ones."""
+"""The names that the user docs of a release show, which `released.json` holds."""
 
 import inspect
 import json
@@ -69,11 +69,3 @@ def _members(thing):
         return sorted({name for name in names if not name.startswith("_")})
     parameters = enumerate(inspect.signature(thing).parameters.values())
     return [it.name if it.kind >= it.KEYWORD_ONLY else f"{n}: {it.name}" for n, it in parameters]
-
-
-if __name__ == "__main__":
-    names = current_names()
-    if gone := lost(released_names(), names):
-        raise SystemExit(f"released names are gone: {gone}")
-    lines = (f"  {json.dumps(group)}: {json.dumps(names[group])}" for group in names)
-    RELEASED.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
