@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections import Counter
+import sys
 from contextlib import ExitStack
 from typing import Any
 from unittest import mock
@@ -50,24 +50,29 @@ def intercepted(model: onnx.ModelProto, on_pass: Any, **on_rules: Any) -> object
         return optimized(model)
 
 
+def name_of(rule: Any) -> str:
+    """Its module, and its own name or that of its variable. Commuted forms share the name."""
+    function = rule._replacement_pattern._function
+    variables = (
+        name
+        for name, it in vars(sys.modules[function.__module__]).items()
+        if isinstance(it, type(rule)) and it._replacement_pattern is rule._replacement_pattern
+    )
+    module = function.__module__.rpartition(".")[2]
+    return f"{module.lstrip('_')}.{(rule.name or next(variables, function.__name__)).lstrip('_')}"
+
+
 def pass_names() -> list[str]:
-    """A rule is named by its module, and numbered where several would share a name."""
     if not NAMES:
-        uses: Counter[str] = Counter()
 
         def list_rules(rule_set: Any, *_: Any, **__: Any) -> int:
-            for rule in (it for it in rule_set.rules if it not in NAMES):
-                function = rule._replacement_pattern._function
-                module = function.__module__.rpartition(".")[2]
-                name = f"{module.lstrip('_')}.{(rule.name or function.__name__).lstrip('_')}"
-                uses[name] += 1
-                NAMES[rule] = name if uses[name] == 1 else f"{name}_{uses[name]}"
+            NAMES.update((rule, name_of(rule)) for rule in rule_set.rules)
             return 1  # Some sets run only after another has fired.
 
         text = '<ir_version: 8, opset_import: ["": 18]> g (bool x) => (bool y) { y = Not(x) }'
         trivial = onnx.parser.parse_model(text)
         intercepted(trivial, lambda name, _: NAMES.update({name: name}), apply_to_model=list_rules)
-    return list(NAMES.values())
+    return list(dict.fromkeys(NAMES.values()))
 
 
 def run_passes(model: onnx.ModelProto, passes: list[str], fired: Any = None) -> object:

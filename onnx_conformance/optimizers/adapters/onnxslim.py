@@ -20,7 +20,14 @@ def fusions() -> list[str]:
 
 
 def pass_names() -> list[str]:
-    return [*steps(), *fusions(), "shape_inference"] if steps() else []
+    folding = [name for name in steps() if name == "constant_folding"]
+    in_order = [
+        "shape_inference",
+        *folding,
+        *fusions(),
+        *(it for it in steps() if it not in folding),
+    ]
+    return in_order if steps() else []
 
 
 def run_passes(model: onnx.ModelProto, passes: list[str]) -> object:
