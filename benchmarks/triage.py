@@ -1,15 +1,20 @@
 """How short and how true the list of findings is, on the default suite's cases.
 
-It is held against the model-labelled causes in benchmarks/causes/.
+A known optimizer is held against the model-labelled causes in benchmarks/causes/. `planted` is
+the open half of benchmarks/planted as one optimizer, in which each pass is one cause.
 """
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from time import perf_counter
 
-from benchmarks.standing.causes import read_labels
+from onnx import ModelProto
+
+from benchmarks.planted import passes_of
+from benchmarks.standing.causes import every_label
 from onnx_conformance import registry
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import all_cases_of
@@ -20,23 +25,42 @@ from onnx_conformance.reproducer import reproducer_files
 from onnx_conformance.results import Result, read_results, write_results
 from onnx_conformance.results.findings import findings_of
 from onnx_conformance.results.judgement import attempt
-from onnx_conformance.results.wording import ALWAYS_ON
 from onnx_conformance.triage import Triage
+
+_PLANTED = {it.name: it for it in passes_of("open_half")}
+Labels = Mapping[tuple[str, str], set[str]]
+
+
+class Planted:
+    def __init__(self, lists_passes: bool) -> None:
+        self.passes = list(_PLANTED) if lists_passes else []
+
+    def __call__(self, model: ModelProto, passes: Sequence[str] | None = None) -> ModelProto:
+        for name in _PLANTED if passes is None else passes:
+            model = _PLANTED[name].faulty(model)
+        return model
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--optimizer", default="onnxslim")
-    parser.add_argument("--faulty-in", metavar="RESULTS", help="only the cases faulty there")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="only each Nth case")
-    parser.add_argument("--results", metavar="FILE", help="keep the faulty rows")
+    add = parser.add_argument
+    add("--optimizer", default="onnxslim", help="a known one, planted or planted-without-passes")
+    add("--faulty-in", metavar="RESULTS", help="only the cases faulty there")
+    add("--every", type=int, default=1, metavar="N", help="only each Nth case, and the labelled")
+    add("--results", metavar="FILE", help="keep the faulty rows")
     arguments = parser.parse_args()
 
+    spec, cases = arguments.optimizer, list(_cases(arguments.faulty_in))
+    if is_planted := spec.startswith("planted"):
+        labels = _planted_labels(cases)
+        cases = [it for it in cases if (it[0], it[1].name) in labels]
+    else:
+        labels = _model_labels(spec)
     rows, optimizing, triaging = [], 0.0, 0.0
-    with open_optimizer(arguments.optimizer) as optimizer:
+    with open_optimizer(Planted(spec == "planted") if is_planted else spec) as optimizer:
         triage = Triage()
-        for number, (transform, case) in enumerate(_cases(arguments.faulty_in)):
-            if number % arguments.every:
+        for number, (transform, case) in enumerate(cases):
+            if number % arguments.every and (is_planted or (transform, case.name) not in labels):
                 continue
             started = perf_counter()
             tried = attempt(optimizer, transform, case)
@@ -49,7 +73,7 @@ def main() -> None:
                 triaging += perf_counter() - started
     if arguments.results:
         write_results(arguments.results, optimizer.spec, optimizer.version, rows)
-    print(*_scores(arguments.optimizer, rows), sep="\n")
+    print(*_scores(labels, rows), sep="\n")
     print(f"triage and reproducers / the optimizer: {triaging:.0f} / {optimizing:.0f} s")
 
 
@@ -61,20 +85,36 @@ def _cases(faulty_in: str | None) -> Iterator[tuple[str, Case]]:
                 yield name, case
 
 
-def _scores(optimizer: str, rows: Sequence[Result]) -> Iterator[str]:
-    findings = findings_of(rows)
-    yield f"{len(rows)} faulty cases, {len(findings)} findings"
-    listed = sum(row.guilty_pass not in (None, ALWAYS_ON) for row in rows)
-    always_on = sum(row.guilty_pass == ALWAYS_ON for row in rows)
-    yield f"{listed} lie in listed passes, and {always_on} show with all of those off"
-
-    causes = {row.key: row.cause for row in rows}
+def _model_labels(spec: str) -> Labels:
     labels = defaultdict(set)
-    for label in read_labels():
-        if label.optimizer == optimizer and (cause := causes.get((label.transform, label.case))):
-            labels[cause].add(label.cause)
-    merged = {cause: names for cause, names in labels.items() if len(names) > 1}
-    yield f"{sum(map(len, labels.values()))} labelled causes lie in {len(labels)} findings"
+    for label in every_label():
+        if label.optimizer == spec:
+            labels[label.transform, label.case].add(label.cause)
+    return labels
+
+
+def _planted_labels(cases: Iterable[tuple[str, Case]]) -> Labels:
+    """The cases on which just one pass does other than its sound twin."""
+    labels = {}
+    for transform, case in cases:
+        model = case.model()
+        with suppress(Exception):  # A pass that raises leaves the case without a label.
+            names = {name for name, it in _PLANTED.items() if it.faulty(model) != it.sound(model)}
+            if len(names) == 1:
+                labels[transform, case.name] = names
+    return labels
+
+
+def _scores(labels: Labels, rows: Sequence[Result]) -> Iterator[str]:
+    findings = findings_of(rows)
+    held = {
+        it.cause: {name for row in it.rows for name in labels.get(row.key, ())} for it in findings
+    }
+    causes = len(set().union(*held.values()))
+    yield f"{len(rows)} faulty cases, {len(findings)} findings, {causes} labelled causes"
+    yield f"{len(findings) / max(causes, 1):.2f} findings for a labelled cause"
+    merged = {cause: names for cause, names in held.items() if len(names) > 1}
+    yield f"{len(merged)} findings hold more than one"
     for cause, names in merged.items():
         yield f"merged in `{cause}`: {'; '.join(sorted(names))}"
 

@@ -4,19 +4,25 @@ import argparse
 import os
 import re
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
 from onnx_conformance.files.project import project_defaults
+from onnx_conformance.gate import Baseline, locked
 from onnx_conformance.hunting.collector import Collector
-from onnx_conformance.hunting.crew import hunt
-from onnx_conformance.hunting.plan import Catch, Greeting, Hunt, TaskReport
+from onnx_conformance.hunting.plan import Hunt, Message, NewFinding, OptimizerFacts, TaskReport
 from onnx_conformance.hunting.recipes import check_recipe
+from onnx_conformance.hunting.workers import hunt
 from onnx_conformance.optimizers import REFERENCE
 from onnx_conformance.oracle.rules import Rules, add_rule_flags
 from onnx_conformance.reproducer import check_outputs
+from onnx_conformance.results import Result, read_results
+from onnx_conformance.results.findings import counted
+from onnx_conformance.results.stored import kind_of
 from onnx_conformance.results.target import Target, add_target_flags
 from onnx_conformance.results.terminal import progress_line
 
@@ -34,6 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same graphs")
     add("--replay", metavar="RECIPE", help="try only the graph that a finding's `again:` names")
     add("--models", type=_path, metavar="DIR", help="pieces of these models join the seeds")
+    globs: dict[str, Any] = {"action": "append", "default": [], "metavar": "GLOB"}
+    add("--transform", **globs, help="start from these transforms or seed families; repeatable")
+    add("--pass", **globs, dest="passes", help="aim at these passes of the optimizer; repeatable")
+    add("--baseline", type=_path, metavar="FILE", help="fail only on a cause that this file lacks")
+    add("--update-baseline", action="store_true", help="add the causes found to the baseline")
     add("-n", "--numprocesses", metavar="WORKERS", help="a number, or auto")
     add("--tx", action="append", default=[], metavar="SPEC", help="an xdist worker; repeatable")
     add("--results", type=_path, metavar="FILE", help="write the findings as JSON")
@@ -47,17 +58,21 @@ def _path(text: str) -> Path:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    plan, workers = _plan(arguments), _workers(arguments)
+    plan, workers, known = _plan(arguments), _workers(arguments), _known_causes(arguments)
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with closing(hunt(plan, workers)) as messages:
-            greeting = next(messages)
-            assert isinstance(greeting, Greeting)
-            collector = Collector(greeting, arguments.results, arguments.artifacts)
+            optimizer = next(messages)
+            assert isinstance(optimizer, OptimizerFacts)
+            if plan.passes:  # It watches no others.
+                optimizer = replace(optimizer, passes=plan.aimed_at(optimizer).passes)
+            collector = Collector(optimizer, arguments.results, arguments.artifacts, known)
             is_whole = _collect(messages, collector)
     finally:
         signal.signal(signal.SIGTERM, handler)
-    if collector.rows:
+    if arguments.update_baseline:
+        _record(collector.new_rows, arguments.baseline, optimizer.spec, plan.target.opset)
+    elif collector.new_rows:
         return 1
     if not is_whole:
         return INTERRUPTED_EXIT
@@ -66,14 +81,39 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _collect(messages: Iterator[Greeting | Catch | TaskReport], collector: Collector) -> bool:
+def _known_causes(arguments: argparse.Namespace) -> set[str | None]:
+    path: Path | None = arguments.baseline
+    if path is None and arguments.update_baseline:
+        raise UsageError("--update-baseline needs --baseline=FILE")
+    if path is None or (arguments.update_baseline and not path.exists()):
+        return set()
+    is_results = not arguments.update_baseline and kind_of(path) == "results"
+    rows = read_results(path).results if is_results else Baseline.read(path)
+    causes = {row.cause for row in rows if row.is_fault}
+    if None in causes:
+        print(
+            f"warning: {path} has faults without a cause, which count as new here;"
+            " `test --update-baseline` records their causes"
+        )
+    return causes
+
+
+def _record(rows: Sequence[Result], path: Path, spec: str, opset: int | None) -> None:
+    """A cause stays in the baseline though this hunt did not meet it: the next one may."""
+    with locked(path):
+        old = Baseline.read(path) if path.exists() else Baseline((), spec, opset)
+        old.updated(rows).write(path)
+    print(f"baseline: recorded {counted(len(rows), 'new cause')} in {path}")
+
+
+def _collect(messages: Iterator[Message], collector: Collector) -> bool:
     """Whether the hunt ran to its end. However it ends, its findings are written and shown."""
     is_whole = False
     try:
         collector.write(incomplete=True)
         with progress_line() as show:
             for message in messages:
-                if isinstance(message, Catch):
+                if isinstance(message, NewFinding):
                     collector.keep(message)
                 elif isinstance(message, TaskReport):
                     collector.count(message)
@@ -96,7 +136,8 @@ def _plan(arguments: argparse.Namespace) -> Hunt:
             raise UsageError(f"{flag} must be more than 0, not {amount:g}")
     if arguments.replay is not None:
         check_recipe(arguments.replay, has_models=arguments.models is not None)
-    check_outputs(arguments.artifacts, arguments.results)
+    recorded = arguments.baseline if arguments.update_baseline else None
+    check_outputs(arguments.artifacts, arguments.results, recorded)
     given = project_defaults() | {k: v for k, v in vars(arguments).items() if v is not None}
     return Hunt(
         given.get("optimizer", REFERENCE),
@@ -110,6 +151,8 @@ def _plan(arguments: argparse.Namespace) -> Hunt:
         arguments.models and str(arguments.models),
         Target.from_flags(arguments),
         Rules.from_flags(arguments),
+        arguments.transform,
+        arguments.passes,
     )
 
 

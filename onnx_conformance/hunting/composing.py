@@ -1,7 +1,6 @@
 """Chains the transforms' patterns and other operators into one valid graph."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from random import Random
 
@@ -10,7 +9,7 @@ from numpy.typing import DTypeLike
 from onnx import ModelProto
 
 from onnx_conformance import registry
-from onnx_conformance.cases import FLOATS, Case, Pattern, Rejected, Sketch, Value
+from onnx_conformance.cases import FLOATS, Case, Pattern, Sketch, Value
 from onnx_conformance.cases.catalogue import pattern_of
 from onnx_conformance.cases.context import contexts
 
@@ -71,19 +70,15 @@ class _Composition(Sketch):
             self.op(self.pick(_BINARY), x, self.pick([it for it in floats if it.shape == x.shape]))
 
 
-def compose(seed: str) -> ModelProto:
-    """Some are put in a context or two."""
-    random = Random(seed)
-    while True:
-        with suppress(Rejected):
-            case = Case("composed", _draw(random))
-            for context in random.choices(contexts(), k=random.choice((0, 0, 1, 1, 2))):
-                case = context.wrap(case) or case
-            return case.model()
+def compose(transform: str, random: Random) -> ModelProto:
+    """It starts with this transform's pattern. Some are put in a context or two."""
+    case = Case("composed", _draw(pattern_of(transform), random))
+    for context in random.choices(contexts(), k=random.choice((0, 0, 1, 1, 2))):
+        case = context.wrap(case) or case
+    return case.model()
 
 
-def _draw(random: Random) -> ModelProto:
-    first = random.choice(_patterns())
+def _draw(first: Pattern, random: Random) -> ModelProto:
     sketch = _Composition(random.randrange, random.choice(first.opsets))
     patterns = [pattern for pattern in _patterns() if sketch.opset in pattern.opsets]
     first.draw_into(sketch)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from onnx_conformance.hunting.plan import Parent, Sighting
+from onnx_conformance.hunting.plan import Parent, SeenRewrite
 
 _MOST_REWRITES = 2000
 _MOST_GRAPHS_OF_A_REWRITE = 16
@@ -40,20 +40,20 @@ class Corpus:
         self.rewrites: dict[tuple[str, ...], Rewrite] = {}
         self._rewrites_of_passes: Counter[frozenset[str]] = Counter()
 
-    def offer(self, recipe: str, sighting: Sighting) -> None:
+    def offer(self, recipe: str, seen: SeenRewrite) -> None:
         """Keep the graph if its rewrite is new, or has met something new."""
         if recipe.count(".") >= _MOST_STEPS:
             return
-        if sighting.operators not in self.rewrites:
-            self.rewrites[sighting.operators] = Rewrite(self._bulk_of(sighting.operators))
-        rewrite = self.rewrites[sighting.operators]
+        if seen.operators not in self.rewrites:
+            self.rewrites[seen.operators] = Rewrite(self._bulk_of(seen.operators))
+        rewrite = self.rewrites[seen.operators]
         is_full = len(rewrite.features) >= _MOST_FEATURES_OF_A_REWRITE
-        if is_full or sighting.features <= rewrite.features:
+        if is_full or seen.features <= rewrite.features:
             return
-        rewrite.features |= sighting.features
+        rewrite.features |= seen.features
         if len(rewrite.graphs) == _MOST_GRAPHS_OF_A_REWRITE:
             rewrite.graphs.remove(max(rewrite.graphs, key=lambda it: it.tasks))
-        rewrite.graphs.append(Kept(Parent(recipe, sighting.operators, sighting.nodes)))
+        rewrite.graphs.append(Kept(Parent(recipe, seen.operators, seen.nodes)))
         if len(self.rewrites) > _MOST_REWRITES:
             del self.rewrites[max(self.rewrites, key=len)]
 
@@ -61,9 +61,9 @@ class Corpus:
         rewrite.passes = passes
         self._rewrites_of_passes[passes] += bool(passes)
 
-    def most_promising(self) -> Rewrite | None:
+    def most_promising(self, most_running: int = _MOST_RUNNING_TASKS) -> Rewrite | None:
         """It waits for the news from its last tasks, and so does not stay at one graph."""
-        ready = (it for it in self.rewrites.values() if it.running < _MOST_RUNNING_TASKS)
+        ready = (it for it in self.rewrites.values() if it.running < most_running)
         return min(ready, key=self.staleness, default=None)
 
     def staleness(self, rewrite: Rewrite) -> int:

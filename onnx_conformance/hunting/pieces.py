@@ -1,16 +1,18 @@
-"""Small connected pieces of the user's models, as seeds."""
+"""Small connected pieces of whole models, as seeds."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from random import Random
 
-from onnx import ModelProto, numpy_helper
+from onnx import ModelProto
 
-from onnx_conformance.cases import Case
+from onnx_conformance.cases import Case, Rejected
 from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.external import all_tensors, is_external, stored_size, tensor_array
+from onnx_conformance.files.external import embed_all, stored_size
+from onnx_conformance.protos.walk import operators
 from onnx_conformance.triage.changes import passes_checker
 from onnx_conformance.triage.cutting import Cutter
 
@@ -39,20 +41,25 @@ def pieces_of(folder: Path, random: Random) -> list[Case]:
     return pieces
 
 
+def random_piece(cutter: Cutter, random: Random) -> ModelProto:
+    """Raises `Rejected` for one that is too large, or not valid by itself."""
+    nodes = {random.choice(cutter.operators)}
+    for _ in range(random.randrange(1, _MOST_NODES)):
+        nodes.add(random.choice(sorted(cutter.with_neighbours(nodes) - nodes or nodes)))
+    piece = cutter.part(nodes)
+    if stored_size(piece) > _LARGEST_PIECE or not piece.graph.output:
+        raise Rejected("the piece is too large, or gives nothing")
+    embed_all(piece)
+    if not passes_checker(piece):
+        raise Rejected("the piece is not valid by itself")
+    return piece
+
+
 def _pieces(model: ModelProto, random: Random) -> Iterator[ModelProto]:
     """Layers repeat, so there is one piece for each list of operators."""
     cutter, seen = Cutter(model), set()
-    starts = cutter.operators * _TRIES_FOR_A_NODE
-    for start in random.sample(starts, min(len(starts), _MOST_PIECES)):
-        nodes = {start}
-        for _ in range(random.randrange(1, _MOST_NODES)):
-            nodes.add(random.choice(sorted(cutter.with_neighbours(nodes) - nodes or nodes)))
-        operators = tuple(model.graph.node[index].op_type for index in sorted(nodes))
-        if operators not in seen:
-            seen.add(operators)
-            piece = cutter.part(nodes)
-            if stored_size(piece) <= _LARGEST_PIECE and piece.graph.output:
-                for tensor in filter(is_external, all_tensors(piece)):
-                    tensor.CopyFrom(numpy_helper.from_array(tensor_array(tensor), tensor.name))
-                if passes_checker(piece):
-                    yield piece
+    for _ in range(min(len(cutter.operators) * _TRIES_FOR_A_NODE, _MOST_PIECES)):
+        with suppress(Rejected):
+            if (names := tuple(operators(piece := random_piece(cutter, random)))) not in seen:
+                seen.add(names)
+                yield piece

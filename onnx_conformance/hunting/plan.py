@@ -1,17 +1,29 @@
 """What a hunt was asked to do, and the messages between its scheduler and its workers."""
 
+import glob
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import Any, Self
 
+from onnx import ModelProto
+
+from onnx_conformance import registry
+from onnx_conformance.cases import Case
+from onnx_conformance.errors import UsageError
 from onnx_conformance.files.relative import with_relative_paths
+from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.registry.seeds import seed_families
 from onnx_conformance.results.judgement import HUNT
-from onnx_conformance.results.target import Target
+from onnx_conformance.results.target import NotSelected, Target
 
 UNCHANGED = "unchanged"
 """In the place of a verdict, for a graph that the optimizer left alone. It is never run."""
+NOT_FIRED = "not fired"
+"""Likewise for a graph that none of the passes aimed at changes."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,29 @@ class Hunt:
     models: str | None = None
     target: Target = field(default_factory=Target)
     rules: Rules = field(default_factory=Rules)
+    transforms: Sequence[str] = ()
+    """Globs of the transforms and seed families from which the seeds come."""
+    passes: Sequence[str] = ()
+    """The passes aimed at: globs as the user gave them, until `aimed_at` has named them."""
+
+    def groups(self) -> list[str]:
+        names = [*registry.transform_names(), *seed_families()]
+        return _matching("transform", self.transforms, names) if self.transforms else names
+
+    def aimed_at(self, optimizer: "OptimizerFacts") -> "Hunt":
+        if self.passes and not optimizer.passes:
+            raise UsageError(
+                f"--pass needs an optimizer that lists its passes, unlike {optimizer.spec}"
+            )
+        return replace(self, passes=_matching("pass", self.passes, optimizer.passes))
+
+    def admits(self, model: ModelProto) -> bool:
+        """Whether it holds the operators of `--op`."""
+        try:
+            Target(ops=self.target.ops).fit(Case(HUNT, model), self.rules)
+        except NotSelected:
+            return False
+        return True
 
     def command_for(self, recipe: str) -> str:
         options = {
@@ -38,12 +73,26 @@ class Hunt:
             "replay": recipe,
         }
         flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
+        flags += [f"--transform={it}" for it in self.transforms]
+        flags += [f"--pass={glob.escape(it)}" for it in self.passes]
         flags += [*self.target.flags(), *self.rules.flags()]
         return shlex.join(["onnx-conformance", HUNT, *map(with_relative_paths, flags)])
 
 
+def _matching(flag: str, globs: Sequence[str], names: Sequence[str]) -> list[str]:
+    """In their order. A rule such as `no_op.add_0_rule` also goes without its module's name."""
+    spellings = {it for name in names for it in (name, name.rpartition(".")[2])}
+    found = set()
+    for text in globs:
+        if not (matches := [it for it in spellings if it == text or fnmatchcase(it, text)]):
+            near = "".join(f"; did you mean {it}?" for it in get_close_matches(text, spellings, 1))
+            raise UsageError(f"--{flag}={text} matches no {flag}{near}")
+        found.update(matches)
+    return [name for name in names if {name, name.rpartition(".")[2]} & found]
+
+
 @dataclass(frozen=True)
-class Sighting:
+class SeenRewrite:
     """A rewrite that the optimizer made in one part of a graph."""
 
     operators: tuple[str, ...]
@@ -69,6 +118,8 @@ class Task:
     """With a parent, each goes on from the parent's."""
     parent: Parent | None = None
     asks_for_passes: bool = False
+    watched: Sequence[str] = ()
+    """The passes of which each graph's outcome says whether they fired."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +130,8 @@ class Outcome:
     verdict: str | None = None
     left_out: str | None = None
     cause: str | None = None
-    sightings: Sequence[Sighting] = ()
+    rewrites: Sequence[SeenRewrite] = ()
+    fired: Sequence[str] = ()
     parts: Sequence[set[int]] = ()
     """The independent parts of a graph that was not `equal`, since one hides the others."""
 
@@ -94,7 +146,7 @@ class TaskReport:
 
 
 @dataclass(frozen=True)
-class Catch:
+class NewFinding:
     """The first fault of a cause that a worker has met."""
 
     order: tuple[int, int]
@@ -103,10 +155,18 @@ class Catch:
 
 
 @dataclass(frozen=True)
-class Greeting:
+class OptimizerFacts:
     """What a worker has learnt of the optimizer by starting it."""
 
     spec: str
     version: str
     label: str
     passes: Sequence[str]
+
+    @classmethod
+    def of(cls, optimizer: Optimizer) -> Self:
+        return cls(optimizer.spec, optimizer.version, optimizer.label, optimizer.passes())
+
+
+Message = OptimizerFacts | NewFinding | TaskReport
+"""What a worker sends."""

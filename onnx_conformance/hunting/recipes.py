@@ -45,7 +45,7 @@ def check_recipe(recipe: str, has_models: bool) -> None:
 class Builder:
     def __init__(self, plan: Hunt) -> None:
         self._plan = plan
-        self._seeds = Seeds(plan.seed, plan.models)
+        self._seeds = Seeds(plan)
         self.build = lru_cache(_GRAPHS_KEPT)(self._build)
         """Raises `Rejected`. The model is shared, and is not to be changed."""
 

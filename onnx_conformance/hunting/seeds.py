@@ -1,13 +1,16 @@
-"""The graphs from which a hunt starts. Each depends only on the seed, its source and a number."""
+"""The graphs from which a hunt starts. Each depends only on the plan, its source and a number."""
 
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from random import Random
+from typing import TypeVar
 
 from onnx import ModelProto
 
-from onnx_conformance import registry
 from onnx_conformance.cases import Case, Rejected
 from onnx_conformance.cases.catalogue import (
     TEST_CASE_PREFIX,
@@ -17,50 +20,129 @@ from onnx_conformance.cases.catalogue import (
     seed_families,
 )
 from onnx_conformance.cases.mutations import mutate
+from onnx_conformance.errors import UsageError
 from onnx_conformance.hunting.composing import compose
-from onnx_conformance.hunting.pieces import pieces_of
+from onnx_conformance.hunting.pieces import pieces_of, random_piece
+from onnx_conformance.hunting.plan import Hunt
+from onnx_conformance.triage.cutting import Cutter
 
-COMPOSED, PATTERN, OPERATORS, FAMILY, NAMED, USER_PIECE = SOURCES = "cpofnu"
-_OPERATORS_FAMILY = "operators"
+COMPOSED, PATTERN, OPERATORS, FAMILY, NAMED, IN_TURN, EXPORT_PIECE, USER_PIECE = SOURCES = (
+    "cpofnteu"
+)
+_OPERATORS_FAMILY, _EXPORTS_FAMILY = "operators", "exports"
+_T = TypeVar("_T")
+_TRIES = 8
+_STEM = 3  # Letters, so that `Fusion` meets `fuse`.
+_TURNS_FOR_A_LIKE_NAME = 200
 
 
 class Seeds:
-    def __init__(self, seed: int, models: str | None) -> None:
-        self._seed = seed
-        self._pieces = [] if models is None else pieces_of(Path(models), Random(seed))
+    def __init__(self, plan: Hunt) -> None:
+        self._plan = plan
+        self._groups = plan.groups()
+        self._families = [it for it in self._groups if it in seed_families()]
+        self._transforms = [it for it in self._groups if it not in self._families]
+        self._lists = {
+            NAMED: _Selected(self._operators_first(), plan.admits),
+            IN_TURN: _Selected(self._in_turn(), plan.admits),
+        }
+        if plan.models is not None:
+            pieces = pieces_of(Path(plan.models), Random(plan.seed))
+            self._lists[USER_PIECE] = _Selected(pieces, plan.admits)
 
     def graph(self, source: str, number: int) -> ModelProto:
-        name = f"{self._seed}/{number}"
+        """A source with nothing that the plan admits gives way to the named cases."""
+        random = Random(f"{self._plan.seed}/{number}/{source}")
+        for _ in range(0 if source in self._lists else _TRIES):
+            with suppress(Rejected):
+                if self._plan.admits(model := self._draw(source, random)):
+                    return model
+        for name in (source, NAMED, USER_PIECE):
+            if name in self._lists and (found := self._lists[name].at(number)):
+                lap, case = found
+                return (mutate(case.model(), random) if lap else None) or case.model()
+        if self._groups == [_EXPORTS_FAMILY]:
+            return self._draw(EXPORT_PIECE, random)
+        raise UsageError(
+            f"no selected case holds all of {', '.join(sorted(self._plan.target.ops))}"
+        )
+
+    def _draw(self, source: str, random: Random) -> ModelProto:
         if source == COMPOSED:
-            return compose(name)
-        random = Random(f"{name}/{source}")
+            return compose(_one_of(self._transforms, random), random)
         if source == PATTERN:
-            return _pattern(random)
-        if source == OPERATORS:
-            return draw_seed(_OPERATORS_FAMILY, random)
-        if source == FAMILY:
-            others = [it for it in seed_families() if it != _OPERATORS_FAMILY]
-            return draw_seed(random.choice(others), random)
-        cases = self._named_cases if source == NAMED else self._pieces
-        lap, place = divmod(number, len(cases))
-        model = cases[place].model()
-        return (mutate(model, random) if lap else None) or model
+            return pattern_of(_one_of(self._transforms, random)).sample(random.randrange).model()
+        if source == EXPORT_PIECE:
+            return random_piece(_one_of(self._exports, random), random)
+        small = (it for it in self._families if it != _EXPORTS_FAMILY)
+        families = [it for it in small if (it == _OPERATORS_FAMILY) == (source == OPERATORS)]
+        return draw_seed(_one_of(families, random), random)
 
     @cached_property
-    def _named_cases(self) -> list[Case]:
-        """Every operator first. The TestCases' images would make them slow to judge."""
-        cases = [
-            (name, case)
-            for name in (*registry.transform_names(), *seed_families())
-            for case in cases_of(name)
-            if not case.name.startswith(TEST_CASE_PREFIX)
-        ]
-        Random(self._seed).shuffle(cases)
-        return [case for _, case in sorted(cases, key=lambda it: it[0] != _OPERATORS_FAMILY)]
+    def _exports(self) -> list[Cutter]:
+        cases = cases_of(_EXPORTS_FAMILY) if _EXPORTS_FAMILY in self._families else ()
+        return [Cutter(case.model()) for case in cases]
+
+    def _cases_of(self, group: str) -> list[Case]:
+        """Those that expect a rewrite come first. Whole models would be slow to judge."""
+        if group == _EXPORTS_FAMILY:
+            return []
+        cases = [it for it in cases_of(group) if not it.name.startswith(TEST_CASE_PREFIX)]
+        plainest = next((it for it in cases if it.expect), None)
+        Random(f"{self._plan.seed}/{group}").shuffle(cases)
+        cases.sort(key=lambda it: (it is not plainest, it.expect is None))
+        return cases
+
+    def _operators_first(self) -> Iterator[Case]:
+        for is_first in (True, False):
+            groups = (it for it in self._groups if (it == _OPERATORS_FAMILY) == is_first)
+            cases = [case for group in groups for case in self._cases_of(group)]
+            yield from Random(self._plan.seed).sample(cases, len(cases))
+
+    def _in_turn(self) -> Iterator[Case]:
+        """One of each transform and family in turn, which soon fires most passes of an optimizer.
+
+        Cases that are named like the passes aimed at get more turns.
+        """
+        aims, random = list(map(_stems, self._plan.passes)), Random(self._plan.seed)
+        turns = []
+        for group in self._groups:
+            weighted = [(_weight(aims, group, case.name), case) for case in self._cases_of(group)]
+            weighted.sort(key=lambda it: -it[0])
+            turns += [
+                (n / weight, random.random(), it) for n, (weight, it) in enumerate(weighted, 1)
+            ]
+        yield from (case for *_, case in sorted(turns, key=lambda it: it[:2]))
 
 
-def _pattern(random: Random) -> ModelProto:
-    pattern = pattern_of(random.choice(registry.transform_names()))
-    while True:
-        with suppress(Rejected):
-            return pattern.sample(random.randrange).model()
+class _Selected:
+    """The cases that a test admits. No more models are built for it than are asked for."""
+
+    def __init__(self, cases: Iterable[Case], admits: Callable[[ModelProto], bool]) -> None:
+        self._unread = (case for case in cases if admits(case.model()))
+        self._read: list[Case] = []
+
+    def at(self, number: int) -> tuple[int, Case] | None:
+        """Past the last case it starts again, and says how often it has."""
+        self._read += islice(self._unread, max(number + 1 - len(self._read), 0))
+        if not self._read:
+            return None
+        lap, place = divmod(number, len(self._read))
+        return lap, self._read[place]
+
+
+def _one_of(choices: Sequence[_T], random: Random) -> _T:
+    if not choices:
+        raise Rejected("the plan selects none")
+    return random.choice(choices)
+
+
+def _stems(name: str) -> set[str]:
+    return {word[:_STEM].lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+
+
+def _weight(aims: Sequence[set[str]], group: str, case: str) -> float:
+    """By the largest share of a pass's words that the case's name has."""
+    words = _stems(f"{group} {case}")
+    likeness = max((len(it & words) / len(it) for it in aims if it), default=0)
+    return 1 + _TURNS_FOR_A_LIKE_NAME * likeness**6  # Two words of three get a tenth of them.

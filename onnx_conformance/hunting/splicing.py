@@ -1,6 +1,7 @@
 """Feeds an output of one graph into an input of another."""
 
 from copy import deepcopy
+from functools import partial
 from itertools import product
 from math import prod
 from random import Random
@@ -12,7 +13,7 @@ from onnx_conformance.cases import Rejected
 from onnx_conformance.cases.opsets import convert
 from onnx_conformance.protos.declarations import dimensions, fed_inputs
 from onnx_conformance.protos.editing import remove_named
-from onnx_conformance.protos.names import rename_tensors, tensor_names
+from onnx_conformance.protos.names import Names, rename_tensors, tensor_names
 from onnx_conformance.protos.walk import all_nodes, opset_of
 from onnx_conformance.triage.changes import passes_checker
 from onnx_conformance.triage.reductions import retyped
@@ -29,7 +30,8 @@ def splice(first: ModelProto, second: ModelProto, random: Random) -> ModelProto 
         return None
     joints = list(product(first.graph.output, fed_inputs(second.graph)))
     joints = random.sample(joints, min(len(joints), _JOINTS_TRIED))
-    for link in (_direct, _bridge):
+    names = Names(tensor_names(first.graph) | tensor_names(second.graph))
+    for link in (_direct, partial(_bridge, names=names)):
         for result, fed in joints:
             if (between := link(result, fed)) is not None:
                 model = _joined(first, between, second, result.name, fed.name)
@@ -42,10 +44,12 @@ def _apart_from(first: ModelProto, second: ModelProto) -> ModelProto:
     """The second at the first's opset, and under names of its own."""
     opset = opset_of(first)
     second = deepcopy(second) if opset_of(second) == opset else convert(second, opset)
-    prefix = f"s{len(tensor_names(first.graph))}_"
-    rename_tensors(second.graph, {name: prefix + name for name in tensor_names(second.graph)})
+    own = sorted(tensor_names(second.graph))
+    names = Names([*tensor_names(first.graph), *own])
+    rename_tensors(second.graph, {name: names.fresh(name) for name in own})
+    node_names = Names(node.name for node in all_nodes(first.graph))
     for node in all_nodes(second.graph):
-        node.name = node.name and prefix + node.name
+        node.name = node.name and node_names.fresh(node.name)
     return second
 
 
@@ -54,19 +58,19 @@ def _direct(result: ValueInfoProto, fed: ValueInfoProto) -> GraphProto | None:
     return GraphProto() if is_alike else None
 
 
-def _bridge(result: ValueInfoProto, fed: ValueInfoProto) -> GraphProto | None:
+def _bridge(result: ValueInfoProto, fed: ValueInfoProto, names: Names) -> GraphProto | None:
     """Repeats or drops elements until they fill the input's shape."""
     given, taken = _static_shape(result), _static_shape(fed)
     if given is None or taken is None:
         return None
-    flat, places, picked = (f"{fed.name}_{it}" for it in ("flat", "places", "picked"))
+    shape, flat, places, picked = map(names.fresh, ("shape", "flat", "places", "picked"))
     constants = {
-        f"{flat}_shape": np.array([-1]),
+        shape: np.array([-1]),
         places: np.arange(prod(taken)).reshape(taken) % prod(given),
     }
     return GraphProto(
         node=[
-            helper.make_node("Reshape", [result.name, f"{flat}_shape"], [flat]),
+            helper.make_node("Reshape", [result.name, shape], [flat]),
             helper.make_node("Gather", [flat, places], [picked]),
             helper.make_node("Cast", [picked], [fed.name], to=fed.type.tensor_type.elem_type),
         ],

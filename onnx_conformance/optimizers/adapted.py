@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -73,18 +73,19 @@ class AdaptedOptimizer(Optimizer):
         disabled = () if passes is None else (it for it in self._passes if it not in passes)
         return OptimizedSession(self._adapter.session_level, tuple(disabled))
 
-    def fired(self, model: ModelProto) -> list[str] | None:
+    def fired(self, model: ModelProto, among: Container[str] | None = None) -> list[str] | None:
         try:
             watched = self._ask_about(model, "watch")
         except OptimizerFailed:
             watched = None
         if watched is None:
-            return super().fired(model)
+            return super().fired(model, among)
         certain, suspects = watched
         others = [name for name in self._passes if name not in suspects]
-        if suspects:
-            certain += passes_that_change(suspects, lambda it: self._outcome(model, [*it, *others]))
-        return [name for name in self._passes if name in certain]
+        certain += passes_that_change(
+            suspects, lambda it: self._outcome(model, [*it, *others]), among
+        )
+        return [it for it in self._passes if it in certain and (among is None or it in among)]
 
     def _ask_about(self, model: ModelProto, method: str, *arguments: object) -> Any:
         parts = worker.pack(model)

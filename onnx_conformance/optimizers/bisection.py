@@ -1,6 +1,6 @@
 """Bisection over an optimizer's passes: which of them fire, and which are at fault."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,11 +10,11 @@ from onnx import ModelProto
 _MOST_PASSES_AT_FAULT = 4
 
 
-class Trial(NamedTuple):
+class PassResult(NamedTuple):
     """What some passes made of a model."""
 
     symptom: str | None
-    """Alike for two trials that show the same fault, and None where the result is sound."""
+    """Alike for two runs that show the same fault, and None where the result is sound."""
     result: ModelProto | None
 
 
@@ -25,25 +25,27 @@ class Blame(NamedTuple):
     """On which these passes alone show it: the original, or what sound passes made of that."""
 
 
-Run = Callable[[ModelProto, Sequence[str]], Trial]
+Run = Callable[[ModelProto, Sequence[str]], PassResult]
 
 
 def passes_that_change(
-    passes: Sequence[str], outcome: Callable[[Sequence[str]], object]
+    passes: Sequence[str],
+    outcome: Callable[[Sequence[str]], object],
+    among: Container[str] | None = None,
 ) -> Iterator[str]:
     """In order. It bisects over prefixes, so that a pass which needs an earlier one counts too."""
     after_first = cache(lambda count: outcome(passes[:count]))
 
-    def between(start: int, stop: int) -> Iterator[str]:
-        if after_first(start) == after_first(stop):
+    def of(places: Sequence[int]) -> Iterator[str]:
+        if not places or after_first(places[0]) == after_first(places[-1] + 1):
             return
-        if (middle := (start + stop) // 2) == start:
-            yield passes[start]
+        if len(places) == 1:
+            yield passes[places[0]]
         else:
-            yield from between(start, middle)
-            yield from between(middle, stop)
+            yield from of(places[: len(places) // 2])
+            yield from of(places[len(places) // 2 :])
 
-    return between(0, len(passes))
+    return of([at for at, name in enumerate(passes) if among is None or name in among])
 
 
 def passes_at_fault(
@@ -56,14 +58,14 @@ def passes_at_fault(
         return None
     for name in reversed(needed if len(needed) > 1 else ()):
         others = [it for it in needed if it != name]
-        trial = under(*others)
-        if trial.symptom is None and trial.result is not None:
+        tried = under(*others)
+        if tried.symptom is None and tried.result is not None:
             # The others only lay the pattern bare.
-            if run(trial.result, [name]).symptom == symptom:
-                return Blame((name,), trial.result)
-        elif name == needed[-1] and trial.symptom not in (None, under().symptom):
+            if run(tried.result, [name]).symptom == symptom:
+                return Blame((name,), tried.result)
+        elif name == needed[-1] and tried.symptom not in (None, under().symptom):
             # The last only trips over what the others broke.
-            return passes_at_fault(model, others, trial.symptom, run)
+            return passes_at_fault(model, others, tried.symptom, run)
     return Blame(needed, model)
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Self
 
 from onnx import ModelProto
@@ -82,11 +82,11 @@ class Optimizer(ABC):
         """Where values come from a session on the original, and not from the model returned."""
         return None
 
-    def fired(self, model: ModelProto) -> list[str] | None:
-        """The passes that change this model. None where that cannot be told."""
+    def fired(self, model: ModelProto, among: Container[str] | None = None) -> list[str] | None:
+        """The passes that change this model, of all or of some. None where that cannot be told."""
         if not (passes := self.passes()):
             return None
-        return list(passes_that_change(passes, lambda chosen: self._outcome(model, chosen)))
+        return list(passes_that_change(passes, lambda chosen: self._outcome(model, chosen), among))
 
     def _outcome(self, model: ModelProto, passes: Sequence[str]) -> object:
         """Without the metadata, in which some optimizers record the passes that they skipped."""

@@ -1,7 +1,7 @@
 """The reference transforms, in this process, so that a debugger and coverage reach them."""
 
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -66,13 +66,13 @@ class ReferenceOptimizer(Optimizer):
     def for_case(self, transforms: Sequence[str] | None, options: Options) -> Optimizer:
         return replace(self, transforms=transforms, options=options)
 
-    def fired(self, model: ModelProto) -> list[str]:
+    def fired(self, model: ModelProto, among: Container[str] | None = None) -> list[str]:
         lines: list[str] = []
         with suppress(OptimizerFailed):
             replace(self, explain=lines.append)(model)
         told = (line.partition(": ") for line in lines)
         applied = {name for name, _, what in told if not what.startswith("refused")}
-        return [name for name in self.passes() if name in applied]
+        return [it for it in self.passes() if it in applied and (among is None or it in among)]
 
     def _left_out(self, passes: Sequence[str] | None) -> list[str]:
         return [] if passes is None else [name for name in self.passes() if name not in passes]

@@ -1,4 +1,4 @@
-"""From faulty cases to causes: the guilty pass, the smallest model, and the grouping."""
+"""From faulty cases to causes: the pass at fault, the smallest model, and the grouping."""
 
 from onnx_conformance.triage.diagnosis import Diagnosis, Triage
 

@@ -8,50 +8,88 @@ from functools import cache
 from onnx import ModelProto, NodeProto, defs
 
 from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.protos.walk import all_nodes, subgraphs
+from onnx_conformance.protos.declarations import listed_initializers
+from onnx_conformance.protos.index import GraphIndex
+from onnx_conformance.protos.walk import all_nodes, operator_counts, subgraphs
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.results.wording import ALWAYS_ON
 from onnx_conformance.triage.changes import changes
-from onnx_conformance.triage.cutting import Cutter
-from onnx_conformance.triage.symptoms import WRONG_OUTPUTS, kind_of, symptom
+from onnx_conformance.triage.symptoms import (
+    ABOUT_ANY_OPERATOR,
+    ABOUT_TYPES,
+    WRONG_OUTPUTS,
+    kind_of,
+    symptom,
+)
 
 # Shrinking puts these in the place of nodes whose operator does not matter.
 _STAND_INS = ("Identity", "Constant")
 _LONGEST_LISTED_FAMILY = 6
+_THE_LIKE = " or the like"
 
 
-def needs_its_model(fault: Judgement, guilty: str | None) -> bool:
+def needs_its_model(fault: Judgement, pass_name: str | None) -> bool:
     """Whether the pass and the message say too little, so that only shrinking gives the cause."""
-    is_unplaced = kind_of(fault) == "invalid" and not _is_pass(guilty)
-    return is_unplaced or _has_no_message(fault)
+    if _has_no_message(fault):
+        return True
+    is_general = kind_of(fault) == "invalid" or "RecursionError" in symptom(fault)
+    return is_general and (not _is_pass(pass_name) or rare_construct(fault.before) is not None)
 
 
-def cause_of(fault: Judgement, guilty: str | None) -> str:
+def cause_of(fault: Judgement, pass_name: str | None) -> str:
     """Where it `needs_its_model`, the fault is to be on the smallest."""
-    place = kind_of(fault) if guilty is None else f"{kind_of(fault)} in {guilty}"
+    place, said = _place(kind_of(fault), pass_name), symptom(fault)
     if fault.verdict == "timeout":
         return place
-    if not needs_its_model(fault, guilty):
-        return f"{place}: {symptom(fault)}"
-    operators = _listed(operators_left(fault.before, guilty, _nodes_at_fault(fault, guilty)))
+    if not needs_its_model(fault, pass_name):
+        return f"{place}: {said}"
+    left = _listed(operators_left(fault.before, pass_name, _nodes_at_fault(fault, pass_name)))
     if _has_no_message(fault):
-        return f"{place}: {operators}"
-    return f"{place}: {symptom(fault)}, on {operators}"
+        return f"{place}: {left}"
+    if construct := rare_construct(fault.before):
+        return f"{place}: {'a wrong type' if said in ABOUT_TYPES else said}, on {construct}"
+    if said in ABOUT_ANY_OPERATOR and fault.after is not None:
+        left = ", ".join(sorted(operator_counts(fault.before) - operator_counts(fault.after)))
+    return f"{place}: {said}, on {left}" if left else f"{place}: {said}"
 
 
-def _nodes_at_fault(fault: Judgement, guilty: str | None) -> set[int]:
+def _place(kind: str, pass_name: str | None) -> str:
+    if pass_name is None:
+        return kind
+    if pass_name == ALWAYS_ON:
+        return f"{kind} with every pass off"
+    # Rules named `module.rule` share their module's code, and so its mistakes. The operators or
+    # the traceback still tell two of those apart, which the checker's message does not.
+    if kind in ("values", "shape", "dtype", "crash"):
+        pass_name = re.sub(r"\.\w+(?= \+ |$)", "", pass_name)
+    return f"{kind} in {pass_name}"
+
+
+def rare_construct(model: ModelProto) -> str | None:
+    """Shrinking removes these where it can, so one that stays tells more than the operators do."""
+    if model.functions:
+        return "a function"
+    for node in all_nodes(model.graph):
+        if node.op_type == "Constant" and (form := node.attribute[0].name) != "value":
+            return f"a Constant's {form.removesuffix('s')}"
+    if any(any(subgraphs(node)) for node in model.graph.node):
+        return "a subgraph"
+    return "an input with an initializer" if listed_initializers(model.graph) else None
+
+
+def _nodes_at_fault(fault: Judgement, pass_name: str | None) -> set[int]:
     """Those that were changed, and what leads to them. The nodes behind only show the fault."""
     changed = [] if fault.after is None else changes(fault.before, fault.after)
     # A node that was only wired anew tells rewrites apart where no pass does.
-    indices = (
-        index for it in changed for index in (it.rewritten if _is_pass(guilty) else it.nodes)
-    )
-    nodes = fault.before.graph.node
-    return Cutter(fault.before).ancestors(name for index in indices for name in nodes[index].output)
+    own = {at for it in changed for at in (it.rewritten if _is_pass(pass_name) else it.nodes)}
+    index = GraphIndex(fault.before.graph)
+    earlier = index.ancestors(name for at in own for name in index.nodes[at].output)
+    # An elementwise node stays where the pattern needs a producer, and any would do.
+    return own | {at for at in earlier if not _family(index.nodes[at])[0].endswith(_THE_LIKE)}
 
 
 def operators_left(
-    model: ModelProto, guilty: str | None, only: Collection[int] = ()
+    model: ModelProto, pass_name: str | None, only: Collection[int] = ()
 ) -> Counter[str]:
     """Of some nodes or all, without what varies among the models that show one mistake."""
     functions = {function.name for function in model.functions}
@@ -71,9 +109,9 @@ def operators_left(
             return "a random operator"
         if any(subgraphs(node)):
             return "a subgraph"
-        family, attributes = _families().get(node.op_type, (node.op_type, 0))
+        family, attributes = _family(node)
         # With no pass to tell rewrites apart, Relu and Neg, or Flatten and Softmax, are not alike.
-        return family if attributes > 1 or _is_pass(guilty) else str(node.op_type)
+        return family if attributes > 1 or _is_pass(pass_name) else str(node.op_type)
 
     return Counter(label(node) for node in nodes if node.op_type != "Constant")
 
@@ -82,8 +120,8 @@ def _has_no_message(fault: Judgement) -> bool:
     return symptom(fault) == WRONG_OUTPUTS or "killed by" in fault.verdict.detail
 
 
-def _is_pass(guilty: str | None) -> bool:
-    return guilty not in (None, ALWAYS_ON)
+def _is_pass(pass_name: str | None) -> bool:
+    return pass_name not in (None, ALWAYS_ON)
 
 
 def _listed(operators: Counter[str]) -> str:
@@ -92,6 +130,10 @@ def _listed(operators: Counter[str]) -> str:
 
 def _call(node: NodeProto) -> tuple[str, ...]:
     return node.op_type, *node.input
+
+
+def _family(node: NodeProto) -> tuple[str, int]:
+    return _families().get(node.op_type, (node.op_type, 0))
 
 
 @cache
@@ -120,4 +162,4 @@ def _family_name(names: list[str]) -> str:
     if len(names) <= _LONGEST_LISTED_FAMILY:
         return "/".join(names)
     stem, *others = {re.split(r"(?<=[a-z])(?=[A-Z])", name)[0] for name in names}
-    return f"{names[0]} or the like" if others else f"{stem}*"
+    return names[0] + _THE_LIKE if others else f"{stem}*"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onnx import ModelProto, NodeProto, checker, shape_inference
 
-from onnx_conformance.protos.walk import names_read
+from onnx_conformance.protos.index import GraphIndex
 
 _Operation = tuple[str, str, tuple[bytes, ...]]
 
@@ -28,7 +28,7 @@ def changes(before: ModelProto, after: ModelProto) -> list[Change]:
     edited = {it.name for it in before.graph.initializer if stored.get(it.name, it) != it}
     functions = {it.name for it in before.functions if it not in after.functions}
 
-    changed, rewired = {}, set()
+    changed, rewired = [], set()
     for index, node in enumerate(before.graph.node):
         if node.op_type == "Constant":
             continue
@@ -36,12 +36,12 @@ def changes(before: ModelProto, after: ModelProto) -> list[Change]:
         twins = survivors[_operation(node)] if is_intact else []
         matches = [(it.input == node.input, it.output == node.output) for it in twins]
         if (True, True) not in matches:
-            changed[index] = node
+            changed.append(index)
             if any(map(any, matches)):
                 rewired.add(index)
     return [
         Change(tuple(sorted(region)), tuple(sorted(region - rewired or region)))
-        for region in connected(changed)
+        for region in connected(GraphIndex(before.graph), changed)
     ]
 
 
@@ -74,16 +74,16 @@ def _operation(node: NodeProto) -> _Operation:
     return node.domain, node.op_type, tuple(attributes)
 
 
-def connected(nodes: dict[int, NodeProto]) -> Iterator[set[int]]:
-    """Groups the nodes that share a tensor."""
-    tensors = {index: {*names_read(node), *node.output} - {""} for index, node in nodes.items()}
-    sharing = defaultdict(list)
-    for index, names in tensors.items():
-        for name in names:
-            sharing[name].append(index)
-    while tensors:
-        region, waiting = set(), [next(iter(tensors))]
+def connected(index: GraphIndex, nodes: Iterable[int]) -> Iterator[set[int]]:
+    """Groups those of the nodes that share a tensor."""
+    unvisited = dict.fromkeys(nodes)
+    while unvisited:
+        region, waiting, seen = set(), [next(iter(unvisited))], {""}
         while waiting:
-            region.add(index := waiting.pop())
-            waiting += [it for name in tensors.pop(index, ()) for it in sharing.pop(name, ())]
+            if (at := waiting.pop()) in unvisited:
+                del unvisited[at]
+                region.add(at)
+                for name in {*index.reads[at], *index.nodes[at].output} - seen:
+                    seen.add(name)
+                    waiting += [*index.readers[name], index.producers.get(name, at)]
         yield region

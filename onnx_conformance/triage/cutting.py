@@ -18,9 +18,10 @@ from onnx import (
 from onnx.reference import ReferenceEvaluator
 
 from onnx_conformance.cases.text import with_inferred_outputs
-from onnx_conformance.protos.declarations import dimensions
+from onnx_conformance.protos.declarations import dimensions, listed_initializers
+from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
-from onnx_conformance.protos.walk import names_read, subgraphs
+from onnx_conformance.protos.walk import subgraphs
 
 _LARGEST_COMPUTED_CONSTANT = 100_000
 
@@ -42,38 +43,34 @@ def inferred(model: ModelProto) -> ModelProto:
         return model
 
 
+def lists_its_weights(model: ModelProto) -> bool:
+    """Then a new initializer must be an input too, or the others would turn into defaults."""
+    is_old = model.ir_version < FIRST_IR_WITH_UNLISTED_INITIALIZERS
+    return is_old or 0 < len(listed_initializers(model.graph)) == len(model.graph.initializer)
+
+
 class Cutter:
     def __init__(self, model: ModelProto) -> None:
         self.model = model
-        self._nodes = list(model.graph.node)
-        self._reads = [names_read(node) for node in self._nodes]
-        self._producers = {name: at for at, node in enumerate(self._nodes) for name in node.output}
+        self.index = index = GraphIndex(model.graph)
         self._outputs = {value.name for value in model.graph.output}
-        self._used = self._outputs.union(*self._reads)
         self._computed: dict[str, TensorProto | None] = {}
-        self.operators = [at for at, node in enumerate(self._nodes) if node.op_type != "Constant"]
+        self.operators = [at for at, node in enumerate(index.nodes) if node.op_type != "Constant"]
         """The nodes that can be cut. A Constant goes with its readers."""
 
-    def ancestors(self, names: Iterable[str]) -> set[int]:
-        """The nodes on which these tensors depend."""
-        found: set[int] = set()
-        waiting = list(names)
-        while waiting:
-            index = self._producers.get(waiting.pop())
-            if index is not None and index not in found:
-                found.add(index)
-                waiting += self._reads[index]
-        return found
-
     def with_producers(self, nodes: Collection[int]) -> set[int]:
-        read = (name for index in nodes for name in self._reads[index])
-        producers = {self._producers[name] for name in read if name in self._producers}
-        return producers.intersection(self.operators).union(nodes)
+        producers = (self.index.producers.get(name) for name in self._read_by(nodes))
+        return set(self.operators).intersection(producers).union(nodes)
 
     def with_neighbours(self, nodes: Collection[int]) -> set[int]:
-        written = {name for index in nodes for name in self._nodes[index].output}
-        readers = (index for index in self.operators if written & self._reads[index])
+        readers = (at for name in self.written_by(nodes) for at in self.index.readers[name])
         return self.with_producers(nodes).union(readers)
+
+    def written_by(self, nodes: Iterable[int]) -> list[str]:
+        return [name for at in sorted(nodes) for name in self.index.nodes[at].output if name]
+
+    def _read_by(self, nodes: Iterable[int]) -> set[str]:
+        return {name for at in nodes for name in self.index.reads[at]}
 
     def part(self, nodes: Iterable[int], exposing: bool = False) -> ModelProto:
         """What the other nodes computed for these is fed, or stored where it was a constant.
@@ -83,20 +80,23 @@ class Cutter:
         """
         graph = self.model.graph
         kept, fed, stored = self._closed(set(nodes))
-        read = {name for index in kept for name in self._reads[index]}
-        others = (self._reads[index] for index in self.operators if index not in kept)
-        wanted = set().union(*others) - (set() if exposing else read)
-        made = [name for index in sorted(kept) for name in self._nodes[index].output]
-        outputs = [it for it in graph.output if it.name in made or it.name not in self._producers]
+        read, made = self._read_by(kept), self.written_by(kept)
+        read_by_others = self._read_by(set(self.operators) - kept)
+        wanted = read_by_others if exposing else read_by_others - read
+        outputs = [
+            it for it in graph.output if it.name in made or it.name not in self.index.producers
+        ]
         exposed = [name for name in made if name in wanted and name not in self._outputs]
         outputs += [self._types[name] for name in exposed if name in self._types]
-        unneeded = self._used - read - {value.name for value in outputs}
+        # Dead nodes alone make no model.
+        outputs = outputs or [self._types[name] for name in made if name in self._types][:1]
+        unneeded = (self._outputs | read_by_others) - read - {value.name for value in outputs}
         inner = set(made) - {value.name for value in outputs}
-        if self.model.ir_version < FIRST_IR_WITH_UNLISTED_INITIALIZERS:
+        if lists_its_weights(self.model):
             fed += [helper.make_tensor_value_info(it.name, it.data_type, it.dims) for it in stored]
         cut = GraphProto(
             name=graph.name,
-            node=[self._nodes[index] for index in sorted(kept)],
+            node=[self.index.nodes[index] for index in sorted(kept)],
             input=[*(it for it in graph.input if it.name not in unneeded), *fed],
             output=outputs,
             initializer=[*(it for it in graph.initializer if it.name not in unneeded), *stored],
@@ -110,10 +110,10 @@ class Cutter:
     def _closed(self, kept: set[int]) -> tuple[set[int], list[ValueInfoProto], list[TensorProto]]:
         """The nodes with each producer that nothing can stand in for, and the stand-ins."""
         fed, stored = {}, {}
-        waiting = sorted(name for index in kept for name in self._reads[index])
+        waiting = sorted(self._read_by(kept))
         while waiting:
             name = waiting.pop()
-            index = self._producers.get(name)
+            index = self.index.producers.get(name)
             if index is None or index in kept:
                 continue
             if name not in self._constants and name in self._types:
@@ -122,11 +122,11 @@ class Cutter:
                 stored[name] = tensor
             else:
                 kept.add(index)
-                waiting += sorted(self._reads[index])
+                waiting += sorted(self.index.reads[index])
         return (
             kept,
-            [it for name, it in fed.items() if self._producers[name] not in kept],
-            [it for name, it in stored.items() if self._producers[name] not in kept],
+            [it for name, it in fed.items() if self.index.producers[name] not in kept],
+            [it for name, it in stored.items() if self.index.producers[name] not in kept],
         )
 
     @cached_property
@@ -139,7 +139,7 @@ class Cutter:
     @cached_property
     def _constants(self) -> set[str]:
         names = {"", *(tensor.name for tensor in self.model.graph.initializer)}
-        for node in self._nodes:
+        for node in self.index.nodes:
             if names.issuperset(node.input) and not any(subgraphs(node)):
                 names.update(node.output)
         return names
@@ -147,7 +147,7 @@ class Cutter:
     def _value_of(self, name: str) -> TensorProto | None:
         """None for a Constant node, which stays as it is spelled."""
         if name not in self._computed:
-            is_literal = self._nodes[self._producers[name]].op_type == "Constant"
+            is_literal = self.index.nodes[self.index.producers[name]].op_type == "Constant"
             self._computed[name] = None if is_literal else self._evaluate(name)
         return self._computed[name]
 
@@ -156,10 +156,10 @@ class Cutter:
         sizes = [size for size in dims or () if isinstance(size, int)]
         if sizes != dims or prod(sizes) > _LARGEST_COMPUTED_CONSTANT:
             return None
-        nodes = sorted(self.ancestors([name]))
-        read = {it for index in nodes for it in self._reads[index]}
+        nodes = sorted(self.index.ancestors([name]))
+        read = self._read_by(nodes)
         graph = GraphProto(
-            node=[self._nodes[index] for index in nodes],
+            node=[self.index.nodes[index] for index in nodes],
             output=[self._types[name]],
             initializer=[it for it in self.model.graph.initializer if it.name in read],
         )

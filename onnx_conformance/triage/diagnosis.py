@@ -1,7 +1,7 @@
 """Takes a fault to its pass, its cause and, for the first few of a cause, its smallest model."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from onnx import ModelProto
@@ -9,10 +9,13 @@ from onnx import ModelProto
 from onnx_conformance.files.golden_text.document import render, without_header
 from onnx_conformance.results import Result
 from onnx_conformance.results.judgement import Judgement
-from onnx_conformance.triage.causes import cause_of, needs_its_model, operators_left
-from onnx_conformance.triage.passes import PassAtFault, PassSearch
+from onnx_conformance.triage.causes import cause_of, needs_its_model, operators_left, rare_construct
+from onnx_conformance.triage.changes import changes, passes_checker
+from onnx_conformance.triage.cutting import Cutter
+from onnx_conformance.triage.passes import PassSearch
+from onnx_conformance.triage.same_fault import same_fault_as
 from onnx_conformance.triage.shrinking import shrinking
-from onnx_conformance.triage.symptoms import kind_of, symptom
+from onnx_conformance.triage.symptoms import symptom
 
 _SHRUNK_FOR_A_CAUSE = 2
 
@@ -52,55 +55,86 @@ class Triage:
         self._quota = shrunk_for_a_cause
         self._faults: Counter[tuple[str, str]] = Counter()
 
-    def diagnose(self, fault: Judgement) -> Diagnosis:
-        guilt = self._passes.blame(fault)
-        steps = shrinking(guilt.fault, _shows_the_symptom_of(guilt.fault))
-        root = next(steps)
-        if needs_its_model(root, guilt.name):
-            # A model that looks like a known smallest one would get no smaller.
-            while _form(root, guilt) not in self._smallest_forms and (step := next(steps, None)):
-                root = step
-            self._smallest_forms.add(_form(root, guilt))
-        cause = cause_of(root, guilt.name)
+    def diagnose(
+        self,
+        fault: Judgement,
+        is_older: Callable[[Judgement], bool] | None = None,
+        older_cause: str | None = None,
+    ) -> Diagnosis:
+        """A model may hold an older fault beside the new one, which the last two tell apart.
+
+        The older one is then cut out, and what is left is diagnosed.
+        """
+        found = self._diagnose(fault, older_cause)
+        if found.minimal is None:
+            return found
+        if found.cause != older_cause and not (is_older and is_older(found.minimal)):
+            return found
+        if (rest := _without(found.minimal, fault)) is None:
+            return found if is_older is None else replace(found, minimal=fault)
+        other = self.diagnose(rest, is_older, older_cause)
+        return replace(other, fault=fault, minimal=other.shown)
+
+    def _diagnose(self, fault: Judgement, always_shrunk: str | None) -> Diagnosis:
+        name, alone = self._passes.blame(fault)
+        root, steps = alone, _steps(alone)
+        # A model that looks like a known smallest one would get no smaller.
+        while needs_its_model(root, name) and _form(root, name) not in self._smallest_forms:
+            if (step := next(steps, None)) is None:
+                self._smallest_forms.add(_form(root, name))
+            root = step or root
+        cause = cause_of(root, name)
         # A finding goes by its most urgent verdict, and needs a model that shows that one.
         self._faults[key := (cause, fault.verdict.verdict)] += 1
-        if self._faults[key] > self._quota:
-            return Diagnosis(fault, cause, guilt.name, None)
+        if self._faults[key] > self._quota and cause != always_shrunk:
+            return Diagnosis(fault, cause, name, None)
         smallest = deque([root, *steps], maxlen=1).pop()
-        return Diagnosis(fault, cause, guilt.name, _as_found(fault, smallest))
+        return Diagnosis(fault, cause, name, _as_found(fault, smallest))
+
+
+def _steps(fault: Judgement) -> Iterator[Judgement]:
+    """A generator, so that nothing is located for a fault that is not shrunk."""
+    yield from shrinking(fault, same_fault_as(fault))
 
 
 def _as_found(fault: Judgement, smallest: Judgement) -> Judgement:
     """A small model that has the fault's own verdict under all of the fault's passes."""
     if smallest.before == fault.before:
         return fault
-    whole = (
-        smallest if smallest.passes == fault.passes else fault.again(smallest.before, fault.passes)
-    )
+    passes = smallest.passes
+    whole = smallest if passes == fault.passes else fault.again(smallest.before, fault.passes)
     if whole.verdict == fault.verdict:
         return whole
 
-    guilty = smallest.passes
-    needs_no_other_pass = (
-        guilty != fault.passes and fault.again(fault.before, guilty).verdict.is_fault
-    )
+    is_same = same_fault_as(fault)
+    needs_no_other = passes != fault.passes and fault.again(fault.before, passes).verdict.is_fault
 
-    def keeps_fault(judgement: Judgement) -> bool:
-        if (judgement.verdict, symptom(judgement)) != (fault.verdict, symptom(fault)):
+    def keeps_fault(other: Judgement) -> bool:
+        if other.verdict != fault.verdict or not is_same(other):
             return False
-        return not needs_no_other_pass or judgement.again(judgement.before, guilty).verdict.is_fault
+        return not needs_no_other or other.again(other.before, passes).verdict.is_fault
 
-    return deque(shrinking(fault, keeps_fault), maxlen=1).pop()
-
-
-def _shows_the_symptom_of(fault: Judgement) -> Callable[[Judgement], bool]:
-    wanted = symptom(fault)
-    return lambda judgement: symptom(judgement) == wanted
+    return deque([fault, *shrinking(fault, keeps_fault)], maxlen=1).pop()
 
 
-def _form(fault: Judgement, guilt: PassAtFault) -> Hashable:
-    operators = operators_left(fault.before, guilt.name)
-    return guilt.name, kind_of(fault), symptom(fault), frozenset(operators.items())
+def _without(part: Judgement, fault: Judgement) -> Judgement | None:
+    """The fault that stays once the nodes that were rewritten in the part are cut out."""
+    changed = changes(part.before, part.after or ModelProto())
+    names = Cutter(part.before).written_by(at for it in changed for at in it.rewritten)
+    cutter = Cutter(fault.before)
+    others = set(cutter.operators) - set(map(cutter.index.producers.get, names))
+    if len(others) == len(cutter.operators):
+        return None
+    model = cutter.part(others, exposing=True)
+    if not model.graph.output or not passes_checker(model):
+        return None
+    rest = fault.again(model, fault.passes)
+    return rest if rest.verdict == fault.verdict else None
+
+
+def _form(fault: Judgement, pass_name: str | None) -> Hashable:
+    operators = frozenset(operators_left(fault.before, pass_name).items())
+    return pass_name, symptom(fault), operators, rare_construct(fault.before)
 
 
 def _text(model: ModelProto) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx import ModelProto
 
-from onnx_conformance.optimizers.bisection import Trial, passes_at_fault
+from onnx_conformance.optimizers.bisection import PassResult, passes_at_fault
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.results.wording import ALWAYS_ON
 from onnx_conformance.triage.reductions import retyped
@@ -52,9 +52,11 @@ def _blame(fault: Judgement, passes: tuple[str, ...], suspects: Sequence[str]) -
             tried[key] = fault.again(model if model is fault.before else retyped(model), chosen)
         return tried[key]
 
-    def run(model: ModelProto, chosen: Sequence[str]) -> Trial:
+    def run(model: ModelProto, chosen: Sequence[str]) -> PassResult:
         judgement = judged(model, chosen)
-        return Trial(symptom(judgement) if judgement.verdict.is_fault else None, judgement.after)
+        return PassResult(
+            symptom(judgement) if judgement.verdict.is_fault else None, judgement.after
+        )
 
     def shows(chosen: Sequence[str]) -> bool:
         return run(fault.before, chosen).symptom == symptom(fault)

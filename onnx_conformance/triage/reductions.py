@@ -7,11 +7,15 @@ from copy import deepcopy
 import numpy as np
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, checker, helper, numpy_helper
 
-from onnx_conformance.protos.declarations import dimensions
+from onnx_conformance.protos.declarations import dimensions, listed_initializers
+from onnx_conformance.protos.editing import constant_tensor, remove_named
+from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.inlining import inline_functions
-from onnx_conformance.protos.walk import all_nodes, names_read, subgraphs
-from onnx_conformance.triage.cutting import Cutter, inferred, with_graph
+from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
+from onnx_conformance.protos.walk import all_nodes, captured_names, subgraphs
+from onnx_conformance.triage.cutting import Cutter, inferred, lists_its_weights, with_graph
 
+_MOST_OPERANDS = 3  # Where's are the last that can stand in for a result.
 _Body = GraphProto | FunctionProto
 
 
@@ -37,9 +41,28 @@ def without_nesting(model: ModelProto) -> Iterator[ModelProto]:
             yield from (_hoisted(model, index, body) for body in subgraphs(node))
 
 
+def without_constant_nodes(model: ModelProto) -> Iterator[ModelProto]:
+    """Each Constant gives way to an initializer, or else is all that is left."""
+    cutter = Cutter(model)
+    for index, node in enumerate(model.graph.node):
+        if (tensor := constant_tensor(node)) is not None:
+            stored = deepcopy(model)
+            del stored.graph.node[index]
+            stored.graph.initializer.append(tensor)
+            stored.graph.initializer[-1].name = node.output[0]
+            if lists_its_weights(model):
+                listed = helper.make_tensor_value_info(
+                    node.output[0], tensor.data_type, tensor.dims
+                )
+                stored.graph.input.append(listed)
+            yield stored
+        if node.op_type == "Constant" and cutter.operators:
+            yield cutter.part([index])
+
+
 def without_unused(model: ModelProto) -> Iterator[ModelProto]:
     """Leaves out an output, or what nothing reads or calls."""
-    used = set().union(*map(names_read, model.graph.node), (it.name for it in model.graph.output))
+    used = {*GraphIndex(model.graph).readers, *_results(model.graph)}
     called = {node.op_type for body in (model.graph, *model.functions) for node in all_nodes(body)}
     for index, function in enumerate(model.functions):
         if function.name not in called:
@@ -52,6 +75,25 @@ def without_unused(model: ModelProto) -> Iterator[ModelProto]:
                 smaller = deepcopy(model)
                 del getattr(smaller.graph, field)[index]
                 yield smaller
+
+
+def without_dead_nodes(model: ModelProto) -> Iterator[ModelProto]:
+    """In subgraphs and functions; the main graph's go as its other nodes do."""
+    for place, body in list(enumerate(_bodies(model)))[1:]:
+        used = _results(body).union(*map(_reads, body.node))
+        for index, node in enumerate(body.node):
+            if used.isdisjoint(filter(None, node.output)):
+                smaller = deepcopy(model)
+                del _bodies(smaller)[place].node[index]
+                yield smaller
+
+
+def without_listed_initializers(model: ModelProto) -> Iterator[ModelProto]:
+    if listed := listed_initializers(model.graph):
+        plainer = deepcopy(model)
+        remove_named(plainer.graph.input, listed)
+        plainer.ir_version = max(model.ir_version, FIRST_IR_WITH_UNLISTED_INITIALIZERS)
+        yield plainer
 
 
 def with_constant_results(model: ModelProto) -> Iterator[ModelProto]:
@@ -74,7 +116,7 @@ def with_nodes_bypassed(model: ModelProto) -> Iterator[ModelProto]:
         for index, node in reversed(list(enumerate(body.node))):
             if node.op_type == "Identity" and node.output[0] in _results(body):
                 continue
-            for source in dict.fromkeys(filter(None, node.input[:2])):
+            for source in dict.fromkeys(filter(None, node.input[:_MOST_OPERANDS])):
                 identity = helper.make_node("Identity", [source], node.output[:1])
                 yield retyped(_replaced(model, place, index, identity))
 
@@ -91,7 +133,10 @@ def without_attributes(model: ModelProto) -> Iterator[ModelProto]:
 REDUCTIONS: tuple[Callable[[ModelProto], Iterator[ModelProto]], ...] = (
     without_nodes,
     without_nesting,
+    without_constant_nodes,
     without_unused,
+    without_dead_nodes,
+    without_listed_initializers,
     with_constant_results,
     with_nodes_bypassed,
     without_attributes,
@@ -102,6 +147,11 @@ def _bodies(model: ModelProto) -> list[_Body]:
     """The main graph comes first."""
     roots: list[_Body] = [model.graph, *model.functions]
     return roots + [it for root in roots for node in all_nodes(root) for it in subgraphs(node)]
+
+
+def _reads(node: NodeProto) -> set[str]:
+    """For a function's nodes too, which have no index."""
+    return {*node.input, *captured_names(node)}
 
 
 def _results(body: _Body) -> set[str]:
@@ -120,14 +170,14 @@ def _hoisted(model: ModelProto, index: int, body: GraphProto) -> ModelProto:
         value_info=[*outer.value_info, *(body.value_info if outer.value_info else ())],
     )
     cutter = Cutter(with_graph(model, graph))
-    return cutter.part(cutter.ancestors(_results(body)))
+    return cutter.part(cutter.index.ancestors(_results(body)))
 
 
 def _replaced(model: ModelProto, place: int, index: int, new: NodeProto) -> ModelProto:
     """A copy with another node. An Identity is spelled out only where a body returns it."""
     copy = deepcopy(model)
     body = _bodies(copy)[place]
-    orphans = names_read(body.node[index])
+    orphans = _reads(body.node[index])
     if new.op_type == "Identity" and new.output[0] not in _results(body):
         del body.node[index]
         for node in all_nodes(body):
@@ -138,10 +188,10 @@ def _replaced(model: ModelProto, place: int, index: int, new: NodeProto) -> Mode
     for position in reversed(range(len(body.node))):
         node = body.node[position]
         if used.isdisjoint(node.output) and orphans.intersection(node.output):
-            orphans |= names_read(node)
+            orphans |= _reads(node)
             del body.node[position]
         else:
-            used |= names_read(node)
+            used |= _reads(node)
     return copy
 
 

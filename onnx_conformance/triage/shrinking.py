@@ -8,11 +8,13 @@ from zlib import crc32
 from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.protos.editing import remove_unread
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.triage.changes import changes, passes_checker
 from onnx_conformance.triage.cutting import Cutter
 from onnx_conformance.triage.reductions import REDUCTIONS
 
+# Since the last step that kept the fault. A model of 40 nodes has about 300 reductions.
 _MOST_TRIES = 300
 _MOST_SECONDS = 30  # Only a large model, a very slow optimizer or a hang gets this far.
 _LONGEST_HANG_SHRUNK = 5  # Each step that keeps a hang waits for the time limit.
@@ -20,8 +22,10 @@ _MOST_SUSPECTS = 8
 
 
 def shrinking(fault: Judgement, keeps_fault: Callable[[Judgement], bool]) -> Iterator[Judgement]:
-    """The fault on its own model, and then on ever smaller ones, under the same passes."""
-    yield fault
+    """The fault on ever smaller models, under the same passes.
+
+    Unless a limit is reached, the last is 1-minimal: no single reduction keeps the fault.
+    """
     if fault.verdict == "timeout" and fault.optimizer.time_limit(0) > _LONGEST_HANG_SHRUNK:
         return
     deadline = monotonic() + _MOST_SECONDS
@@ -29,10 +33,11 @@ def shrinking(fault: Judgement, keeps_fault: Callable[[Judgement], bool]) -> Ite
     seen, judged = {crc32(fault.before.SerializeToString())}, 0
 
     def first_faulty(models: Iterator[ModelProto]) -> Judgement | None:
-        nonlocal judged
+        nonlocal judged, deadline
         for model in models:
             if judged == _MOST_TRIES or monotonic() > deadline:
                 break
+            remove_unread(model.graph, fault.before.graph)  # An unread input is a case of its own.
             if (checksum := crc32(model.SerializeToString())) in seen:
                 continue
             seen.add(checksum)
@@ -41,6 +46,7 @@ def shrinking(fault: Judgement, keeps_fault: Callable[[Judgement], bool]) -> Ite
                 # The case's options or adapters may name what was cut away.
                 with suppress(UsageError):
                     if keeps_fault(judgement := fault.again(model, fault.passes)):
+                        judged, deadline = 0, monotonic() + _MOST_SECONDS
                         return judgement
         return None
 
@@ -59,7 +65,7 @@ def _suspected_parts(fault: Judgement) -> Iterator[ModelProto]:
     cutter = Cutter(fault.before)
     operators = set(cutter.operators)
     wrong = [it.output for it in fault.verdict.wrong_elements[:1]]
-    suspects = cutter.ancestors(wrong) & operators or operators
+    suspects = cutter.index.ancestors(wrong) & operators or operators
     changed = [] if fault.after is None else changes(fault.before, fault.after)
     parts = [part for it in changed if (part := suspects.intersection(it.nodes))][:_MOST_SUSPECTS]
     wider = [*map(cutter.with_producers, parts), *map(cutter.with_neighbours, parts)]

@@ -7,9 +7,10 @@ from random import Random
 import onnx
 import pytest
 
+from onnx_conformance import UsageError
 from onnx_conformance.cases import Case, model
 from onnx_conformance.hunting.explorer import Explorer
-from onnx_conformance.hunting.plan import Hunt
+from onnx_conformance.hunting.plan import Hunt, OptimizerFacts
 from onnx_conformance.hunting.recipes import Builder
 from onnx_conformance.hunting.scheduler import Scheduler
 from onnx_conformance.hunting.splicing import splice
@@ -23,11 +24,12 @@ from tests.triage import eight_faults
 
 def run(plan, optimizer):
     """The rows of the findings, and the reports."""
-    scheduler, explorer = Scheduler(plan), Explorer(plan, open_optimizer(optimizer))
+    optimizer = open_optimizer(optimizer)
+    scheduler, explorer = Scheduler(plan, OptimizerFacts.of(optimizer)), Explorer(plan, optimizer)
     rows, reports = [], []
     while task := scheduler.next_task():
-        *catches, report = explorer.run(task, inf)
-        rows += [catch.row for catch in catches]
+        *findings, report = explorer.run(task, inf)
+        rows += [it.row for it in findings]
         reports.append(report)
         scheduler.take(report)
     return rows, reports
@@ -145,3 +147,52 @@ def test_the_reference_runs_only_what_feeds_the_wrong_outputs(first, is_left_out
     after = model(f"{head} {{ t = Max(x, big)  y = {first}(t)  {beyond_it} }}")
     judgement = judge(open_optimizer(lambda _: after()), "hunt", Case("c", before))
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
+
+
+def test_a_hunt_keeps_to_the_operators_asked_for():
+    plan = Hunt(
+        "", graphs=32, transforms=["fuse_c*"], target=Target(ops=frozenset(["Clip", "Relu"]))
+    )
+    _, reports = run(plan, lambda source: source)
+    builder = Builder(plan)
+    judged = [
+        builder.build(it.recipe) for report in reports for it in report.outcomes if it.verdict
+    ]
+    assert len(judged) > 24
+    assert all({"Clip", "Relu"} <= set(operators(it)) or it.functions for it in judged)
+
+
+def test_pieces_of_the_exported_models_join_the_hunt():
+    builder = Builder(Hunt("", transforms=["exports"]))
+    pieces = [operators(builder.build(f"e{number}")) for number in range(6)]
+    assert len(set(map(tuple, pieces))) == 6
+    assert max(map(len, pieces)) < 40
+
+
+def sound_in_passes(source, passes=None):
+    for name in sound_in_passes.passes if passes is None else passes:
+        for first, second in eight_faults.pairs(source.graph, *[name.rpartition("_")[2]] * 2):
+            second.input[0] = first.input[0]
+    return source
+
+
+sound_in_passes.passes = ["rules.fuse_Relu", "rules.fuse_Identity"]
+
+
+def test_half_of_the_graphs_fire_the_pass_aimed_at():
+    plan = Hunt("", graphs=320, passes=["fuse_Relu"], transforms=["fuse_*"])
+    outcomes = [it for report in run(plan, sound_in_passes)[1] for it in report.outcomes]
+    assert sum(it.fired == ["rules.fuse_Relu"] for it in outcomes) >= len(outcomes) / 2
+
+
+@pytest.mark.parametrize(
+    ("aim", "message"),
+    [
+        ({"passes": ["fuse_relu"]}, "matches no pass; did you mean fuse_Relu"),
+        ({"transforms": ["fuse_relu"]}, "matches no transform; did you mean fuse_relus"),
+        ({"transforms": ["fuse_relus"], "target": Target(ops=frozenset(["LRN"]))}, "all of LRN"),
+    ],
+)
+def test_an_aim_at_nothing_is_a_usage_error(aim, message):
+    with pytest.raises(UsageError, match=message):
+        run(Hunt("", graphs=1, **aim), sound_in_passes)

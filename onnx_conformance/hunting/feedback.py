@@ -9,9 +9,9 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, numpy_helper
 
 from onnx_conformance.files import is_external
-from onnx_conformance.hunting.plan import Sighting
+from onnx_conformance.hunting.plan import SeenRewrite
 from onnx_conformance.protos.declarations import dimensions
-from onnx_conformance.protos.editing import constant_tensor
+from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.walk import opset_of, subgraphs
 from onnx_conformance.triage.changes import changes, operators_of
 
@@ -19,12 +19,12 @@ _MOST_REPEATS = 2
 _MOST_VALUES_READ = 64
 
 
-def sightings(before: ModelProto, after: ModelProto) -> list[Sighting]:
+def rewrites_in(before: ModelProto, after: ModelProto) -> list[SeenRewrite]:
     if not (changed := changes(before, after)):
         return []
     facts = _Facts(before)
     return [
-        Sighting(
+        SeenRewrite(
             _without_long_runs(operators_of(before, change.rewritten)),
             change.nodes,
             facts.features(change.nodes),
@@ -44,21 +44,16 @@ class _Facts:
 
     def __init__(self, model: ModelProto) -> None:
         graph = model.graph
-        self._nodes = list(graph.node)
+        self._index = GraphIndex(graph)
         self._opset = opset_of(model)
         self._types = {it.name: it.type for it in (*graph.input, *graph.value_info, *graph.output)}
-        self._constants = {tensor.name: tensor for tensor in graph.initializer}
-        for node in graph.node:
-            if (tensor := constant_tensor(node)) is not None:
-                self._constants[node.output[0]] = tensor
-        self._readers = Counter(name for node in graph.node for name in node.input)
-        self._readers.update(value.name for value in graph.output)
+        self._outputs = {value.name for value in graph.output}
 
     def features(self, indices: Sequence[int]) -> frozenset[int]:
         """Of the changed nodes, and apart from those of their producers, which a rewrite reads."""
-        changed = [self._nodes[index] for index in indices]
-        read = {name for node in changed for name in node.input}
-        producers = (it for it in self._nodes if read.intersection(it.output) and it.input)
+        changed = [self._index.nodes[index] for index in indices]
+        sources = (self._index.producer(name) for node in changed for name in node.input)
+        producers = (it for it in sources if it is not None and it.input)
         return frozenset(
             crc32(repr((is_producer, node.op_type, fact)).encode())
             for is_producer, nodes in enumerate((changed, producers))
@@ -68,7 +63,8 @@ class _Facts:
 
     def _about(self, node: NodeProto) -> Iterator[object]:
         yield "opset", self._opset // 4
-        yield "outputs", [min(self._readers[name], 2) for name in node.output[:3]]
+        uses = (len(self._index.readers[it]) + (it in self._outputs) for it in node.output[:3])
+        yield "outputs", [min(count, 2) for count in uses]
         for attribute in node.attribute if not any(subgraphs(node)) else ():
             numbers = [attribute.i, attribute.f, *attribute.ints, *attribute.floats]
             yield attribute.name, attribute.s, _kinds(np.array(numbers))
@@ -76,7 +72,7 @@ class _Facts:
             yield from ((place, fact) for fact in self._about_operand(name))
 
     def _about_operand(self, name: str) -> Iterator[object]:
-        if (tensor := self._constants.get(name)) is not None:
+        if (tensor := self._index.constants.get(name)) is not None:
             yield "constant", tensor.data_type
             yield "constant of rank", len(tensor.dims), prod(tensor.dims) == 1
             if _is_readable(tensor):

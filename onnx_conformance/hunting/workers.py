@@ -14,7 +14,14 @@ import execnet
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.hunting.explorer import Explorer
-from onnx_conformance.hunting.plan import Catch, Greeting, Hunt, Outcome, Task, TaskReport
+from onnx_conformance.hunting.plan import (
+    Hunt,
+    Message,
+    OptimizerFacts,
+    Outcome,
+    Task,
+    TaskReport,
+)
 from onnx_conformance.hunting.scheduler import Scheduler
 from onnx_conformance.optimizers import open_optimizer
 
@@ -31,8 +38,7 @@ def serve(channel: execnet.Channel) -> None:
         try:
             with open_optimizer(plan.optimizer, plan.python, plan.timeout) as optimizer:
                 explorer = Explorer(plan, optimizer)
-                facts = optimizer.spec, optimizer.version, optimizer.label, optimizer.passes()
-                channel.send(pickle.dumps(Greeting(*facts)))
+                channel.send(pickle.dumps(OptimizerFacts.of(optimizer)))
                 for request in channel:
                     for message in explorer.run(*pickle.loads(request)):
                         channel.send(pickle.dumps(message))
@@ -58,7 +64,7 @@ class _Worker:
 _Inbox = SimpleQueue[tuple[_Worker, Any]]
 
 
-def hunt(plan: Hunt, specs: Sequence[str]) -> Generator[Greeting | Catch | TaskReport, None, None]:
+def hunt(plan: Hunt, specs: Sequence[str]) -> Generator[Message, None, None]:
     """What the workers send, until the plan is done. Closing it ends them."""
     inbox: _Inbox = SimpleQueue()
     with ExitStack() as stack:
@@ -67,27 +73,29 @@ def hunt(plan: Hunt, specs: Sequence[str]) -> Generator[Greeting | Catch | TaskR
         group = execnet.Group(execmodel="main_thread_only")
         stack.callback(group.terminate, _SECONDS_TO_LEAVE)
 
-        def hire(spec: str) -> _Worker:
+        def start_worker(spec: str) -> _Worker:
             return _Worker(_gateway(group, spec, scratch), spec, plan, inbox)
 
-        workers, scheduler = list(map(hire, specs)), Scheduler(plan)
-        deadline, deaths = None, 0
+        workers = list(map(start_worker, specs))
+        scheduler, deadline, deaths = None, 0.0, 0
         while any(it.task or not it.is_ready for it in workers):
             worker, data = inbox.get()
             if data is None:
                 deaths += 1
-                message = _report_of_the_dead(worker, deaths)
-                workers[workers.index(worker)] = hire(worker.spec)
+                message: Any = _report_after_death(worker, deaths)
+                workers[workers.index(worker)] = start_worker(worker.spec)
             elif isinstance(message := pickle.loads(data), UsageError):
                 raise message
-            if isinstance(message, Greeting):
+            if scheduler is None:  # The first message tells of the optimizer.
+                scheduler = Scheduler(plan, message)
+                deadline = monotonic() + (plan.seconds or math.inf)
+            if isinstance(message, OptimizerFacts):
                 worker.is_ready = True
-                deadline = deadline or monotonic() + (plan.seconds or math.inf)
             elif isinstance(message, TaskReport):
                 worker.task, deaths = None, deaths if data is None else 0
                 scheduler.take(message)
             for idle in (it for it in workers if it.is_ready and it.task is None):
-                seconds = (deadline or 0) - monotonic()
+                seconds = deadline - monotonic()
                 if seconds > 0 and (task := scheduler.next_task()):
                     idle.start(task, seconds)
             yield message
@@ -103,7 +111,7 @@ def _gateway(group: execnet.Group, text: str, scratch: str) -> execnet.Gateway:
         raise UsageError(f"cannot start the worker {text!r}: {error}") from None
 
 
-def _report_of_the_dead(worker: _Worker, deaths: int) -> TaskReport:
+def _report_after_death(worker: _Worker, deaths: int) -> TaskReport:
     """onnx's own checker can kill a process. That costs one task; an exception ends the hunt."""
     try:
         worker.channel.waitclose()

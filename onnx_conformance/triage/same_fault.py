@@ -1,0 +1,70 @@
+"""Whether a smaller model shows the fault that shrinking started from.
+
+Cutting a model can wake another fault with the same symptom, which is known as slippage.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from onnx import ModelProto
+
+from onnx_conformance.oracle import compare
+from onnx_conformance.protos.index import GraphIndex
+from onnx_conformance.protos.walk import subgraphs
+from onnx_conformance.results.judgement import Judgement
+from onnx_conformance.triage.changes import changes
+from onnx_conformance.triage.symptoms import symptom
+
+
+def same_fault_as(fault: Judgement) -> Callable[[Judgement], bool]:
+    """The same symptom, at one of the same inputs, outputs or rewritten nodes."""
+    wanted, names, rewritten = symptom(fault), _names_at_fault(fault), _rewritten_wrongly(fault)
+
+    def is_same(other: Judgement) -> bool:
+        if symptom(other) != wanted or (names and names.isdisjoint(_names_at_fault(other))):
+            return False
+        return not rewritten or not rewritten.isdisjoint(_changed_nodes(other))
+
+    return is_same
+
+
+def _names_at_fault(fault: Judgement) -> set[str]:
+    graph, detail = fault.before.graph, fault.verdict.detail
+    declared = (*graph.input, *graph.output) if fault.verdict == "interface" else ()
+    return {it.name for it in declared if re.search(rf"(?<!\w){re.escape(it.name)}(?!\w)", detail)}
+
+
+def _changed_nodes(fault: Judgement) -> set[tuple[str, ...]]:
+    changed = changes(fault.before, fault.after or fault.before)
+    return {_identity(fault.before, at) for change in changed for at in change.nodes}
+
+
+def _rewritten_wrongly(fault: Judgement) -> set[tuple[str, ...]]:
+    """The changed nodes between the first wrong tensor and the right ones before it.
+
+    Empty where that cannot be told, or where the fault may lie in a subgraph or a function.
+    """
+    before, after, verdict = fault.before, fault.after, fault.verdict
+    if after is None or verdict not in ("values", "shape") or verdict.inputs is None:
+        return set()
+    suspects = {at for change in changes(before, after) for at in change.rewritten}
+    index = GraphIndex(before.graph)
+    if len(suspects) > 1:
+        keywords: dict[str, Any] = fault.compare_keywords | {"locate": True}
+        keywords["inputs"] = verdict.inputs
+        first = verdict.first_difference or compare(before, after, **keywords).first_difference
+        if first is not None:
+            kept = GraphIndex(after.graph).producers.keys() - {first}
+            suspects &= index.ancestors([first], stop=kept)
+    functions = {function.name for function in before.functions}
+    nodes = [index.nodes[at] for at in suspects]
+    if any(it.op_type in functions or any(subgraphs(it)) for it in nodes):
+        return set()
+    return {_identity(before, at) for at in suspects}
+
+
+def _identity(model: ModelProto, at: int) -> tuple[str, ...]:
+    """Reductions keep the names of a node's outputs."""
+    node = model.graph.node[at]
+    return node.op_type, *node.output
