@@ -15,8 +15,9 @@ from onnx_conformance.reports.columns import (
 from onnx_conformance.results import Result
 from onnx_conformance.results.findings import Finding, counted
 from onnx_conformance.results.layers import layer_table
+from onnx_conformance.results.listing import listing
 from onnx_conformance.results.terminal import printable
-from onnx_conformance.results.wording import Tally, operator_change
+from onnx_conformance.results.wording import Tally
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of over 65,536 characters; the rest is room for the poster's own."""
@@ -109,27 +110,24 @@ def _findings(columns: Sequence[Column], budget: int) -> str:
 
 
 def _finding(number: int, finding: Finding, column: Column) -> str:
-    guilty = f" in {_code(finding.guilty_pass)}" if finding.guilty_pass else ""
     cases = ["/".join(it.key) for it in finding.rows[:MOST_CASES]]
     if others := len(finding.rows) - len(cases):
         cases.append(f"and {others:,} more")
-    title = (
-        f"{finding.verdict}{guilty}: {counted(len(finding.rows), 'case')} ({_code(column.label)})"
-    )
-    parts = {"cause": finding.cause, **_evidence(finding.example), "cases": "\n".join(cases)}
+    title = f"{finding.title(_code)}: {counted(len(finding.rows), 'case')} ({_code(column.label)})"
+    parts = {**_evidence(finding.example), "cause": finding.cause, "cases": "\n".join(cases)}
     return f"#### {number}. {title}\n\n{_parts(parts)}"
 
 
 def _evidence(row: Result) -> dict[str, str | None]:
     return {
+        **{name: "\n".join(it) for name, it in listing(row.before, row.after).items()},
         "what": row.detail,
-        "smallest model": row.minimal,
-        "became": row.became,
-        "operators": None if row.minimal else operator_change(row),
         "output": row.output,
         "layers": layer_table(row.layers) if row.layers else None,
         "again": row.command,
         "reproducer": row.reproducer,
+        "smallest model": row.minimal,
+        "became": row.became,
     }
 
 

@@ -15,6 +15,7 @@ from onnx_conformance.reports.columns import (
     transforms_of,
 )
 from onnx_conformance.results.findings import counted
+from onnx_conformance.results.listing import listing
 from onnx_conformance.results.terminal import printable
 
 _TEMPLATES = Environment(
@@ -34,6 +35,7 @@ _TEMPLATES.globals.update(
     INCOMPLETE=INCOMPLETE,
     compared_boxes=compared_boxes,
     layout=layout,
+    listing=listing,
     plotting=layers,
 )
 

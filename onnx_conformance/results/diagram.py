@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
 
-from onnx_conformance.protos.walk import all_graphs, subgraphs
+from onnx_conformance.protos.walk import all_graphs, opset_of, subgraphs
 from onnx_conformance.results.labels import attribute_label, clipped, tensor_label, type_label
 
 MOST_NODES = 40
@@ -30,6 +30,7 @@ class Diagram(TypedDict):
     nodes: list[DiagramNode]
     omitted: int
     """How many nodes did not fit."""
+    opset: NotRequired[int]
 
 
 class _Placed(NamedTuple):
@@ -53,6 +54,7 @@ def diagram_of(model: ModelProto, around: str | None = None) -> Diagram:
         constants=dict(_constants(model.graph, placed, read)),
         nodes=nodes,
         omitted=len(operators) - len(nodes),
+        opset=opset_of(model),
     )
 
 

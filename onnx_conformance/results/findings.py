@@ -1,20 +1,20 @@
 """Faulty rows, grouped by cause into a list of things to fix."""
 
-import re
-import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from onnx_conformance.results.listing import listing
 from onnx_conformance.results.result import Result, one_per_case
 from onnx_conformance.results.terminal import printable
-from onnx_conformance.results.wording import operator_change
+from onnx_conformance.results.wording import ALWAYS_ON, VERDICT_WORDS
 
 # What does harm unnoticed comes before what stops a pipeline.
 _URGENCY = ("values", "dtype", "shape", "interface", "invalid", "crash", "timeout")
-_WIDTH = 100
-_MOST_MODEL_LINES = 8
+_WIDTH = 96
+_LABEL_WIDTH = 8
+_MOST_PASSES = 2
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,21 @@ class Finding:
         return min(alike, key=lambda row: (not row.minimal, len(row.minimal or ""), row.key))
 
     @property
-    def title(self) -> str:
-        return f"{self.verdict} in {self.guilty_pass}" if self.guilty_pass else self.verdict
+    def passes(self) -> list[str]:
+        """The example's comes first. Rules of one module may share a mistake."""
+        names = (row.guilty_pass for row in (self.example, *self.rows))
+        return list(dict.fromkeys(filter(None, names)))
+
+    def place(self, spell: Callable[[str], str] = str) -> str:
+        """Such as `from fuse_pads`. `spell` marks up the name of a pass."""
+        if self.passes == [ALWAYS_ON]:
+            return "even with every pass switched off"
+        listed = ", ".join(map(spell, self.passes[:_MOST_PASSES]))
+        others = len(self.passes[_MOST_PASSES:])
+        return listed and f"from {listed}" + (f" and {others} more" if others else "")
+
+    def title(self, spell: Callable[[str], str] = str) -> str:
+        return f"{VERDICT_WORDS[self.verdict]} {self.place(spell)}".rstrip()
 
     def to_json(self) -> dict[str, Any]:
         row = self.example
@@ -86,30 +99,29 @@ def findings_summary(
 def finding_lines(number: int, finding: Finding, where: str) -> list[str]:
     """`where` follows the title, and says in what the fault was seen."""
     row, head = finding.example, f"{number}. "
-    detail = (row.detail or "").partition("\n")[0]
-    became = operator_change(row).partition("after: ")[2]
     body = [
-        *_model_lines(row.minimal or ""),
-        "; ".join(filter(None, [became and f"became {became}", detail])),
+        *_graph_lines(row),
+        (row.detail or "").partition("\n")[0],
         row.command and f"again: {row.command}",
         row.reproducer and f"reproducer: {row.reproducer}",
     ]
     indented = [" " * len(head) + line for line in body if line]
-    return [printable(line) for line in (f"{head}{finding.title}: {where}", *indented)]
+    return [printable(line) for line in (f"{head}{finding.title()}: {where}", *indented)]
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _model_lines(text: str) -> list[str]:
-    """ONNX text, run together and without the tails of its tensors."""
-    compact = re.sub(r"(?<=[(<])\n\s*|\n\s*(?=[)>])", "", text)
-    compact = re.sub(r"\{\s*((?:[-+.\w]+,\s+){3})[-+.\w]+,[^{}]*\}", r"{\1...}", compact)
-    return textwrap.wrap(
-        " ".join(compact.split()),
-        _WIDTH,
-        break_on_hyphens=False,
-        max_lines=_MOST_MODEL_LINES,
-        placeholder=" ...",
-    )
+def _graph_lines(row: Result) -> Iterator[str]:
+    """Lines break between nodes, and not inside one."""
+    for name, items in listing(row.before, row.after).items():
+        separator = "  " if name in ("before", "after") else ", "
+        line = f"{name + ':':{_LABEL_WIDTH}}{items[0] if items else ''}"
+        for item in items[1:]:
+            if len(line + separator + item) > _WIDTH:
+                yield line + separator.rstrip()
+                line = " " * _LABEL_WIDTH + item
+            else:
+                line += separator + item
+        yield line

@@ -11,6 +11,16 @@ from onnx_conformance.results.terminal import printable, table
 ALWAYS_ON = "(always on)"
 """Stands for the pass where a fault shows with every listed pass switched off."""
 MOST_OPERATORS_LISTED = 12
+VERDICT_WORDS = {
+    "values": "wrong values",
+    "shape": "a wrong shape",
+    "dtype": "a wrong element type",
+    "interface": "changed inputs or outputs",
+    "invalid": "an invalid model",
+    "crash": "a crash",
+    "timeout": "a timeout",
+}
+"""What an optimizer gives, for each fault."""
 
 
 class Tally(NamedTuple):
@@ -48,6 +58,23 @@ def summary_table(results: Iterable[Result]) -> list[str]:
     groups = [*by_transform(distinct).items(), ("total", distinct)]
     rows = [(name, *Tally.of(group)) for name, group in groups]
     return table([("transform", *Tally._fields), *rows]).splitlines()
+
+
+def change_in(new: Result, old: Result | None = None) -> str:
+    """Such as `was sound, and now gives wrong values`. Without `old`, what the case does."""
+    if old is None:
+        return _state(new, "is", "gives")
+    if old.verdict != new.verdict:
+        return f"{_state(old, 'was', 'gave')}, and now {_state(new, 'is', 'gives')}"
+    if new.is_fault and new.structure == old.structure:
+        return f"still gives {VERDICT_WORDS[new.verdict]}, but in another way"
+    return f"is {'now' if new.structure == 'applied' else 'no longer'} rewritten"
+
+
+def _state(result: Result, is_: str, gives: str) -> str:
+    if result.is_fault:
+        return f"{gives} {VERDICT_WORDS[result.verdict]}"
+    return f"{is_} {'sound' if result.verdict == 'equal' else 'undecided'}"
 
 
 def failure_message(result: Result, optimizer_label: str) -> str:

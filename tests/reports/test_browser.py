@@ -122,8 +122,8 @@ def test_two_thousand_faulty_cases_are_a_short_list(tmp_path):
     scenarios = {"all": {}, "case": {"search": "t4/c1999"}, "row": {"transform": "t3"}}
     seen = browse(tmp_path, [("slim", "1", faults)], scenarios)
     assert (seen["all"]["count"], seen["page"]["cases"]) == ("40", 2000)
-    assert seen["all"]["faults"][0] == "values pass0: 50 cases, such as t0/c0 slim 1"
-    assert [it.split(":")[0] for it in seen["case"]["faults"]] == ["crash pass39"]
+    assert seen["all"]["faults"][0] == "values from pass0: 50 cases, such as t0/c0 slim 1"
+    assert [it.split(":")[0] for it in seen["case"]["faults"]] == ["crash from pass39"]
     assert seen["row"]["rows"] == ["t3"]
     over_the_limit = [y < seen["page"]["limit"] for y in seen["page"]["points"][: len(LAYERS)]]
     assert over_the_limit == [layer["wrong"] for layer in LAYERS]

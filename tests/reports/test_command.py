@@ -71,8 +71,8 @@ def test_a_results_file_is_never_overwritten(tmp_path):
 @pytest.mark.parametrize("name", ["page.html", "page.md"])
 def test_findings_lead_with_their_evidence(tmp_path, name):
     text = html.unescape(report(tmp_path, name, [("slim", "1", many_faults(5, causes=2))]))
-    facts = ["pass0", "Neg(x)", "Abs(x)", GEMM_FAULT.command, "faults/c0", "t4/c4", "pass1"]
-    places = [text.index(it) for it in (*facts, "KeyError: 'pads'", "ewrites applied")]
+    facts = ["pass0", "= Gemm(", GEMM_FAULT.command, "faults/c0", "Neg(x)", "Abs(x)", "t4/c4"]
+    places = [text.index(it) for it in (*facts, "pass1", "KeyError: 'pads'", "ewrites applied")]
     assert places == sorted(places)
     assert "Incomplete" not in text
 

@@ -19,7 +19,9 @@ def test_two_versions_are_two_columns(tmp_path):
 def test_a_long_report_is_cut_fairly_and_says_so(tmp_path):
     faults = many_faults(2000, causes=200)
     text = report(tmp_path, "page.md", [("a", "1", faults), ("b", "1", faults)])
-    shown = re.findall(r"^#### \d+\. (\w+) in `pass\d+`: 10 cases \(`(\w) 1`\)", text, re.MULTILINE)
+    shown = re.findall(
+        r"^#### \d+\. \w+ (\w+) from `pass\d+`: 10 cases \(`(\w) 1`\)", text, re.MULTILINE
+    )
     assert len(text.encode()) <= 60_000
     assert shown[:4] == [("values", "a"), ("values", "b"), ("crash", "a"), ("crash", "b")]
     assert f"{400 - len(shown)} more findings did not fit" in text

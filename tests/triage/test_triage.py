@@ -8,10 +8,12 @@ from onnx_conformance.cases import Case, model
 from onnx_conformance.cases.catalogue import TEST_CASE_PREFIX, all_cases_of
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.editing import remove_named
 from onnx_conformance.protos.walk import all_nodes, operators
 from onnx_conformance.results import Result
 from onnx_conformance.results.findings import findings_of, findings_summary
 from onnx_conformance.results.judgement import judge
+from onnx_conformance.results.wording import change_in
 from onnx_conformance.triage import Triage
 from onnx_conformance.triage.changes import is_unchanged
 from onnx_conformance.triage.symptoms import symptom
@@ -236,10 +238,135 @@ def test_the_nodes_around_a_fault_do_not_change_its_symptom(faults, one, other, 
 
 
 def test_the_summary_leads_with_wrong_values_and_their_smallest_model():
-    found = diagnose(relu_becomes_abs, "(float[8] x) => (y) { a = Neg(x)  y = Relu(a) }")
-    old = [Result("t", name, "crash") for name in "ab"]
-    lines = findings_summary([*old, found.result(), Result("t", "d", "equal")], "mine 1.2", most=1)
-    assert lines[:3] == ["3 faulty cases, 2 findings (mine 1.2)", "", "1. values: 1 case: t/c"]
-    assert "(float[8] a) => (float[8] y) { y = Relu(a) }" in lines[3]
-    assert lines[4].startswith("   became Abs; output y[")
+    def drops_pad(source):
+        for first, second in eight_faults.pairs(source.graph, "Pad", "MaxPool"):
+            eight_faults.become(second, "MaxPool", first.input[:1], kernel_shape=[2], pads=[1, 1])
+            source.graph.node.remove(first)
+        return source
+
+    body = "n = Neg(x)  t = Pad(n, p)  y = MaxPool<kernel_shape=[2]>(t)"
+    found = diagnose(drops_pad, f"(float[1,1,4] x) => (y) {{ {body} }}", p=[0, 0, 1, 0, 0, 1])
+    others = [Result("t", name, "crash", cause="crash") for name in "ab"]
+    lines = findings_summary([*others, found.result(), Result("t", "d", "equal")], "mine 1.2", 1)
+    assert lines[:6] == [
+        "3 faulty cases, 2 findings (mine 1.2)",
+        "",
+        "1. wrong values: 1 case: t/c",
+        "   before: t = Pad(n, [0,0,1,0,0,1])  y = MaxPool<kernel_shape=[2]>(t)",
+        "   after:  y = MaxPool<kernel_shape=[2], pads=[1,1]>(n)",
+        "   with:   opset 18, input float[1,1,4] n, output float[1,1,5] y",
+    ]
+    assert lines[6].startswith("   output y[")
     assert lines[-1] == "and 1 more finding"
+
+
+@pytest.mark.parametrize(
+    ("passes", "title"),
+    [
+        (["(always on)"], "an invalid model even with every pass switched off"),
+        (["m.a", "m.b", "m.c"], "an invalid model from m.a, m.b and 1 more"),
+    ],
+)
+def test_a_findings_title_is_in_words(passes, title):
+    rows = [Result("t", it, "invalid", cause="c", guilty_pass=it) for it in passes]
+    assert [it.title() for it in findings_of(rows)] == [title]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("equal missed", "invalid missed", "was sound, and now gives an invalid model"),
+        ("values applied", "equal missed", "gave wrong values, and now is sound"),
+        ("equal applied", "equal missed", "is no longer rewritten"),
+        ("values applied", "values applied", "still gives wrong values, but in another way"),
+    ],
+)
+def test_a_change_is_in_words(old, new, words):
+    assert change_in(Result("t", "c", *new.split()), Result("t", "c", *old.split())) == words
+
+
+def with_an_older_fault(source):
+    """It has always dropped an Abs, which is harmless behind Exp. Sin for Cos is new."""
+    for node in source.graph.node:
+        node.op_type = {"Abs": "Identity", "Cos": "Sin"}.get(node.op_type, node.op_type)
+    return source
+
+
+@pytest.mark.parametrize(
+    "body", ["a = Exp(x)  b = Abs(a)  y = Cos(b)", "a = Cos(x)  b = Exp(a)  y = Abs(b)"]
+)
+def test_shrinking_does_not_slip_to_a_fault_that_cutting_wakes(body):
+    found = diagnose(with_an_older_fault, f"(float[8] x) => (y) {{ {body} }}")
+    assert (found.cause, operators(found.minimal.before)) == ("values: Cos", ["Cos"])
+
+
+@pytest.mark.parametrize(
+    "older",
+    [{"older_cause": "values: Abs"}, {"is_older": lambda it: "Abs" in operators(it.before)}],
+    ids=["baseline", "against"],
+)
+def test_of_two_faults_in_a_model_the_new_one_is_shown(older):
+    case = Case("c", model("(float[8] x) => (y, z) { y = Abs(x)  z = Cos(x) }"))
+    fault = judge(open_optimizer(with_an_older_fault), "t", case)
+    assert Triage().diagnose(fault).cause == "values: Abs"
+    found = Triage().diagnose(fault, **older)
+    assert (found.cause, operators(found.minimal.before)) == ("values: Cos", ["Cos"])
+
+
+def test_shrinking_does_not_slip_to_an_input_that_nothing_reads():
+    def drops_inputs(source):
+        """Those that only Shape reads, or nothing."""
+        for node in [it for it in source.graph.node if it.op_type == "Shape"]:
+            eight_faults.become(node, "Constant", [], value_ints=[8])
+        read = {name for node in source.graph.node for name in node.input}
+        remove_named(source.graph.input, {it.name for it in source.graph.input} - read)
+        return source
+
+    found = diagnose(
+        drops_inputs, "(float[8] x, int64[1] n) => (y) { s = Shape(x)  y = Add(n, s) }"
+    )
+    assert operators(found.minimal.before) == ["Shape"]
+
+
+def test_a_smallest_model_has_no_node_that_can_go():
+    def only_in_functions(source):
+        return relu_becomes_abs(source) if source.functions else source
+
+    dead = "d = Sin(p)  c = Constant<value_float=1.0>()  e = Shape(d)"
+    text = FUNCTION.replace("a = Sin(p)", f"{dead}  a = Sin(p)")
+    found = diagnose(only_in_functions, text, domains={"local": 1})
+    assert {it.op_type for it in everywhere(found.minimal.before)} <= {"F", "Relu", "Identity"}
+    text = "(float[8] x) => (y) { c = Constant<value_float=2.0>()  y = Pow(x, c) }"
+
+    def multiplies(source):
+        for node in [it for it in source.graph.node if it.op_type == "Pow"]:
+            node.op_type = "Mul"
+        return source
+
+    assert [it.op_type for it in diagnose(multiplies, text).minimal.before.graph.node] == ["Pow"]
+
+
+def test_one_missing_check_of_types_is_one_cause_whatever_it_meets():
+    def casts_first(source):
+        for node in [it for it in source.graph.node if it.op_type in ("Sin", "Exp", "Softmax")]:
+            source.graph.node.insert(0, onnx.helper.make_node("Cast", ["x"], ["i"], to=3))
+            node.input[0] = "i"
+        return source
+
+    texts = [f"(float[8] x) => (y) {{ y = {it}(x) }}" for it in ("Sin", "Exp", "Softmax")]
+    assert len({diagnose(casts_first, text).cause for text in texts}) == 1
+
+
+def test_rules_of_one_module_share_a_cause():
+    def in_rules(source, passes=None):
+        for name in in_rules.passes if passes is None else passes:
+            for node in [it for it in source.graph.node if name == f"no_op.{it.op_type}"]:
+                eight_faults.become(node, "Identity", node.input[:1])
+        return source
+
+    in_rules.passes = ["no_op.Add", "no_op.Sub"]
+    texts = [f"(float[8] x) => (y) {{ y = {it}(x, c) }}" for it in ("Add", "Sub")]
+    [finding] = findings_of(
+        replace(diagnose(in_rules, it, c=0.01).result(), case=it) for it in texts
+    )
+    assert finding.title() == "wrong values from no_op.Add, no_op.Sub"
