@@ -11,20 +11,22 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results.target import Target
+from onnx_conformance.suite.case_runner import CaseRunner
 from onnx_conformance.suite.collection import choose, is_placeholder
 from onnx_conformance.suite.conformance import NEXT_ITEM_KEY, Conformance
 from onnx_conformance.suite.family import parametrize_over_family
 from onnx_conformance.suite.flags import add_flags, check_profile
 from onnx_conformance.suite.interrupts import handle_interrupts
 from onnx_conformance.suite.notes import MISSED_ATTRIBUTE, NOTES_ATTRIBUTE, NOTES_KEY, Notes
-from onnx_conformance.suite.recorder import WORKER_TOTALS, Recorder
-from onnx_conformance.suite.referee import Referee
+from onnx_conformance.suite.recorder import Recorder
 from onnx_conformance.suite.session import SESSION_KEY, Session, session_of
+from onnx_conformance.suite.terminal import Progress
 from onnx_conformance.suite.usage import check_usage
 
 pytest_plugins = ["onnx_conformance.suite.fixtures"]
 
 _USAGE_EXIT = 2
+_CONFORMANCE_KEY = pytest.StashKey[Conformance]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -60,6 +62,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         if not hasattr(config, "workerinput") and not config.option.collectonly:
             check_usage(shared)
             config.pluginmanager.register(Recorder(shared))
+            config.pluginmanager.register(Progress(session))
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
 
@@ -86,14 +89,31 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         choose(session_of(config), items)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtestloop(session: pytest.Session) -> Generator[None, object, object]:
+    result = yield
+    if SESSION_KEY in session.config.stash:
+        shared = session_of(session.config)
+        shared.lookahead.settle()
+        shared.notes.varied = shared.flaky_search.run()
+    return result
+
+
 def pytest_sessionfinish(session: pytest.Session) -> None:
     if hasattr(session.config, "workeroutput") and SESSION_KEY in session.config.stash:
-        session.config.workeroutput[WORKER_TOTALS] = session_of(session.config).totals()
+        session.config.workeroutput[NOTES_ATTRIBUTE] = session_of(session.config).totals().packed()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> None:
     item.stash[NEXT_ITEM_KEY] = nextitem
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    yield
+    if (checks := item.stash.get(_CONFORMANCE_KEY, None)) is not None:
+        checks.end_test()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -104,17 +124,11 @@ def pytest_runtest_makereport(
     report = yield
     if call.when == "call" and NOTES_KEY in item.stash:
         notes = item.stash[NOTES_KEY]
-        setattr(report, NOTES_ATTRIBUTE, notes.to_json())
-        del item.stash[NOTES_KEY]
-        if report.passed and any(row["structure"] == "missed" for row in notes.results):
+        setattr(report, NOTES_ATTRIBUTE, notes.packed())
+        del item.stash[NOTES_KEY], item.stash[_CONFORMANCE_KEY]
+        if report.passed and any(row.structure == "missed" for row in notes.results):
             setattr(report, MISSED_ATTRIBUTE, True)
     return report
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, Any] | None:
-    is_miss = hasattr(report, MISSED_ATTRIBUTE)
-    return ("passed", ".", ("MISSED", {"yellow": True})) if is_miss else None
 
 
 @pytest.fixture(scope="session")
@@ -135,4 +149,6 @@ def conformance(request: pytest.FixtureRequest, optimizer: Optimizer) -> Conform
     except UsageError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     notes = request.node.stash[NOTES_KEY] = Notes()
-    return Conformance(Referee(session, opened, request.node, notes))
+    checks = Conformance(CaseRunner(session, opened, request.node, notes))
+    request.node.stash[_CONFORMANCE_KEY] = checks
+    return checks

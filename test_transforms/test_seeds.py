@@ -8,4 +8,6 @@ class TestSeeds:
 
     @each_case_of(family)
     def test_rewrite(self, conformance, transform, case):
-        conformance.optimize(transform, case).assert_same_outputs()
+        result = conformance.optimize(transform, case)
+        result.assert_same_outputs()
+        result.assert_expected_structure()

@@ -1,12 +1,11 @@
 """Turns a strategy into a list of named cases that depends on the seed alone.
 
 hypothesis only generates here. A test that failed inside it would end at the first fault, and a
-known fault would then hide every new one.
+known fault would then hide every new one. Triage shrinks a draw as it does any model.
 """
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 
 import hypothesis
@@ -22,13 +21,8 @@ from onnx_conformance.registry import DRAW_PREFIX
 Strategy = st.SearchStrategy[Case | ModelProto]
 DRAWS = {"quick": 160, "thorough": 1200}
 """For each strategy, by hypothesis profile."""
-_SHRINKING_CALLS = 80
 # hypothesis follows a fresh example with near copies of it. Short runs keep those few.
 _DRAWS_A_RUN = 10
-
-
-class _Found(Exception):
-    pass
 
 
 def strategy_seed(strategy: str, seed: str | None = None) -> str:
@@ -62,36 +56,16 @@ class Draws:
         self._strategy = strategy
         self._count = count
         self._seed = seed
-        self._origins: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[Case]:
-        self._origins.clear()
+        names: set[str] = set()
         for run in range(self._count):
-            seed = f"{self._seed}/{run}"
-            batch: list[Case] = []
-            _run(self._strategy, seed, self._batch, batch.append)
-            for case in batch:
-                if case.name not in self._origins:
-                    self._origins[case.name] = seed
+            for case in _examples(self._strategy, f"{self._seed}/{run}", self._batch):
+                if case.name not in names:
+                    names.add(case.name)
                     yield case
-                if len(self._origins) == self._count:
+                if len(names) == self._count:
                     return
-
-    def shrink(self, case: Case, still_fails: Callable[[Case], bool]) -> Case:
-        """The simplest draw that hypothesis reaches from this one in a fixed number of tries."""
-        failing: list[Case] = []
-        known = {case.name: True}
-
-        def test(drawn: Case) -> None:
-            if drawn.name not in known and failing and len(known) < _SHRINKING_CALLS:
-                known[drawn.name] = still_fails(drawn)
-            if known.get(drawn.name):
-                failing.append(drawn)
-                raise _Found
-
-        with suppress(_Found):
-            _run(self._strategy, self._origins[case.name], self._batch, test)
-        return failing[-1] if failing else case
 
 
 def named(case: Case) -> Case:
@@ -104,23 +78,25 @@ def named(case: Case) -> Case:
     return replace(case, name=DRAW_PREFIX + hashlib.sha256(content).hexdigest()[:10])
 
 
-def _run(strategy: Strategy, seed: str, examples: int, test: Callable[[Case], object]) -> None:
+def _examples(strategy: Strategy, seed: str, examples: int) -> list[Case]:
+    cases: list[Case] = []
+
     @hypothesis.seed(seed)
     @hypothesis.settings(
         hypothesis.settings.get_profile("default"),
         max_examples=examples,
-        phases=[Phase.generate, Phase.shrink],
+        phases=[Phase.generate],
         database=None,
         deadline=None,
         verbosity=Verbosity.quiet,
         suppress_health_check=list(HealthCheck),
-        report_multiple_bugs=False,
     )
     @hypothesis.given(strategy)
     def run(drawn: Case | ModelProto) -> None:
-        test(named(_as_case(drawn)))
+        cases.append(named(_as_case(drawn)))
 
     run()
+    return cases
 
 
 def _as_case(drawn: Case | ModelProto) -> Case:

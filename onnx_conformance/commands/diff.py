@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     old, new = _read(arguments.old), _read(arguments.new)
     changes = RunDiff.between(old, new, gone=(it for it in old if not new.get(*it.key)))
-    shared = len(new) - len(changes.new)
+    shared = sum(old.get(*it.key) is not None for it in new)
     print(*changes.lines(), f"{changes}; cases in both files: {shared:,}", sep="\n")
     return 1 if changes.worse else 0
 

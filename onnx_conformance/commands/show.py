@@ -102,6 +102,11 @@ def _outcome(judgement: Judgement) -> Iterator[str]:
     if judgement.after is not None:
         yield f"\n# after {judgement.optimizer.label}\n{_text(judgement.after)}"
     yield printable(f"\n{judgement.verdict.message}")
+    behind = judgement.with_what_is_behind(judgement.result())
+    if behind.allowed_by:
+        yield f"if that is meant, pass {behind.allowed_by}"
+    if behind.behind_detail:
+        yield printable(f"behind it, {behind.behind}: {behind.behind_detail}")
     if judgement.structure is not None:
         yield f"rewrite: {judgement.structure}"
     if judgement.output:

@@ -1,7 +1,7 @@
 """Baselines, and the rules that turn a result into a pass or a failure."""
 
-from onnx_conformance.gate.baseline import Baseline, locked
+from onnx_conformance.gate.baseline import Baseline, Header, locked
 from onnx_conformance.gate.changes import RunDiff
 from onnx_conformance.gate.decision import Decision, decide
 
-__all__ = ["Baseline", "Decision", "RunDiff", "decide", "locked"]
+__all__ = ["Baseline", "Decision", "Header", "RunDiff", "decide", "locked"]

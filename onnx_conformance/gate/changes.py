@@ -1,11 +1,11 @@
 """How one set of results differs from another."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
 from onnx_conformance.gate.baseline import Baseline
-from onnx_conformance.gate.decision import decide
+from onnx_conformance.gate.decision import WORDS, decide
 from onnx_conformance.results import Result
 from onnx_conformance.results.terminal import printable
 
@@ -21,23 +21,23 @@ class RunDiff:
 
     @classmethod
     def between(cls, old: Baseline, results: Iterable[Result], gone: Iterable[Result]) -> Self:
-        changes = cls(gone=[_line(entry) for entry in gone])
-        # Of many new cases only the first are shown, and those should be the faulty ones.
+        changes = cls(gone=[_line(entry, f"it gave {WORDS[entry.verdict]}") for entry in gone])
+        # Of many cases only the first are shown, and those should be the faulty ones.
         for result in sorted(results, key=lambda it: (not it.is_fault, it.key)):
-            known, decision = old.get(*result.key), decide(result, old, required=False)
-            if known is None:
-                changes.new.append(_line(result))
-            elif decision.outcome == "fail":
-                changes.worse.append(_line(known, result))
-            elif decision.notice == "improved":
-                changes.better.append(_line(known, result))
+            decision = decide(result, old, required=False)
+            if decision.outcome == "fail":
+                changes.worse.append(_line(result, decision.reason))
+            elif old.get(*result.key) is None:
+                changes.new.append(_line(result, WORDS[result.verdict]))
+            elif decision.is_better:
+                changes.better.append(_line(result, decision.reason))
         return changes
 
-    def lines(self, most: int | None = None) -> list[str]:
-        """`most` bounds each list but that of the worse cases."""
+    def lines(self, most: int | None = None, in_full: Collection[str] = ()) -> list[str]:
+        """`most` bounds each list but those that `in_full` names."""
         lines = []
         for kind, cases in vars(self).items():
-            shown = cases if kind == "worse" else cases[:most]
+            shown = cases if kind in in_full else cases[:most]
             lines += [f"{kind}: {case}" for case in shown]
             if len(shown) < len(cases):
                 lines.append(f"{kind}: and {len(cases) - len(shown):,} more, which -v names")
@@ -47,6 +47,5 @@ class RunDiff:
         return ", ".join(f"{len(cases):,} {kind}" for kind, cases in vars(self).items())
 
 
-def _line(*states: Result) -> str:
-    words = (" ".join(filter(None, (it.verdict, it.structure))) for it in states)
-    return printable(f"{'/'.join(states[0].key)}: {' -> '.join(words)}")
+def _line(result: Result, words: str) -> str:
+    return printable(f"{'/'.join(result.key)}: {words}")

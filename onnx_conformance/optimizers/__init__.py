@@ -43,11 +43,11 @@ def open_optimizer(
         if python is not None:
             raise UsageError("--in-process and --pdb cannot use another --optimizer-python")
         return InProcessOptimizer(find_adapter(spec))
-    interpreter = sys.executable if python is None else _find_python(python)
+    interpreter = sys.executable if python is None else find_python(python)
     return IsolatedOptimizer(find_adapter(spec, interpreter), interpreter, timeout)
 
 
-def _find_python(python: str | os.PathLike[str]) -> str:
+def find_python(python: str | os.PathLike[str]) -> str:
     path = Path(python).expanduser()
     found = shutil.which(path / "bin" / "python" if path.is_dir() else path)
     if found is None:

@@ -1,33 +1,37 @@
 """One case through one optimizer and the oracle."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from operator import eq
 from typing import Any
 
+from google.protobuf.message import EncodeError
 from onnx import ModelProto
 
 from onnx_conformance import registry
 from onnx_conformance.cases import Case
+from onnx_conformance.cases.bundles import unbundle, without_parts
+from onnx_conformance.files.external import loaded_size, stored_size
+from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.optimizers import Optimizer, OptimizerFailed
-from onnx_conformance.oracle import InterfaceChange, compare, why_unrunnable
+from onnx_conformance.oracle import InterfaceChange, output_shapes
+from onnx_conformance.oracle.alignment.lining_up import LinedUp
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.adapters import Adapters
+from onnx_conformance.protos.declarations import admits
 from onnx_conformance.registry.options import Options
-from onnx_conformance.registry.seeds import seed_families
-from onnx_conformance.results.cache import VerdictCache
+from onnx_conformance.results.cache import NO_CACHE, VerdictCache
 from onnx_conformance.results.diagram import diagram_of
 from onnx_conformance.results.result import Result
-from onnx_conformance.results.second_opinion import (
-    is_right_by_specification,
-    runs_to_undeclared_shapes,
-)
+from onnx_conformance.results.worker import isolated
 
 USER_MODELS = "user_models"
 HUNT = "hunt"
-RUNTIME_DEPARTS = "onnxruntime departs from the specification"
 IsUnchanged = Callable[[ModelProto, ModelProto], bool]
+_MAY_HIDE_VALUES = ("invalid", "interface", "dtype")
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,23 @@ class Attempt:
     failure: OptimizerFailed | None
 
     def judged(
-        self, cache: VerdictCache | None = None, is_unchanged: IsUnchanged | None = None
+        self, cache: VerdictCache = NO_CACHE, is_unchanged: IsUnchanged | None = None
     ) -> "Judgement":
         """`is_unchanged` lets a search pass over what the optimizer left alone, unrun."""
         if is_unchanged is not None and self._is_untouched(is_unchanged):
             verdict = Verdict("equal", "unchanged")
         else:
             verdict = self._verdict(cache)
-        return Judgement(**vars(self), verdict=verdict, cache=cache, is_unchanged=is_unchanged)
+        if is_left_out := self.is_the_runtimes_fault(verdict, cache):
+            verdict = Verdict("undecided", "onnxruntime departs from the specification")
+        fields = {it.name: getattr(self, it.name) for it in dataclasses.fields(Attempt)}
+        return Judgement(
+            **fields,
+            verdict=verdict,
+            is_left_out=is_left_out,
+            cache=cache,
+            is_unchanged=is_unchanged,
+        )
 
     def _is_untouched(self, is_unchanged: IsUnchanged = eq) -> bool:
         """An optimized session may compute otherwise, even where it saves the same model."""
@@ -61,34 +74,46 @@ class Attempt:
             return False
         return is_unchanged(self.before, self.after)
 
-    def _verdict(self, cache: VerdictCache | None) -> Verdict:
+    def _verdict(self, cache: VerdictCache) -> Verdict:
+        why_unfit = partial(cache.why_unrunnable, self.before, self.rules)
         if self.failure is not None:
             verdict = self.failure.verdict
-            reason = self._why_unfit(cache) if verdict.is_fault else None
+            reason = why_unfit() if verdict.is_fault else None
             return verdict if reason is None else Verdict("undecided", reason)
+        assert self.after is not None
         keywords = self.compare_keywords
-        if self._is_untouched() and not keywords["interface"].pinned and not self._why_unfit(cache):
+        if self._is_untouched() and not keywords["interface"].pinned and not why_unfit():
             return Verdict("equal", "unchanged")
-        verdict = self._compared(cache, keywords)
+        compare = partial(cache.compare, self.before, self.after)
+        verdict = compare(keywords)
         # An optimizer that keeps the interface has missed the rewrite, and broken nothing.
         if keywords["adapt"] and not verdict:
-            verdict = self._compared(cache, keywords | {"adapt": Adapters()}) or verdict
+            verdict = compare(keywords | {"adapt": Adapters()}) or verdict
         # An optimizer owes nothing to a generated model that is itself broken.
-        is_generated = self.transform != USER_MODELS
-        if verdict.is_fault and is_generated and (reason := self._why_unfit(cache)):
+        if verdict.is_fault and self.transform != USER_MODELS and (reason := why_unfit()):
             return Verdict("undecided", f"the original is unfit: {reason}")
-        if self.transform in (HUNT, *seed_families()) and self.is_the_runtimes_fault(verdict):
-            return Verdict("undecided", RUNTIME_DEPARTS)
         return verdict
 
-    def is_the_runtimes_fault(self, verdict: Verdict) -> bool:
-        """Generated graphs stray into corners where a kernel, and not the optimizer, is wrong."""
-        # The stored seeds' shapes were checked when they were selected.
-        is_unchecked = self.transform == HUNT and verdict.is_fault and self.failure is None
-        if is_unchecked and runs_to_undeclared_shapes(self.before, self.rules):
+    def is_the_runtimes_fault(self, verdict: Verdict, cache: VerdictCache = NO_CACHE) -> bool:
+        """Whether a kernel, and not the optimizer, is wrong."""
+        if self.after is None or not verdict.is_fault:
+            return False
+        # The stored cases' shapes were checked when they were selected.
+        if self.transform == HUNT and self._runs_to_undeclared_shapes():
             return True
-        is_session = self.optimizer.session(self.passes) is not None
-        return is_right_by_specification(verdict, self.before, None if is_session else self.after)
+        if verdict not in ("values", "shape"):
+            return False
+        keywords = self.compare_keywords
+        after = None if keywords["session"] else self.after
+        ask = partial(
+            isolated, "second_opinion:is_right_by_specification", verdict, self.before, after
+        )
+        return bool(cache.kept("second opinion", [self.before, self.after], keywords, ask))
+
+    def _runs_to_undeclared_shapes(self) -> bool:
+        """An optimizer that folds such a node with onnxruntime writes an invalid model."""
+        shapes = zip(self.before.graph.output, output_shapes(self.before, self.rules), strict=False)
+        return any(shape is not None and not admits(it.type, shape) for it, shape in shapes)
 
     @property
     def compare_keywords(self) -> dict[str, Any]:
@@ -103,22 +128,24 @@ class Attempt:
             "locate": self.transform == USER_MODELS,
         }
 
-    def _compared(self, cache: VerdictCache | None, keywords: dict[str, Any]) -> Verdict:
-        assert self.after is not None
-        if cache is None:
-            return compare(self.before, self.after, **keywords)
-        return cache.compare(self.before, self.after, keywords)
 
-    def _why_unfit(self, cache: VerdictCache | None) -> str | None:
-        if cache is None:
-            return why_unrunnable(self.before, rules=self.rules)
-        return cache.why_unrunnable(self.before, self.rules)
+@dataclass(frozen=True)
+class Behind:
+    """What a changed interface, or an objection of the checker, keeps from being compared."""
+
+    changes: tuple[str, ...]
+    judgement: "Judgement | None" = None
+    """Of the two models lined up; None where they cannot be."""
+    allowed_by: str | None = None
+    """The flags that line them up, where any do."""
 
 
 @dataclass(frozen=True)
 class Judgement(Attempt):
     verdict: Verdict
-    cache: VerdictCache | None = None
+    is_left_out: bool = False
+    """Whether onnxruntime is at fault, so that the case says nothing about the optimizer."""
+    cache: VerdictCache = NO_CACHE
     is_unchanged: IsUnchanged | None = None
 
     @property
@@ -127,12 +154,12 @@ class Judgement(Attempt):
         return self.failure.output if self.failure and self.verdict.is_fault else ""
 
     @property
-    def is_left_out(self) -> bool:
-        return self.verdict == "undecided" and self.verdict.detail == RUNTIME_DEPARTS
+    def is_declined(self) -> bool:
+        return self.failure is not None and not self.failure.verdict.is_fault
 
     @property
     def structure(self) -> str | None:
-        if self.case.expect is None or self.verdict.detail.startswith("declined"):
+        if self.case.expect is None or self.is_declined:
             return None
         # An expectation may rely on a valid model.
         if self.after is None or self.verdict == "invalid":
@@ -145,9 +172,66 @@ class Judgement(Attempt):
         tried = attempt(self.optimizer, self.transform, case, self.rules, passes)
         return tried.judged(self.cache, self.is_unchanged)
 
+    @cached_property
+    def behind(self) -> Behind | None:
+        if self.after is None or self.verdict not in _MAY_HIDE_VALUES:
+            return None
+        rules = self.rules
+        lined = LinedUp(self.before, self.after, rules.strict_initializers)
+        needed = lined.policies | ({"runtime-only"} if self.verdict == "invalid" else set())
+        allow = [it for it in sorted(needed) if not rules.allows(it)]
+        flags, allowing = [f"--allow={it}" for it in allow], rules.with_policies(allow, False)
+        ways = [(flags, replace(self, rules=allowing))] if flags else []
+        if lined.changes or self.verdict == "interface":
+            unlisting = replace(allowing, strict_initializers=False)
+            ways.append(([*flags, "--no-strict-initializers"], replace(self, rules=unlisting)))
+            lenient = rules.with_policies(["retyped", "runtime-only"], False)
+            ways.append(([], replace(self, before=lined.before, after=lined.after, rules=lenient)))
+        for words, way in ways:
+            if (found := way.judged(self.cache)).verdict not in _MAY_HIDE_VALUES:
+                return Behind(tuple(lined.changes), found, " ".join(words) or None)
+        return Behind(tuple(lined.changes))
+
+    @cached_property
+    def by_graph(self) -> dict[str, "Judgement"]:
+        """Each independent graph that is not `equal` alone, by the name of its first output.
+
+        The empty name stands for a case of one graph, and for what shows only in company.
+        """
+        if self.verdict == "equal":
+            return {}
+        names_inputs = self.case.adapt or self.case.options != Options()
+        if names_inputs or len(graphs := unbundle(self.before)) < 2:
+            return {"": self}
+        alone = {it.graph.output[0].name: self.again(it, self.passes) for it in graphs}
+        found = {name: it for name, it in alone.items() if not it.verdict}
+        rest = without_parts(self.before, (it.before for it in found.values()))
+        explained = any(it.verdict == self.verdict or it.is_left_out for it in found.values())
+        if not explained and not self.is_left_out:
+            found[""] = self
+        elif rest.graph.output:
+            found[""] = self.again(rest, self.passes) if found else self
+        return {name: it for name, it in found.items() if not it.verdict}
+
     def result(self) -> Result:
         """Without evidence."""
-        return Result(self.transform, self.case.name, self.verdict, self.structure)
+        return Result(
+            self.transform,
+            self.case.name,
+            self.verdict,
+            self.structure,
+            bytes_before=_size(self.before),
+            bytes_after=None if self.after is None else _size(self.after),
+        )
+
+    def with_what_is_behind(self, row: Result) -> Result:
+        if self.behind is None or self.behind.judgement is None:
+            return row
+        verdict = self.behind.judgement.verdict
+        detail = with_relative_paths(verdict.detail) if verdict.is_fault else None
+        return replace(
+            row, allowed_by=self.behind.allowed_by, behind=verdict.verdict, behind_detail=detail
+        )
 
     def result_with_evidence(self) -> Result:
         around = self.verdict.first_difference
@@ -155,13 +239,20 @@ class Judgement(Attempt):
         if self.verdict == "equal" and self.case.expect is not None:
             detail = f"expected {self.case.expect.description}"
         return replace(
-            self.result(),
-            detail=detail,
+            self.with_what_is_behind(self.result()),
+            detail=with_relative_paths(detail),
             output=self.output or None,
             layers=self.verdict.evidence.get("layers"),
             before=diagram_of(self.before, around=around),
             after=None if self.after is None else diagram_of(self.after, around=around),
         )
+
+
+def _size(model: ModelProto) -> int:
+    try:
+        return stored_size(model)
+    except EncodeError:  # It is past protobuf's 2 GB.
+        return loaded_size(model)
 
 
 def attempt(
@@ -190,7 +281,7 @@ def judge(
     rules: Rules = Rules(),
     passes: Sequence[str] | None = None,
     *,
-    cache: VerdictCache | None = None,
+    cache: VerdictCache = NO_CACHE,
     is_unchanged: IsUnchanged | None = None,
 ) -> Judgement:
     return attempt(optimizer, transform, case, rules, passes).judged(cache, is_unchanged)

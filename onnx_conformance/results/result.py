@@ -1,21 +1,22 @@
 """One case's result, and the file that holds a run's."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from onnx_conformance.errors import UsageError
+import msgspec
+
+from onnx_conformance import __version__
 from onnx_conformance.optimizers.interface import label_of
 from onnx_conformance.oracle.verdict import FAULTS, VERDICTS
-from onnx_conformance.results.diagram import Diagram, is_diagram
+from onnx_conformance.results.diagram import Diagram
+from onnx_conformance.results.fault import Fault
 from onnx_conformance.results.stored import read_document, write_document
 
 STRUCTURES = ("applied", "missed", None)
 
 _ALWAYS_WRITTEN = ("transform", "case", "verdict", "structure", "reproducer")
-_TEXTS = ("reproducer", "detail", "command", "cause", "guilty_pass", "minimal", "became", "output")
-_DIAGRAMS = ("before", "after")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,15 @@ class Result:
     structure: str | None = None
     """`applied`, `missed`, or None where the case expects nothing."""
     reproducer: str | None = None
+    bytes_before: int | None = None
+    bytes_after: int | None = None
     detail: str | None = None
     """The oracle's message, with the first wrong value."""
+    allowed_by: str | None = None
+    """The flags under which this change of interface, or invalid model, would be no fault."""
+    behind: str | None = None
+    """The verdict once the two models are lined up."""
+    behind_detail: str | None = None
     command: str | None = None
     """The shell line that repeats the case."""
     cause: str | None = None
@@ -40,6 +48,8 @@ class Result:
     """What the optimizer made of that."""
     output: str | None = None
     """What the optimizer printed last, and its traceback."""
+    faults: tuple[Fault, ...] = field(default=(), hash=False)
+    """What tells them from other faults of this case. The first two releases stored none."""
     layers: list[dict[str, Any]] | None = field(default=None, hash=False)
     """For a lossy result, each layer's error."""
     before: Diagram | None = field(default=None, hash=False)
@@ -61,30 +71,17 @@ class Result:
     def is_fault(self) -> bool:
         return self.verdict in FAULTS
 
+    @property
+    def is_flaky(self) -> bool:
+        return any(it.flaky for it in self.faults)
+
     def to_json(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if value or name in _ALWAYS_WRITTEN
-        }
+        kept = {name: it for name, it in vars(self).items() if it or name in _ALWAYS_WRITTEN}
+        return kept | {"faults": msgspec.to_builtins(self.faults)} if self.faults else kept
 
     @classmethod
     def from_json(cls, record: Any) -> Self:
-        """Raises ValueError on a malformed record. Keys that it does not know are ignored."""
-        if not isinstance(record, dict):
-            raise ValueError("is not an object")
-        for name in ("transform", "case", "verdict"):
-            if not isinstance(record.get(name), str):
-                raise ValueError(f'"{name}" is missing or is not a string')
-        for name in _TEXTS:
-            if not isinstance(record.get(name), str | None):
-                raise ValueError(f'"{name}" is not a string')
-        for name in _DIAGRAMS:
-            if record.get(name) is not None and not is_diagram(record[name]):
-                raise ValueError(f'"{name}" is not a sketch of a graph')
-        layers = record.get("layers") or []
-        if not isinstance(layers, list) or not all(isinstance(it, dict) for it in layers):
-            raise ValueError('"layers" is not a list of objects')
-        known = {"layers", *_ALWAYS_WRITTEN, *_TEXTS, *_DIAGRAMS}
-        return cls(**{name: record[name] for name in known & record.keys()})
+        return msgspec.convert(record, cls)
 
 
 @dataclass(frozen=True)
@@ -104,6 +101,19 @@ class Run:
     @property
     def label(self) -> str:
         return label_of(self.spec, self.version)
+
+
+class _Judged(msgspec.Struct):
+    spec: str
+    version: str | float | None = None
+
+
+class _StoredRun(msgspec.Struct):
+    optimizer: _Judged
+    results: list[Result]
+    incomplete: bool | None = None
+    reach: dict[str, int] | None = None
+    left_out: dict[str, int] | None = None
 
 
 def one_per_case(results: Iterable[Result]) -> list[Result]:
@@ -135,7 +145,10 @@ def write_results(
 ) -> None:
     """`findings` lead the file, for those who read it. They can be had from the rows again."""
     records = (result.to_json() for result in one_per_case(results))
-    header: dict[str, Any] = {"optimizer": {"spec": spec, "version": version}}
+    header: dict[str, Any] = {
+        "onnx_conformance": __version__,
+        "optimizer": {"spec": spec, "version": version},
+    }
     optional = {
         "incomplete": incomplete,
         "findings": [*findings],
@@ -147,14 +160,15 @@ def write_results(
 
 
 def read_results(path: str | Path) -> Run:
-    document, results = read_document(Path(path), "results", Result.from_json)
-    optimizer = document.get("optimizer")
-    if not isinstance(optimizer, dict) or not isinstance(optimizer.get("spec"), str):
-        raise UsageError(f'{path}: "optimizer" must be an object with a "spec" string')
-    version = None if optimizer.get("version") is None else str(optimizer["version"])
-    counts = [document.get(name) for name in ("reach", "left_out")]
-    for it in counts:
-        if it is not None and not (isinstance(it, dict) and {*map(type, it.values())} <= {int}):
-            raise UsageError(f'{path}: "reach" and "left_out" must be objects that hold counts')
-    rows = tuple(one_per_case(results))
-    return Run(optimizer["spec"], version, rows, bool(document.get("incomplete")), *counts)
+    stored, _ = read_document(Path(path), "results", _StoredRun)
+    spec, version = stored.optimizer.spec, stored.optimizer.version
+    rows = tuple(map(_with_a_cause, one_per_case(stored.results)))
+    version = None if version is None else str(version)
+    return Run(spec, version, rows, bool(stored.incomplete), stored.reach, stored.left_out)
+
+
+def _with_a_cause(row: Result) -> Result:
+    """The first release's suite stored none."""
+    if row.cause or not row.is_fault:
+        return row
+    return replace(row, cause=f"{row.verdict} in the cases of {row.transform}")

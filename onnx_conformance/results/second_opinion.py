@@ -1,26 +1,22 @@
-"""Rules out onnxruntime's kernels, by onnx's shape inference and reference implementation."""
+"""Rules out onnxruntime's kernels, by onnx's reference implementation. This runs in a child."""
 
-import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from onnx import ModelProto, NodeProto
+from onnx.reference import ReferenceEvaluator
 
-from onnx_conformance.oracle import output_shapes
-from onnx_conformance.oracle.execution.arrays import distance, layout, leaves
+from onnx_conformance.oracle.execution.arrays import distance, is_float, layout, leaves
 from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import Verdict
-from onnx_conformance.protos.declarations import admits
+from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.inlining import inline_functions
-from onnx_conformance.protos.walk import all_nodes, names_read, opset_of
+from onnx_conformance.protos.walk import all_nodes, opset_of
+from onnx_conformance.results.specified import corrections
 
-
-def runs_to_undeclared_shapes(model: ModelProto, rules: Rules) -> bool:
-    """An optimizer that folds such a node with onnxruntime writes an invalid model."""
-    shapes = zip(model.graph.output, output_shapes(model, rules), strict=False)
-    return any(shape is not None and not admits(it.type, shape) for it, shape in shapes)
+# The reference rounds in its own way, and must still leave next to nothing of the difference.
+_SHARE_OF_THE_GAP = 0.01
 
 
 def is_right_by_specification(
@@ -31,7 +27,7 @@ def is_right_by_specification(
     The verdict's values stand in for a missing `after`, or for a `before` that the reference
     cannot run.
     """
-    if verdict not in ("values", "shape") or verdict.inputs is None:
+    if verdict.inputs is None:
         return False
     places = {value.name: place for place, value in enumerate(before.graph.output)}
     disputed = {places[it.output] for it in verdict.wrong_elements} or places.values()
@@ -51,9 +47,10 @@ def is_right_by_specification(
         )
         if right is None or got is None:
             return False
-        with np.errstate(all="ignore"):
-            if (distance(right, got) >= distance(wrong.expected, wrong.actual) / 2).any():
-                return False
+        gap = distance(wrong.expected, wrong.actual)
+        allowed = np.maximum(wrong.tolerances, _SHARE_OF_THE_GAP * gap * is_float(right.dtype))
+        if (distance(right, got) > np.minimum(allowed, gap / 2)).any():
+            return False
     return bool(verdict.wrong_elements)
 
 
@@ -66,20 +63,14 @@ def _run(
     model: ModelProto, feed: Mapping[str, Any], places: Collection[int]
 ) -> dict[int, Any] | None:
     """The outputs at these places."""
-    # These take longer to import than a family's cases take to judge.
-    from onnx.reference import ReferenceEvaluator
-
-    from onnx_conformance.results.specified import corrections
-
     try:
         names = [model.graph.output[place].name for place in places]
         model = inline_functions(model)  # Always a copy.
         _cut_to(names, model)
         if any(map(_is_beyond_the_reference, all_nodes(model.graph))):
             return None
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            evaluator = ReferenceEvaluator(model, new_ops=corrections(opset_of(model)))
-            results = evaluator.run(names, dict(feed))
+        evaluator = ReferenceEvaluator(model, new_ops=corrections(opset_of(model)))
+        results = evaluator.run(names, dict(feed))
         arrays = (it if isinstance(it, list) else np.asarray(it) for it in results)
         return dict(zip(places, arrays, strict=True))
     except Exception:  # Its operators raise anything.
@@ -88,12 +79,9 @@ def _run(
 
 def _cut_to(outputs: Collection[str], model: ModelProto) -> None:
     """A node that the reference cannot run then matters only to the outputs that it feeds."""
-    needed = set(outputs)
-    for index, node in reversed(list(enumerate(model.graph.node))):
-        if needed.isdisjoint(node.output):
-            del model.graph.node[index]
-        else:
-            needed |= names_read(node)
+    needed = GraphIndex(model.graph).ancestors(outputs)
+    for at in sorted(set(range(len(model.graph.node))) - needed, reverse=True):
+        del model.graph.node[at]
 
 
 def _is_beyond_the_reference(node: NodeProto) -> bool:

@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
+
+import msgspec
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import read_text, write_atomically
@@ -15,32 +17,27 @@ KINDS = {"results": "a results file", "baseline": "a baseline"}
 
 _MERGE_MARKER = re.compile(r"^(<{7}|={7}|>{7}|\|{7})", re.MULTILINE)
 
-Record = TypeVar("Record")
+Stored = TypeVar("Stored")
 
 
 def write_document(
     path: Path, header: Mapping[str, Any], key: str, records: Iterable[Mapping[str, Any]]
 ) -> None:
     fields = {"format": FORMAT, **header, key: list(records)}
-    body = ",\n".join(f'  "{name}": {_spelled(value)}' for name, value in fields.items())
+    body = ",\n".join(f"  {_one_line(name)}: {_spelled(value)}" for name, value in fields.items())
     text = f"{{\n{body}\n}}\n"
     # A file name that is not UTF-8 arrives as lone surrogates; this spells them as JSON does.
     write_atomically(path, text.encode(errors="backslashreplace"))
 
 
-def read_document(
-    path: Path, key: str, parse: Callable[[Any], Record]
-) -> tuple[dict[str, Any], list[Record]]:
-    """The whole document, and the records under `key`, each through `parse`."""
+def read_document(path: Path, key: str, schema: type[Stored]) -> tuple[Stored, dict[str, Any]]:
+    """The file as the schema, and as it stands. Its records are under `key`."""
     document = _load(path, KINDS[key])
     _check_kind(path, document, key)
-    records = []
-    for number, record in enumerate(document[key], start=1):
-        try:
-            records.append(parse(record))
-        except ValueError as error:
-            raise UsageError(f'{path}: entry {number} of "{key}": {error}') from None
-    return document, records
+    try:
+        return msgspec.convert(document, schema), document
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}: is not {KINDS[key]} as it stands: {error}") from None
 
 
 def kind_of(path: Path) -> str:

@@ -13,10 +13,9 @@ from onnx_conformance.cases import Case
 from onnx_conformance.cases.opsets import at_opset
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.project import project_defaults
-from onnx_conformance.oracle import compare
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.protos.walk import all_nodes
-from onnx_conformance.results.cache import VerdictCache
+from onnx_conformance.results.cache import NO_CACHE, VerdictCache
 
 _OLDEST_OPSET = 7
 
@@ -59,7 +58,7 @@ class Target:
         values = {"opset": self.opset} | {name: ",".join(sorted(it)) for name, it in lists.items()}
         return [f"--{name}={value}" for name, value in values.items() if value]
 
-    def fit(self, case: Case, rules: Rules, cache: VerdictCache | None = None) -> Case:
+    def fit(self, case: Case, rules: Rules, cache: VerdictCache = NO_CACHE) -> Case:
         """The case as the target takes it. Raises `LeftOut`."""
         converted = case if self.opset is None else at_opset(case, self.opset)
         held = _operators((converted or case).model()) if self.ops or self.without_ops else set()
@@ -84,13 +83,13 @@ def add_target_flags(add: Callable[..., object]) -> None:
         add(flag, action="append", default=[], metavar="A,B", help=meaning)
 
 
-def _are_equal(source: Case, converted: Case, rules: Rules, cache: VerdictCache | None) -> bool:
+def _are_equal(source: Case, converted: Case, rules: Rules, cache: VerdictCache) -> bool:
     """What the rules allow an optimizer, they do not allow a conversion."""
     strict = Rules(
         custom_op_libraries=rules.custom_op_libraries, op_definitions=rules.op_definitions
     )
     models, keywords = (source.model(), converted.model()), {**strict.keywords(), "locate": False}
-    return bool(cache.compare(*models, keywords) if cache else compare(*models, **keywords))
+    return bool(cache.compare(*models, keywords))
 
 
 def _operators(model: ModelProto) -> set[str]:

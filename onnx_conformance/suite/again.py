@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from onnx_conformance import registry
+from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.results import Result
 from onnx_conformance.suite.collection import is_in_the_suite
 from onnx_conformance.suite.session import session_of
@@ -36,7 +37,8 @@ def again_line(item: pytest.Item, result: Result, is_miss: bool = False) -> str:
             flag = f"--{name.replace('_', '-')}"
             words.append(flag if value is True else f"{flag}={value}")
     words += [*session.rules.flags(), *session.target.flags()]
-    return shlex.join([*words, f"--require={transform}"] if is_miss else words)
+    words += [f"--require={transform}"] if is_miss else []
+    return shlex.join(map(with_relative_paths, words))
 
 
 def _program(item: pytest.Item) -> list[str]:

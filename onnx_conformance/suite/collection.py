@@ -1,6 +1,5 @@
 """Leaves out the collected tests that have no case, are not selected, or do not fit the target."""
 
-from collections import Counter
 from typing import Any
 
 import pytest
@@ -27,7 +26,6 @@ def is_in_the_suite(item: pytest.Item) -> bool:
 def choose(session: Session, items: list[pytest.Item]) -> None:
     """Runs before pytest's own `-k` and `-m`, which must find the markers in place."""
     kept, deselected = [], []
-    left_out: Counter[str] = Counter()
     for item in items:
         try:
             if not _is_selected(session, item):
@@ -38,8 +36,8 @@ def choose(session: Session, items: list[pytest.Item]) -> None:
             deselected.append(item)
         except LeftOut as reason:
             deselected.append(item)
-            left_out[str(reason)] += isinstance(parameters_of(item)["case"], CaseParameter)
-    session.left_out.update(+left_out)
+            if isinstance(parameters_of(item)["case"], CaseParameter):  # Not its golden too.
+                session.notes.left_out.append(str(reason))
     session.config.hook.pytest_deselected(items=deselected)
     items[:] = kept
 

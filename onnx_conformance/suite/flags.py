@@ -32,7 +32,11 @@ def add_flags(parser: pytest.Parser) -> None:
         "--require": "these transforms must be applied",
     }.items():
         add(flag, action="append", default=[], metavar="GLOB", help=f"{meaning}; repeatable")
-    add("--against", metavar="SPEC", help="fail only on what is worse than under this optimizer")
+    add(
+        "--against",
+        metavar="SPEC|DIR",
+        help="fail only on what is worse than under this optimizer, or in this checkout",
+    )
     add("--against-python", metavar="PATH", help="run that one under another interpreter")
     add("--baseline", type=Path, metavar="FILE", help="fail only on what is worse than this file")
     add("--update-baseline", action="store_true", help="record this run in the baseline")

@@ -7,11 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import pytest
-from _pytest.mark import KeywordMatcher
-from _pytest.mark.expression import Expression
 
 from onnx_conformance import registry
 from onnx_conformance.registry import DRAW_PREFIX
@@ -20,19 +17,24 @@ Keywords = Callable[[str], bool]
 """Whether a word of `-k` matches a test's name or those around it."""
 _NARROWING_OPTIONS = ("markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 _MOST_OPEN_WORDS = 8
+_OPERATORS = {"and", "or", "not", "(", ")"}
 
 
 class Formula:
     """An expression of `-k` or `-m`. One that is empty holds always; pytest reports a bad one."""
 
     def __init__(self, text: str) -> None:
-        self.words = set(re.findall(r"[^\s()]+", text)) - {"and", "or", "not"}
-        self._expression: Any = None
-        with suppress(Exception):
-            self._expression = Expression.compile(text) if self.words else None
+        tokens = re.findall(r"[()]|[^\s()]+", text)
+        self.words = set(tokens) - _OPERATORS
+        # Only the operators and calls of `is_true` are evaluated; a word is a string in it.
+        source = " ".join(it if it in _OPERATORS else f"is_true({it!r})" for it in tokens)
+        self._code = None
+        if ") (" not in source:  # A marker with arguments is left to pytest.
+            with suppress(SyntaxError):
+                self._code = compile(source, "<expression>", "eval")
 
     def holds(self, is_true: Callable[[str], bool]) -> bool:
-        return self._expression is None or self._expression.evaluate(lambda it, **_: is_true(it))
+        return self._code is None or bool(eval(self._code, {"is_true": is_true}))
 
     def may_hold(self, is_true: Callable[[str], bool | None]) -> bool:
         """Whether it holds for some values of the words that `is_true` leaves open."""
@@ -112,7 +114,12 @@ class Selection:
 
 
 def keywords_of(node: pytest.Item) -> Keywords:
-    return cache(KeywordMatcher.from_item(node).__call__)
+    """As pytest's docs define them: the names of the test and its parents, and their markers."""
+    names = {it.name for it in node.listchain()[2:]}  # Not the session, nor the root folder.
+    names.update([it.name for it in node.iter_markers()], node.listextrakeywords())
+    names.update(getattr(getattr(node, "function", None), "__dict__", ()))
+    text = "\n".join(names).lower()
+    return lambda word: word.lower() in text
 
 
 @cache

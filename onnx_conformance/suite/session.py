@@ -1,11 +1,14 @@
 """What the tests of one process share: the optimizers, the rules, the baseline and the goldens."""
 
-from collections import Counter, defaultdict
+import os
+from collections import defaultdict
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import pytest
 
 from onnx_conformance import registry
@@ -13,16 +16,25 @@ from onnx_conformance.cases import Case
 from onnx_conformance.cases.traits import TRAITS, traits_of
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.project import project_defaults
-from onnx_conformance.gate import Baseline
-from onnx_conformance.gate.unsteady import Unsteadiness
+from onnx_conformance.gate import Baseline, Header
+from onnx_conformance.gate.flaky import FlakySearch
 from onnx_conformance.goldens import GoldenStore
-from onnx_conformance.optimizers import REFERENCE, Optimizer, open_optimizer
+from onnx_conformance.optimizers import (
+    KNOWN_OPTIMIZERS,
+    REFERENCE,
+    Optimizer,
+    find_python,
+    open_optimizer,
+)
+from onnx_conformance.optimizers.checkout import open_checkout
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results import Result
 from onnx_conformance.results.cache import VerdictCache
+from onnx_conformance.results.judgement import Attempt
 from onnx_conformance.results.target import LeftOut, Target
 from onnx_conformance.suite.flags import cache_folder, path_option
 from onnx_conformance.suite.lookahead import Lookahead
+from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.selection import Selection
 from onnx_conformance.triage import Triage
 
@@ -40,12 +52,14 @@ class Session:
         self.selection = Selection(config)
         self.baseline = self._read_baseline()
         self.goldens = self._golden_store()
-        self.cache = None if (folder := cache_folder(config)) is None else VerdictCache(folder)
+        self.cache = VerdictCache(cache_folder(config))
         self.lookahead = Lookahead(self.rules)
-        self.unsteadiness = Unsteadiness()
+        self.flaky_search = FlakySearch(self.cache)
+        self.has_regression = False
+        """Whether a fault has shown that no repeat of the other optimizer has."""
         self.triages: dict[object, Triage] = defaultdict(Triage)
-        self.left_out: Counter[str] = Counter()
-        """The fixed cases that collection left out, by reason."""
+        self.notes = Notes()
+        """What belongs to no one test."""
         self._opened: list[tuple[object, Optimizer]] = []
 
     @cached_property
@@ -57,8 +71,13 @@ class Session:
         options = self.options
         if options.against is None and options.against_python is None:
             return None
-        spec = options.against or self.spec
-        other = open_optimizer(spec, options.against_python, options.optimizer_timeout)
+        spec, python = options.against or self.optimizer.spec, options.against_python
+        folder = Path(spec).expanduser()
+        if options.against and spec not in (REFERENCE, *KNOWN_OPTIMIZERS) and os.path.isdir(folder):  # noqa: PTH112
+            python = find_python(python) if python else self.optimizer.python
+            other = open_checkout(folder, self.optimizer.spec, python, options.optimizer_timeout)
+        else:
+            other = open_optimizer(spec, python, options.optimizer_timeout)
         self._opened.append((other, other))
         return other
 
@@ -90,9 +109,18 @@ class Session:
         is_plain = not self.rules.strict_initializers and self.target.opset is None
         return self.spec == REFERENCE and is_plain
 
-    @cached_property
-    def has_known_faults(self) -> bool:
-        return any(entry.is_fault for entry in self.baseline or ())
+    @property
+    def is_gate(self) -> bool:
+        return not self.options.update_baseline and bool(self.options.baseline or self.against)
+
+    @property
+    def records_faults(self) -> bool:
+        return bool(self.options.baseline or self.options.results or self.against)
+
+    def entry_for(self, tried: Attempt) -> Result | None:
+        return (
+            None if self.baseline is None else self.baseline.get(tried.transform, tried.case.name)
+        )
 
     def is_required(self, transform: str) -> bool:
         return any(fnmatchcase(transform, glob) for glob in self.options.require)
@@ -119,17 +147,17 @@ class Session:
         with self.lookahead.stopping():
             for _, optimizer in self._opened:
                 optimizer.close()
-        if self.cache is not None:
-            self.cache.close()
+        self.cache.close()
 
-    def totals(self) -> dict[str, Any]:
-        """What belongs to no one test, as `Ledger.add_totals` takes it."""
-        hits, misses = (self.cache.hits, self.cache.misses) if self.cache else (0, 0)
-        return {"left_out": dict(self.left_out), "hits": hits, "misses": misses}
+    def totals(self) -> Notes:
+        self.notes.cache_hits, self.notes.cache_misses = self.cache.hits, self.cache.misses
+        return self.notes
 
     def for_worker(self) -> dict[str, Any]:
-        entries = None if self.baseline is None else [entry.to_json() for entry in self.baseline]
-        return {_BASELINE_FOR_WORKERS: entries}
+        if self.baseline is None:
+            return {}
+        entries = [entry.to_json() for entry in self.baseline]
+        return {_BASELINE_FOR_WORKERS: (entries, msgspec.to_builtins(self.baseline.header))}
 
     @cached_property
     def _asks_for_traits(self) -> set[str]:
@@ -137,12 +165,12 @@ class Session:
 
     def _read_baseline(self) -> Baseline | None:
         if hasattr(self.config, "workerinput"):
-            entries = self.config.workerinput[_BASELINE_FOR_WORKERS]
-            return None if entries is None else Baseline(map(Result.from_json, entries))
+            given = self.config.workerinput.get(_BASELINE_FOR_WORKERS)
+            return given and Baseline(*msgspec.convert(given, tuple[list[Result], Header]))
         if (path := path_option(self.config, "baseline")) is None:
             return None
         is_first = self.options.update_baseline and not path.exists()
-        return Baseline(opset=self.target.opset) if is_first else Baseline.read(path)
+        return Baseline(header=Header(opset=self.target.opset)) if is_first else Baseline.read(path)
 
     def _golden_store(self) -> GoldenStore | None:
         folder = path_option(self.config, "golden_dir")

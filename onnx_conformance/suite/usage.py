@@ -1,8 +1,8 @@
-"""Refuses, before the first test, what would fail every test, lose the run or blind the gate."""
+"""Refuses, before the first test, what would fail every test, lose the run or void the gate."""
 
 from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import blindness
+from onnx_conformance.gate import unchecked
 from onnx_conformance.reproducer import check_outputs
 from onnx_conformance.suite.flags import path_option
 from onnx_conformance.suite.session import Session
@@ -44,8 +44,8 @@ def _check_paths(session: Session) -> None:
 def _check_baseline(session: Session) -> None:
     if (baseline := session.baseline) is None:
         return
-    problem = blindness.other_opset(baseline, session.target.opset)
+    problem = unchecked.other_opset(baseline.header, session.target.opset)
     if problem is None and session.options.optimizer is None:
-        problem = blindness.forgotten_optimizer(baseline, bool(session.rules.strict_initializers))
+        problem = unchecked.forgotten_optimizer(baseline.header)
     if problem is not None:
         raise UsageError(f"{session.options.baseline}: {problem}")

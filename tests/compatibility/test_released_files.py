@@ -39,7 +39,8 @@ def test_a_baseline_and_goldens_still_gate_every_case(released, tmp_path):
 
 def test_results_still_open_whole_and_make_a_report(released):
     stored = json.loads((released / "results.json").read_text())["results"]
-    assert [it.to_json() for it in read_results(released / "results.json").results] == stored
+    for record, row in zip(stored, read_results(released / "results.json").results, strict=True):
+        assert record.items() <= row.to_json().items()
     page = released / "report.md"
     assert cli.main(["report", str(released / "results.json"), "-o", str(page)]) == 0
     assert "two_leaky_relus" in page.read_text().replace("\\", "")

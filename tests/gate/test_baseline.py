@@ -3,7 +3,7 @@ import json
 import pytest
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Baseline
+from onnx_conformance.gate import Baseline, Header
 from onnx_conformance.results import Result
 from tests.gate.samples import FORMAT_1, GEMM_FAULT
 
@@ -68,16 +68,16 @@ BAD = {
     "is a results file, not a baseline": (FORMAT_1 / "results.json").read_text(encoding="utf-8"),
     "is not a baseline": '{"name": "some-package"}',
     'no "baseline" list': "[1, 2]",
-    '"optimizer" must be a string': '{"format": 1, "optimizer": 3, "baseline": []}',
+    r"got `int` - at `\$.optimizer`": '{"format": 1, "optimizer": 3, "baseline": []}',
     "is empty": "\n",
     "not valid JSON.*line": STORED[:-20],
     "nested too deeply": "[" * 200_000,
     "draw_0a1b2c3d is listed twice": with_entries(lambda e: [*e, {**e[0], "verdict": "shape"}]),
     "'verdict' appears twice": STORED.replace('"verdict"', '"verdict": "crash", "verdict"'),
-    """entry 2 .*"verdict" is 'wrong'""": STORED.replace("values", "wrong"),
+    r""""verdict" is 'wrong'.*baseline\[1\]""": STORED.replace("values", "wrong"),
     """"structure" is 'aplied'""": STORED.replace("applied", "aplied"),
     '"structure" is missing': STORED.replace("structure", "structur"),
-    "entry 1 .*not an object": with_entries(lambda _: [3]),
+    r"Expected `object`.*baseline\[0\]": with_entries(lambda _: [3]),
 }
 
 
@@ -94,6 +94,14 @@ def test_an_update_keeps_what_did_not_run_unless_it_is_gone():
 
 
 def test_it_remembers_its_optimizer_and_opset(tmp_path):
-    Baseline(ENTRIES, "mine:run", 13).write(tmp_path / "known.json")
-    baseline = Baseline.read(tmp_path / "known.json")
-    assert (baseline.optimizer, baseline.opset) == ("mine:run", 13)
+    Baseline(ENTRIES, Header("mine:run", 13)).write(tmp_path / "known.json")
+    assert Baseline.read(tmp_path / "known.json").header == Header("mine:run", 13)
+
+
+def test_an_update_keeps_what_people_have_added(tmp_path):
+    document = json.loads(with_entries(lambda entries: [{**e, "note": "#12"} for e in entries]))
+    baseline = read(tmp_path, json.dumps(document | {"owner": "us"}))
+    baseline.updated([Result(*GEMM_FAULT.key, "equal")]).write(tmp_path / "known.json")
+    written = json.loads((tmp_path / "known.json").read_text(encoding="utf-8"))
+    assert [written["owner"], *(it["note"] for it in written["baseline"])] == ["us", *["#12"] * 4]
+    assert "optimizer" not in written

@@ -2,19 +2,20 @@ import itertools
 
 import pytest
 
-from onnx_conformance.gate import Baseline, decide
+from onnx_conformance.gate import Baseline, Header, decide
 from onnx_conformance.oracle.verdict import FAULTS, VERDICTS
 from onnx_conformance.results import Result
+from onnx_conformance.results.fault import Fault
 from onnx_conformance.results.result import STRUCTURES
 
 
 def result(words):
-    return Result("fuse", "case", *words.split())
+    return Result("fuse_relus", "case", *words.split())
 
 
 def decided(now, baseline, required=False):
     decision = decide(result(now), baseline, required)
-    return " ".join(filter(None, [decision.outcome, decision.notice]))
+    return decision.outcome + " improved" * decision.is_better
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,47 @@ def test_against_a_recorded_case(known, now, expected):
     [("equal missed", "pass"), ("values", "xfail"), ("undecided", "skip")],
 )
 def test_a_case_that_the_baseline_lacks_only_warns(now, expected):
-    assert decided(now, Baseline()) == f"{expected} unrecorded"
+    assert decided(now, Baseline()) == expected
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"),
+    [
+        ("user_models/recorded+more", "fail"),
+        ("mine/added", "fail"),
+        ("mine/added+if_body", "fail"),
+        ("mine/recorded+new_context", "xfail"),
+        ("mine/draw_0a", "xfail"),
+        ("operators/added", "xfail"),
+    ],
+)
+def test_a_faulty_case_that_no_upgrade_brought_fails(key, expected):
+    baseline = Baseline(Result(it, "recorded", "equal") for it in ("mine", "user_models"))
+    assert decide(Result(*key.split("/"), "values"), baseline, False).outcome == expected
+
+
+def test_a_partial_baseline_excuses_no_fault_that_it_lacks():
+    assert decided("values", Baseline(header=Header(incomplete=True))) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("known", "now", "expected"),
+    [
+        ("a:values b:crash", "a:values", "xfail improved"),
+        ("a:values", "a:values b:values", "fail"),
+        ("a:values", "a:values b:undecided", "fail"),
+        ("a:values", "a:undecided", "skip"),
+        ("a:undecided", "a:undecided b:undecided", "fail"),
+    ],
+)
+def test_each_graph_is_gated_on_its_own(known, now, expected):
+    def bundle(words):
+        pairs = [it.split(":") for it in words.split()]
+        faults = tuple(Fault(graph=graph, verdict=verdict) for graph, verdict in pairs)
+        return Result("operators", "case", faults[0].verdict, faults=faults)
+
+    decision = decide(bundle(now), Baseline([bundle(known)]), required=False)
+    assert decision.outcome + " improved" * decision.is_better == expected
 
 
 @pytest.mark.parametrize("baseline", [None, Baseline(), Baseline([result("equal missed")])])
@@ -76,11 +117,11 @@ def test_a_required_rewrite_must_be_applied_whatever_the_baseline(baseline):
 
 def test_every_result_passes_its_own_baseline_quietly():
     for verdict, structure in itertools.product(VERDICTS, STRUCTURES):
-        now = Result("fuse", "case", verdict, structure)
+        now = Result("fuse_relus", "case", verdict, structure)
         decision = decide(now, Baseline([now]), required=False)
         assert (decision.outcome == "pass") == (verdict == "equal")
         assert decision.outcome != "fail"
-        assert decision.notice is None
+        assert not decision.is_better
 
 
 def test_a_known_draw_does_not_hide_another():
@@ -88,5 +129,5 @@ def test_a_known_draw_does_not_hide_another():
     decision = decide(Result("fuse", "draw_b", "values"), baseline, required=False)
     assert (decision.outcome, decision.reason) == (
         "fail",
-        "new fault: values; the baseline has equal",
+        "new fault: wrong values, in place of a sound result",
     )

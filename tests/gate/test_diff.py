@@ -6,7 +6,7 @@ from onnx_conformance.results import Result, write_results
 
 
 def rows(**states):
-    return [Result("fuse", case, *state.split()) for case, state in states.items()]
+    return [Result("fuse_relus", case, *state.split()) for case, state in states.items()]
 
 
 @pytest.fixture
@@ -21,10 +21,10 @@ def files(tmp_path):
 def test_it_names_each_change_between_a_baseline_and_results(files, capsys):
     assert cli.main(["diff", *files]) == 1
     assert capsys.readouterr().out.splitlines() == [
-        "worse: fuse/lost: equal applied -> equal missed",
-        "better: fuse/fixed: values -> equal",
-        "new: fuse/added: shape",
-        "gone: fuse/gone: equal",
+        "worse: fuse_relus/lost: lost rewrite: it is no longer applied",
+        "better: fuse_relus/fixed: fixed: it gave wrong values",
+        "new: fuse_relus/added: a wrong shape",
+        "gone: fuse_relus/gone: it gave a sound result",
         "1 worse, 1 better, 1 new, 1 gone; cases in both files: 3",
     ]
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from onnx_conformance import __version__
 from onnx_conformance.errors import UsageError
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.results import (
@@ -16,12 +17,13 @@ from onnx_conformance.results import (
 from tests.gate.samples import FORMAT_1, GEMM_FAULT, sketch
 
 MISS = Result("fuse_gemm_gemm", "test_case_01", "equal", "missed")
+WITH_A_CAUSE = replace(GEMM_FAULT, cause="values in the cases of fuse_gemm_gemm")
 HUNTED = Result("hunt", "finding_1", "crash", cause="KeyError", guilty_pass="fuse_pad")
 
 
 def test_format_1_is_read():
     run = read_results(FORMAT_1 / "results.json")
-    assert run == Run("my_optimizer:run", "1.2", (GEMM_FAULT, MISS, HUNTED))
+    assert run == Run("my_optimizer:run", "1.2", (WITH_A_CAUSE, MISS, HUNTED))
 
 
 def test_a_result_without_evidence_has_only_the_five_keys(tmp_path):
@@ -29,6 +31,7 @@ def test_a_result_without_evidence_has_only_the_five_keys(tmp_path):
     record = {"transform": "fuse_gemm_gemm", "case": "test_case_01", "verdict": "equal"}
     assert json.loads((tmp_path / "r.json").read_text()) == {
         "format": 1,
+        "onnx_conformance": __version__,
         "optimizer": {"spec": "onnxslim", "version": "0.1.98"},
         "results": [{**record, "structure": "missed", "reproducer": None}],
     }
@@ -40,7 +43,7 @@ def test_the_order_of_arrival_never_shows_and_a_repeat_keeps_its_fault(tmp_path)
     write_results(tmp_path / "a.json", "x", None, results)
     write_results(tmp_path / "b.json", "x", None, results[::-1])
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
-    assert read_results(tmp_path / "a.json").results == (GEMM_FAULT, MISS, HUNTED, odd_name)
+    assert read_results(tmp_path / "a.json").results == (WITH_A_CAUSE, MISS, HUNTED, odd_name)
 
 
 def test_a_verdict_becomes_a_plain_string():
@@ -50,11 +53,11 @@ def test_a_verdict_becomes_a_plain_string():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"spec"', '"name"', '"optimizer" must be'),
+        ('"spec"', '"name"', "missing required field `spec`"),
         ('"results"', '"baseline"', "is a baseline, not a results file"),
-        ('"op": "Gemm"', '"op": 7', '"before" is not a sketch'),
-        ('"KeyError"', "[]", 'entry 3 .*"cause" is not a string'),
-        ('"case"', '"name"', '"case" is missing'),
+        ('"op": "Gemm"', '"op": 7', "before.nodes"),
+        ('"KeyError"', "[]", r"results\[2\].cause"),
+        ('"case"', '"name"', "missing required field `case`"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, old, new, cause):

@@ -107,8 +107,8 @@ def test_a_right_result_that_onnxruntime_disputes_is_no_fault():
     assert replace(fault, after=before()).is_the_runtimes_fault(fault.verdict)
 
 
-@pytest.mark.parametrize(("transform", "is_left_out"), [("operators", True), ("mine", False)])
-def test_only_a_generated_graph_is_left_out_for_a_kernel_that_rounds(transform, is_left_out):
+@pytest.mark.parametrize(("transform", "is_left_out"), [("operators", True), ("mine", True)])
+def test_any_graph_is_left_out_for_a_kernel_that_rounds(transform, is_left_out):
     # onnxruntime sums int64 in float64, even where there is one term.
     text = "(int64[6,1] x) => (y) <int64[1] axis = {{1}}> {{ t = Mul(x, x)  y = {} }}"
     before, after = (model(text.format(it)) for it in ("Identity(t)", "ReduceSum(t, axis)"))

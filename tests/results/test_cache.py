@@ -38,7 +38,7 @@ def cache(tmp_path):
 
 @pytest.mark.parametrize("factor", [1, 1.01])
 def test_a_hit_is_the_verdict_itself(cache, factor):
-    fresh, _ = verdict_of(factor, None), verdict_of(factor, cache)
+    fresh, _ = verdict_of(factor, VerdictCache()), verdict_of(factor, cache)
     misses = cache.misses
     kept = verdict_of(factor, cache)
     assert cache.misses == misses and cache.hits
@@ -54,10 +54,11 @@ def test_a_regression_or_another_setting_is_judged_afresh(cache):
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE verdicts SET value = (SELECT value FROM verdicts WHERE rowid = 1)",
-        "UPDATE verdicts SET value = substr(value, 1, 30)",
-        "UPDATE verdicts SET value = 7",
-        "ALTER TABLE verdicts DROP COLUMN value",
+        "UPDATE Cache SET value = (SELECT value FROM Cache WHERE rowid = 1)",
+        "UPDATE Cache SET value = substr(value, 1, 30)",
+        "UPDATE Cache SET value = 7",
+        # A pickle of os.abort().
+        "UPDATE Cache SET mode = 4, value = x'636f730a61626f72740a2874522e'",
         None,
     ],
 )
@@ -65,12 +66,16 @@ def test_a_damaged_or_foreign_entry_is_a_miss(cache, tmp_path, damage):
     assert [verdict_of(1, cache), verdict_of(1.01, cache)] == ["equal", "values"]
     cache.close()
     if damage is None:
-        (tmp_path / "verdicts.sqlite").write_bytes(b"not a database" * 100)
+        (tmp_path / "verdicts" / "cache.db").write_bytes(b"not a database" * 100)
     else:
-        with closing(sqlite3.connect(tmp_path / "verdicts.sqlite", isolation_level=None)) as file:
+        with closing(
+            sqlite3.connect(tmp_path / "verdicts" / "cache.db", isolation_level=None)
+        ) as file:
             file.execute(damage)
+    cache = VerdictCache(tmp_path)
     assert verdict_of(1.01, cache) == "values" and not cache.hits
     assert verdict_of(1.01, cache) == "values" and cache.hits
+    cache.close()
 
 
 def test_a_folder_that_cannot_be_made_only_costs_time(tmp_path):
@@ -85,9 +90,9 @@ def test_it_is_bounded_and_shared(tmp_path):
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(fill, range(2))) == [{"values"}] * 2
-    with closing(sqlite3.connect(tmp_path / "verdicts.sqlite")) as file:
-        [(size,)] = file.execute("SELECT SUM(LENGTH(value)) FROM verdicts")
-    assert 0 < size <= 3000
+    with closing(sqlite3.connect(tmp_path / "verdicts" / "cache.db")) as file:
+        [(count,)] = file.execute("SELECT COUNT(*) FROM Cache")
+    assert count < 20
 
 
 def test_a_pinned_export_is_made_once_and_keeps_its_name(cache, monkeypatch):

@@ -14,7 +14,7 @@ from onnx_conformance.cases.catalogue import all_cases_of
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.results.judgement import judge
 from tests.suite.gemm_optimizers import FLAWS, optimize
-from tests.suite.running import gemm_optimizer, run_gemm_tests, run_suite
+from tests.suite.running import ROOT, gemm_optimizer, run_gemm_tests, run_suite
 
 
 def test_an_optimizer_that_does_nothing_is_sound_and_misses(tmp_path):
@@ -65,20 +65,20 @@ def test_a_failure_reads_as_a_bug_report_and_its_command_repeats_it(tmp_path):
     assert list(again.results) == [("fuse_gemm_gemm", "second_has_alpha")]
 
 
-def test_findings_lead_the_summary_the_results_and_junit_under_xdist(tmp_path):
+def test_findings_end_the_summary_and_lead_the_results_and_junit_under_xdist(tmp_path):
     arguments = ("--transform=fuse_gemm_gemm", "-k", "strategy or second_has_alpha", "-n", "2")
     arguments += ("--hypothesis-seed=3",)
     files = (f"--artifacts={tmp_path}", f"--junitxml={tmp_path / 'junit.xml'}")
     run = run_gemm_tests(tmp_path, *arguments, *files, gemm_optimizer("without_second_alpha"))
     faults = [it for it in run.results.values() if it["verdict"] != "equal"]
     assert len(faults) > 3
-    assert all(it["cause"] and Path(it["reproducer"], "repro.py").exists() for it in faults)
-    assert re.search(
-        r"onnx-conformance: .*\n\d+ faulty cases, \d finding.*\n\n1. values", run.output
-    )
+    assert all(it["cause"] and Path(ROOT, it["reproducer"], "repro.py").exists() for it in faults)
+    assert re.search(r"\n\n\d+ faulty cases, \d finding.*\n\n1. values", run.output)
 
     first = json.loads((tmp_path / "results.json").read_text())["findings"][0]
-    assert [it.op_type for it in onnx.load(f"{first['reproducer']}/before.onnx").graph.node] == [
+    assert [
+        it.op_type for it in onnx.load(ROOT / first["reproducer"] / "before.onnx").graph.node
+    ] == [
         "Gemm",
         "Gemm",
     ]

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from onnx_conformance import UsageError
+from onnx_conformance.gate import Baseline
+from onnx_conformance.optimizers.checkout import open_checkout
 from tests.suite.running import ROOT, SHIPPED, TINY_SUITE, gemm_optimizer, run_gemm_tests, run_suite
 
 OPTIMIZER = gemm_optimizer("from_environment")
@@ -52,7 +55,8 @@ def test_known_faults_pass_with_the_same_verdicts(gate, recorded, arguments):
     assert "--update-baseline" not in run.output
     assert f"gate: {len(entries(recorded))} cases gated, 0 not gated" in run.output
     assert ("verdicts from the cache" in run.output) == ("--no-cache" not in arguments)
-    assert all(it.items() <= run.results[key].items() for key, it in entries(recorded).items())
+    for key, entry in entries(recorded).items():
+        assert all(entry.get(it) == run.results[key].get(it) for it in ("verdict", "faults"))
 
 
 def test_a_known_fault_in_a_strategy_and_a_warm_cache_hide_no_new_fault(gate, recorded):
@@ -60,7 +64,7 @@ def test_a_known_fault_in_a_strategy_and_a_warm_cache_hide_no_new_fault(gate, re
     assert any(case.startswith("draw_") for _, case in known)
     run = gate("first_beta", selected="fuse_gemm_gemm and strategy")
     assert run.code == 1
-    assert "new fault: values; the baseline has equal" in run.output
+    assert "new fault: wrong values, in place of a sound result" in run.output
     assert "\nworse: fuse_gemm_gemm/draw_" in run.output
     assert "\nbetter: fuse_gemm_gemm/draw_" in run.output
     assert "--update-baseline" not in run.output
@@ -69,29 +73,15 @@ def test_a_known_fault_in_a_strategy_and_a_warm_cache_hide_no_new_fault(gate, re
 def test_an_update_names_the_regressions_that_it_accepts(gate):
     run = gate("first_beta", "--update-baseline", selected="first_has_beta")
     assert run.code == 0
-    assert "worse: fuse_gemm_gemm/first_has_beta: equal applied -> values applied" in run.output
+    assert "worse: fuse_gemm_gemm/first_has_beta: new fault: wrong values" in run.output
     assert "accepted 1 regression" in run.output
 
 
-def test_a_rare_fault_is_excused_only_beside_known_faults(gate, tmp_path, monkeypatch):
+def test_a_fault_that_was_seen_once_fails_beside_known_faults(gate, monkeypatch):
     monkeypatch.setenv("GEMM_CRASHES", "10000")
-    run = gate("", "-rx", selected="oblong_weights")
-    assert run.code == 0, run.output
-    assert "unsteady fault: crash, and then equal" in run.output
-    assert "warning: 1 case is faulty in some calls" in run.output
-
-    sound = [it for it in entries(tmp_path).values() if it["verdict"] == "equal"]
-    (tmp_path / "baseline.json").write_text(json.dumps({"format": 1, "baseline": sound}))
     run = gate("", selected="oblong_weights")
     assert run.code == 1
-    assert "new fault: crash" in run.output
-
-
-def test_a_new_fault_that_shows_in_most_calls_fails(gate, monkeypatch):
-    monkeypatch.setenv("GEMM_CRASHES", "110")
-    run = gate("", selected="oblong_weights")
-    assert run.code == 1
-    assert "not excused as unsteady" in run.output
+    assert "new fault: a crash" in run.output
 
 
 def test_a_lost_rewrite_fails(gate):
@@ -108,7 +98,7 @@ def test_a_fix_passes_and_suggests_an_update_that_keeps_the_rest(gate, recorded,
     gate("", "--update-baseline", selected="second_has_alpha")
     key = ("fuse_gemm_gemm", "second_has_alpha")
     assert entries(tmp_path) == entries(recorded) | {
-        key: entries(recorded)[key] | {"verdict": "equal"}
+        key: {"transform": key[0], "case": key[1], "verdict": "equal", "structure": "applied"}
     }
 
 
@@ -118,13 +108,13 @@ def test_a_case_that_the_baseline_lacks_only_warns_unless_all_do(gate):
     assert "not in the baseline" in run.output
     run = gate("epsilon", selected="large_epsilon")
     assert run.code == 1
-    assert "the gate is blind" in run.output
+    assert "nothing was gated" in run.output
 
 
 def test_a_forgotten_optimizer_is_refused_and_overwrites_nothing(gate, recorded, tmp_path):
     run = gate("", "--update-baseline", optimizer=())
     assert run.code == pytest.ExitCode.USAGE_ERROR
-    assert f"add {OPTIMIZER}" in run.output
+    assert "add --optimizer=tests/suite/gemm_optimizers.py:from_environment" in run.output
     assert entries(tmp_path) == entries(recorded)
 
 
@@ -141,6 +131,51 @@ def test_against_fails_only_what_is_worse(tmp_path):
     assert run.code == 1
     assert "worse: fuse_gemm_gemm/first_has_alpha" in run.output
     assert "better: fuse_gemm_gemm/second_has_alpha" in run.output
+
+
+def test_against_takes_another_checkout_in_this_environment(tmp_path):
+    def against(folder):
+        words = ("--optimizer=mine:run", "--transform=fuse_relus", "--case=opset_9")
+        return run_suite(
+            tmp_path, *words, f"--against={folder}", command=SHIPPED, cwd=tmp_path / "new"
+        )
+
+    files = {"old/src/mine.py": "return model", "new/mine.py": "raise KeyError", "empty/x.py": ""}
+    for name, body in files.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(f"def run(model):\n    {body}\n")
+    run = against("../old")
+    assert run.code == 1
+    assert "new fault: a crash, in place of a sound result" in run.output
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        pytest.raises(UsageError, match="checkout lacks it"),
+    ):
+        patch.setenv("PYTHONPATH", str(tmp_path / "new"))  # As if it were installed.
+        open_checkout(tmp_path / "empty", "mine:run", sys.executable, None)
+
+
+def test_an_interrupted_first_update_keeps_what_it_ran(tmp_path):
+    (tmp_path / "impatient.py").write_text(
+        "import os\n"
+        "def run(model):\n"
+        "    if 'INTERRUPT' in os.environ and model.opset_import[0].version == 9:\n"
+        "        raise KeyboardInterrupt\n"
+        "    return model\n"
+    )
+    words = ("--optimizer=impatient:run", "--in-process", "--transform=fuse_relus")
+    words += ("-k", "rewrite and not +", "--baseline=baseline.json", "--update-baseline")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("INTERRUPT", "1")
+        run = run_suite(tmp_path, *words, command=SHIPPED, cwd=tmp_path)
+    assert run.code == pytest.ExitCode.INTERRUPTED
+    assert "the baseline is partial" in run.output
+    assert entries(tmp_path).keys() == run.results.keys() != set()
+    assert Baseline.read(tmp_path / "baseline.json").header.incomplete
+
+    assert run_suite(tmp_path, *words, command=SHIPPED, cwd=tmp_path).code == 0
+    assert not Baseline.read(tmp_path / "baseline.json").header.incomplete
+    assert ("fuse_relus", "opset_9") in entries(tmp_path).keys() - run.results.keys()
 
 
 def test_two_updates_at_once_keep_both(tmp_path):

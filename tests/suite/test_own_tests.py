@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from onnx_conformance.gate import Baseline
+from onnx_conformance.results import Result
 from tests.suite.running import SHIPPED, run_suite
 
 HEAD = """
@@ -83,3 +85,18 @@ def test_the_debugger_stops_inside_the_optimizer(run, tmp_path):
     )
     debugging = ("--pdb", "--pdbcls=scripted:Pdb", "--optimizer=test_mine:give_up")
     assert "secret is 42" in run(ONE_CASE, "test_mine.py", *debugging).output
+
+
+def test_a_known_fault_hides_no_later_case_of_its_test(run, tmp_path):
+    body = (
+        "def test_it(conformance):\n"
+        "    for name in ('known', 'sound'):\n"
+        "        conformance.check('mine', Case(name, CASE.source))\n"
+    )
+    entries = [Result("mine", "known", "values"), Result("mine", "sound", "equal")]
+    Baseline(entries).write(tmp_path / "known.json")
+    words = ("--optimizer=test_mine:drop_neg", "--in-process", "--baseline=known.json")
+    done = run(body, "test_mine.py", *words)
+    assert done.code == 1
+    assert "worse: mine/sound" in done.output
+    assert "the baseline has only the verdict of 1 fault" in done.output

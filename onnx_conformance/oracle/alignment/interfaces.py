@@ -10,17 +10,25 @@ from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper
 from onnx_conformance.errors import UsageError
 from onnx_conformance.oracle.settings import Request, Settings
 from onnx_conformance.protos import adapters
-from onnx_conformance.protos.declarations import element_name, fed_inputs, innermost
+from onnx_conformance.protos.declarations import (
+    element_name,
+    fed_inputs,
+    innermost,
+    keeps_listed_initializers,
+    listed_initializers,
+)
+from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.names import Names, rename_tensors, tensor_names
-from onnx_conformance.protos.walk import all_graphs, opset_of
+from onnx_conformance.protos.walk import opset_of
 
 _FIRST_OPSET_WITH_SEQUENCE_MAP = 17
-_NARROWEST_FIRST = (
+FLOAT_WIDTHS = (
     TensorProto.BFLOAT16,
     TensorProto.FLOAT16,
     TensorProto.FLOAT,
     TensorProto.DOUBLE,
 )
+"""The narrowest first."""
 
 
 def align_interfaces(request: Request) -> Request:
@@ -31,7 +39,7 @@ def align_interfaces(request: Request) -> Request:
         return request
     before, after = deepcopy(request.before), deepcopy(request.after)
     if settings.allows("renamed"):
-        _rename(before.graph, after.graph)
+        _rename(before.graph, after.graph, settings.strict_initializers)
     if settings.allows("dropped-inputs"):
         _restore_inputs(before.graph, after.graph)
     _adapt(before, after, settings.adapt)
@@ -41,20 +49,23 @@ def align_interfaces(request: Request) -> Request:
 
 
 def _signature(graph: GraphProto) -> list[object]:
-    return [[(it.name, _element(it)) for it in side] for side in (fed_inputs(graph), graph.output)]
+    return [[(it.name, element_of(it)) for it in side] for side in (graph.input, graph.output)]
 
 
-def _element(value: ValueInfoProto) -> int:
+def element_of(value: ValueInfoProto) -> int:
     return int(innermost(value.type).tensor_type.elem_type)
 
 
-def _rename(before: GraphProto, after: GraphProto) -> None:
+def _rename(before: GraphProto, after: GraphProto, strict_initializers: bool | None) -> None:
     old, new = fed_inputs(before), fed_inputs(after)
     if len(old) != len(new):  # Some were dropped, so only those that are read can have a place.
-        read = _read_names(before)
-        old = [it for it in old if it.name in read]
+        readers, outputs = GraphIndex(before).readers, {it.name for it in before.output}
+        old = [it for it in old if readers[it.name] or it.name in outputs]
+    sides = [(old, new), (list(before.output), list(after.output))]
+    if keeps_listed_initializers(before, strict_initializers):
+        sides.append((_with_defaults(before), _with_defaults(after)))
     names: dict[str, str] = {}
-    for ours, theirs in ((old, new), (before.output, after.output)):
+    for ours, theirs in sides:
         if len(ours) == len(theirs):
             names |= {now.name: was.name for was, now in zip(ours, theirs, strict=True)}
     taken = tensor_names(after)
@@ -63,10 +74,9 @@ def _rename(before: GraphProto, after: GraphProto) -> None:
     rename_tensors(after, names | {it: unused.fresh(it) for it in in_the_way})
 
 
-def _read_names(graph: GraphProto) -> set[str]:
-    graphs = list(all_graphs(graph))
-    read = {name for inner in graphs for node in inner.node for name in node.input}
-    return read | {it.name for inner in graphs for it in inner.output}
+def _with_defaults(graph: GraphProto) -> list[ValueInfoProto]:
+    listed = listed_initializers(graph)
+    return [it for it in graph.input if it.name in listed]
 
 
 def _restore_inputs(before: GraphProto, after: GraphProto) -> None:
@@ -116,11 +126,11 @@ def _retype(before: ModelProto, after: ModelProto, settings: Settings) -> Settin
     for side, values in (("input", fed_inputs(before.graph)), ("output", before.graph.output)):
         for was in deepcopy(list(values)):
             now = next((it for it in getattr(after.graph, side) if it.name == was.name), was)
-            old, new = _element(was), _element(now)
-            if old == new or not {old, new} <= set(_NARROWEST_FIRST):
+            old, new = element_of(was), element_of(now)
+            if old == new or not {old, new} <= set(FLOAT_WIDTHS):
                 continue
-            common = old if settings.lossy else min(old, new, key=_NARROWEST_FIRST.index)
-            _declare_as(after if common == old else before, side, was.name, common)
+            common = old if settings.lossy else min(old, new, key=FLOAT_WIDTHS.index)
+            declare_as(after if common == old else before, side, was.name, common)
             for feed in (it for it in feeds if side == "input" and was.name in it):
                 dtype, value = helper.tensor_dtype_to_np_dtype(common), feed[was.name]
                 is_sequence = isinstance(value, list)
@@ -132,9 +142,9 @@ def _retype(before: ModelProto, after: ModelProto, settings: Settings) -> Settin
     return replace(settings, feeds=feeds)
 
 
-def _declare_as(model: ModelProto, side: str, name: str, element: int) -> None:
+def declare_as(model: ModelProto, side: str, name: str, element: int) -> None:
     place, value = next(it for it in enumerate(getattr(model.graph, side)) if it[1].name == name)
-    source, target = (element, _element(value))[:: 1 if side == "input" else -1]
+    source, target = (element, element_of(value))[:: 1 if side == "input" else -1]
     body = f"y = Cast<to={target}>(x)"
     if value.type.HasField("sequence_type") and opset_of(model) >= _FIRST_OPSET_WITH_SEQUENCE_MAP:
         each = f"each ({element_name(source)}[] a) => ({element_name(target)}[] b)"

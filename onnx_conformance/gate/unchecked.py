@@ -5,35 +5,27 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from onnx_conformance import registry
-from onnx_conformance.gate.baseline import Baseline
+from onnx_conformance.gate.baseline import UNNAMED, Baseline, Header
 from onnx_conformance.optimizers import REFERENCE
 from onnx_conformance.results import Result
 
 
-def forgotten_optimizer(baseline: Baseline, strict_initializers: bool) -> str | None:
+def forgotten_optimizer(header: Header) -> str | None:
     """For a run that names no optimizer, and so would judge the reference."""
-    if baseline.optimizer not in (None, REFERENCE):
-        return (
-            f"it was recorded for {baseline.optimizer}, and without --optimizer the reference would"
-            f" be judged instead; add --optimizer={baseline.optimizer}"
-        )
-    # The first release named no optimizer. The reference has neither faults nor misses.
-    ours = set(registry.transform_names()) if baseline.optimizer is None else ()
-    for entry in baseline:
-        is_miss = entry.structure == "missed" and not strict_initializers
-        if entry.transform in ours and (entry.is_fault or is_miss):
-            return (
-                "it holds faults or misses, so it is not the reference's, which would be judged"
-                " without --optimizer; name your optimizer, or --optimizer=reference"
-            )
-    return None
-
-
-def other_opset(baseline: Baseline, opset: int | None) -> str | None:
-    """A converted case keeps its name, and is another model."""
-    if baseline.opset == opset:
+    if header.optimizer in (None, REFERENCE):
         return None
-    recorded = "without --opset" if baseline.opset is None else f"with --opset={baseline.opset}"
+    spec = "SPEC" if header.optimizer == UNNAMED else header.optimizer
+    return (
+        f"it was recorded for {header.optimizer}, and without --optimizer the reference would be"
+        f" judged instead; add --optimizer={spec}"
+    )
+
+
+def other_opset(header: Header, opset: int | None) -> str | None:
+    """A converted case keeps its name, and is another model."""
+    if header.opset == opset:
+        return None
+    recorded = "without --opset" if header.opset is None else f"with --opset={header.opset}"
     return f"it was recorded {recorded}; run the same way, or keep a baseline for each opset"
 
 
@@ -70,7 +62,7 @@ def nothing_gated(results: Collection[Result], baseline: Baseline, seed: str | N
         return None
     how_many = f"only {len(gated)}" if gated else "none"
     return (
-        f"the gate is blind: {how_many} of the {len(results):,} selected cases could be held to the"
+        f"nothing was gated: {how_many} of the {len(results):,} selected cases could be held to the"
         " baseline; select as when it was recorded (-k, --hypothesis-seed), or record these"
         " cases with --update-baseline"
     )
