@@ -87,6 +87,8 @@ def _known_causes(arguments: argparse.Namespace) -> set[str | None]:
         raise UsageError("--update-baseline needs --baseline=FILE")
     if path is None or (arguments.update_baseline and not path.exists()):
         return set()
+    if arguments.results is not None and arguments.results.resolve() == path.resolve():
+        raise UsageError(f"{path}: --results would overwrite the baseline; name another file")
     is_results = not arguments.update_baseline and kind_of(path) == "results"
     rows = read_results(path).results if is_results else Baseline.read(path)
     causes = {row.cause for row in rows if row.is_fault}

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 from onnx import ModelProto
@@ -16,16 +17,18 @@ from onnx_conformance.files import external
 from onnx_conformance.files.disk import check_writable, safe_name, writing
 from onnx_conformance.files.npz import npz_bytes
 from onnx_conformance.files.relative import relative_path, with_relative_paths
+from onnx_conformance.protos.annotations import without_annotations
 from onnx_conformance.reproducer.rules import rules_for
 from onnx_conformance.reproducer.script import script
 from onnx_conformance.results.judgement import Judgement
 
+_FILES = ("before.onnx", "after.onnx", "inputs.npz", "other_inputs.npz", "repro.py")
 _LONGEST_WAIT = 1e6  # Seconds; the script's timer takes no infinity.
 _MOST_EMBEDDED_BYTES = 64 << 20  # A run holds each reproducer in memory, and may send it on.
 
 
 def reproducer_files(fault: Judgement) -> dict[str, bytes]:
-    fault = _with_its_weights(fault)
+    fault = _fit_to_share(fault)
     files = {"before.onnx": _without_folders(fault.before)}
     if fault.after is not None:
         files["after.onnx"] = _without_folders(fault.after)
@@ -50,15 +53,15 @@ def reproducer_files(fault: Judgement) -> dict[str, bytes]:
     return files
 
 
-def _with_its_weights(fault: Judgement) -> Judgement:
-    """The same fault on a model that holds its external data, where that is small."""
-    if not external.has_external_data(fault.before):
-        return fault
-    if external.stored_size(model := deepcopy(fault.before)) > _MOST_EMBEDDED_BYTES:
-        return fault
-    external.embed_all(model)
-    embedded = fault.again(model, fault.passes)
-    return embedded if embedded.verdict == fault.verdict else fault
+def _fit_to_share(fault: Judgement) -> Judgement:
+    """The same fault on a model without annotations, which holds its weights if they are small."""
+    model = without_annotations(fault.before)
+    if external.has_external_data(model) and external.stored_size(model) <= _MOST_EMBEDDED_BYTES:
+        external.embed_all(model := deepcopy(model))
+    if model is fault.before or fault.verdict == "timeout":
+        return replace(fault, before=model)
+    shared = fault.again(model, fault.passes)
+    return shared if shared.verdict == fault.verdict else fault
 
 
 def _without_folders(model: ModelProto) -> bytes:
@@ -79,7 +82,7 @@ def check_outputs(artifacts: Path | None, *files: Path | None) -> None:
 def store_reproducer(
     artifacts: Path, transform: str, case: str, files: Mapping[str, bytes]
 ) -> Path:
-    """Write the whole folder or nothing, in place of the one from an earlier run."""
+    """Write the whole folder or nothing, in place of an earlier one. A user's own files stay."""
     folder = Path(artifacts, safe_name(transform), safe_name(case))
     if folder.parent.is_symlink():
         raise UsageError(f"{folder.parent}: it is a link, which could lead out of {artifacts}")
@@ -89,6 +92,10 @@ def store_reproducer(
         old, new = workshop / "old", workshop / "new"
         try:
             new.mkdir()
+            if folder.is_dir() and not folder.is_symlink():
+                shutil.copytree(folder, new, symlinks=True, dirs_exist_ok=True)
+            for name in _FILES:
+                (new / name).unlink(missing_ok=True)
             for name, data in files.items():
                 (new / safe_name(name)).write_bytes(data)
             if folder.exists() or folder.is_symlink():

@@ -7,6 +7,7 @@ from copy import deepcopy
 import numpy as np
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, checker, helper, numpy_helper
 
+from onnx_conformance.protos.annotations import without_annotations
 from onnx_conformance.protos.declarations import dimensions, listed_initializers
 from onnx_conformance.protos.editing import constant_tensor, remove_named
 from onnx_conformance.protos.index import GraphIndex
@@ -132,6 +133,7 @@ def without_attributes(model: ModelProto) -> Iterator[ModelProto]:
 
 REDUCTIONS: tuple[Callable[[ModelProto], Iterator[ModelProto]], ...] = (
     without_nodes,
+    lambda model: iter([without_annotations(model)]),
     without_nesting,
     without_constant_nodes,
     without_unused,

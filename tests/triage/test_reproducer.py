@@ -22,6 +22,7 @@ from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.reproducer.parts import interface, outputs
 from onnx_conformance.reproducer.parts.outcomes import Fault
 from onnx_conformance.results.judgement import judge
+from onnx_conformance.triage import Triage
 from tests.isolation.support import FAULTY, asking_for, parse
 
 HOSTILE = '../..\n"""\rraise SystemExit(0)\0\\ \udc80 é'
@@ -198,11 +199,14 @@ def test_a_broken_set_up_has_an_exit_code_of_its_own(project, run_script, file, 
     assert "FAULT" not in shown.stderr
 
 
-def test_a_model_with_external_data_is_stored_whole_and_without_its_folder(project):
+def test_a_model_with_external_data_and_stack_traces_is_stored_without_its_paths(project):
     source = model("(float[4] x) => (y) { t = Add(x, w)  y = Relu(t) }", w=np.ones(4, "f"))()
+    source.graph.node[0].doc_string = f'File "{project}/net.py", line 3'
+    source.graph.node[1].metadata_props.add(key="stack_trace", value=f"{project}/net.py")
     onnx.save(source, "big.onnx", save_as_external_data=True, size_threshold=0)
     fault = judged(open_optimizer("mine:run", in_process=True), load_model("big.onnx"))
     files = reproducer_files(fault)
+    assert "net.py" not in str(Triage().diagnose(fault).result())
     assert not any(str(project).encode() in content for content in files.values())
     assert onnx.load_from_string(files["before.onnx"]).graph.initializer[0].raw_data
 
@@ -372,7 +376,7 @@ def test_names_stay_text_and_inputs_need_no_pickle(faulty, tmp_path):
 
 
 def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
-    store_reproducer(tmp_path, "t", "c", {"stale": b""})
+    store_reproducer(tmp_path, "t", "c", {"after.onnx": b"", "my notes": b""})
     folder = store_reproducer(tmp_path, "t", "c", {"kept": b""})
 
     def interrupt(*_):
@@ -381,7 +385,7 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", interrupt)
     with pytest.raises(KeyboardInterrupt):
         store_reproducer(tmp_path, "t", "c", {"lost": b""})
-    assert sorted(folder.parent.rglob("*")) == [folder, folder / "kept"]
+    assert sorted(folder.parent.rglob("*")) == [folder, folder / "kept", folder / "my notes"]
 
 
 def test_a_place_that_cannot_hold_the_folder_is_a_usage_error(tmp_path):
