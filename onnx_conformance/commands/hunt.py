@@ -12,7 +12,7 @@ from typing import Any
 
 from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
 from onnx_conformance.files.project import project_defaults
-from onnx_conformance.gate import Baseline, locked
+from onnx_conformance.gate import Baseline, Header, locked
 from onnx_conformance.hunting.collector import Collector
 from onnx_conformance.hunting.plan import Hunt, Message, NewFinding, OptimizerFacts, TaskReport
 from onnx_conformance.hunting.recipes import check_recipe
@@ -103,7 +103,7 @@ def _known_causes(arguments: argparse.Namespace) -> set[str | None]:
 def _record(rows: Sequence[Result], path: Path, spec: str, opset: int | None) -> None:
     """A cause stays in the baseline though this hunt did not meet it: the next one may."""
     with locked(path):
-        old = Baseline.read(path) if path.exists() else Baseline((), spec, opset)
+        old = Baseline.read(path) if path.exists() else Baseline((), Header(spec, opset))
         old.updated(rows).write(path)
     print(f"baseline: recorded {counted(len(rows), 'new cause')} in {path}")
 

@@ -129,8 +129,8 @@ class Explorer:
         if judgement.is_left_out:
             return Outcome(recipe, left_out=verdict.detail), None
         if verdict == "undecided":
-            is_declined = verdict.detail.startswith("declined")
-            reason = "the optimizer declined it" if is_declined else "the oracle cannot decide it"
+            declined, undecided = "the optimizer declined it", "the oracle cannot decide it"
+            reason = declined if judgement.is_declined else undecided
             return Outcome(recipe, left_out=reason), None
         if verdict and verdict.detail == UNCHANGED:
             return Outcome(recipe, UNCHANGED), None

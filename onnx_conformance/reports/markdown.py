@@ -17,7 +17,7 @@ from onnx_conformance.results.findings import Finding, counted
 from onnx_conformance.results.layers import layer_table
 from onnx_conformance.results.listing import listing
 from onnx_conformance.results.terminal import printable
-from onnx_conformance.results.wording import Tally
+from onnx_conformance.results.wording import Tally, behind_lines
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of over 65,536 characters; the rest is room for the poster's own."""
@@ -121,7 +121,7 @@ def _finding(number: int, finding: Finding, column: Column) -> str:
 def _evidence(row: Result) -> dict[str, str | None]:
     return {
         **{name: "\n".join(it) for name, it in listing(row.before, row.after).items()},
-        "what": row.detail,
+        "what": "\n".join([row.detail or "", *behind_lines(row)]),
         "output": row.output,
         "layers": layer_table(row.layers) if row.layers else None,
         "again": row.command,

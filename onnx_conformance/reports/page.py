@@ -17,6 +17,7 @@ from onnx_conformance.reports.columns import (
 from onnx_conformance.results.findings import counted
 from onnx_conformance.results.listing import listing
 from onnx_conformance.results.terminal import printable
+from onnx_conformance.results.wording import behind_lines
 
 _TEMPLATES = Environment(
     loader=PackageLoader("onnx_conformance.reports"),
@@ -34,6 +35,7 @@ _TEMPLATES.globals.update(
     FAULTS=FAULTS,
     INCOMPLETE=INCOMPLETE,
     compared_boxes=compared_boxes,
+    behind_lines=behind_lines,
     layout=layout,
     listing=listing,
     plotting=layers,

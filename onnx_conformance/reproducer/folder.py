@@ -5,7 +5,6 @@ import sys
 import tempfile
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 
 from onnx import ModelProto
@@ -18,7 +17,7 @@ from onnx_conformance.files.disk import check_writable, safe_name, writing
 from onnx_conformance.files.npz import npz_bytes
 from onnx_conformance.files.relative import relative_path, with_relative_paths
 from onnx_conformance.protos.annotations import without_annotations
-from onnx_conformance.reproducer.rules import rules_for
+from onnx_conformance.reproducer.rules import rules_for, witness_of
 from onnx_conformance.reproducer.script import script
 from onnx_conformance.results.judgement import Judgement
 
@@ -32,7 +31,7 @@ def reproducer_files(fault: Judgement) -> dict[str, bytes]:
     files = {"before.onnx": _without_folders(fault.before)}
     if fault.after is not None:
         files["after.onnx"] = _without_folders(fault.after)
-    sample, witness = oracle.sample_inputs(fault.before, fault.rules), fault.verdict.inputs
+    sample, witness = oracle.sample_inputs(fault.before, fault.rules), witness_of(fault).inputs
     files["inputs.npz"] = npz_bytes((sample if witness is None else witness) or {})
     if sample and (ordinary := npz_bytes(sample)) != files["inputs.npz"]:
         files["other_inputs.npz"] = ordinary
@@ -58,8 +57,8 @@ def _fit_to_share(fault: Judgement) -> Judgement:
     model = without_annotations(fault.before)
     if external.has_external_data(model) and external.stored_size(model) <= _MOST_EMBEDDED_BYTES:
         external.embed_all(model := deepcopy(model))
-    if model is fault.before or fault.verdict == "timeout":
-        return replace(fault, before=model)
+    if model is fault.before:
+        return fault
     shared = fault.again(model, fault.passes)
     return shared if shared.verdict == fault.verdict else fault
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from onnx_conformance.files.relative import relative_path
 from onnx_conformance.oracle.execution.arrays import distance, is_float
-from onnx_conformance.oracle.verdict import WrongElements
+from onnx_conformance.oracle.verdict import Verdict, WrongElements
 from onnx_conformance.results.judgement import Judgement
 
 _MOST_ELEMENTS = 16
@@ -16,7 +16,7 @@ _KNOWN_TO_THE_SCRIPT = ("rtol", "atol", "strict_initializers", "custom_op_librar
 
 def rules_for(fault: Judgement) -> dict[str, Any]:
     """`compare` holds the keywords for the oracle, which the script asks where it is installed."""
-    rules, verdict = fault.rules, fault.verdict
+    rules, verdict = fault.rules, witness_of(fault)
     keywords = fault.compare_keywords | {
         "custom_op_libraries": list(map(relative_path, rules.custom_op_libraries)),
         "op_definitions": rules.op_definitions and relative_path(rules.op_definitions),
@@ -33,6 +33,12 @@ def rules_for(fault: Judgement) -> dict[str, Any]:
         "needs_oracle": bool(allows_more or is_hidden),
         "compare": keywords,
     }
+
+
+def witness_of(fault: Judgement) -> Verdict:
+    """The verdict with the telling inputs, which may lie behind a changed interface."""
+    behind = fault.behind.judgement if fault.behind and fault.behind.allowed_by else None
+    return behind.verdict if behind and behind.verdict.is_fault else fault.verdict
 
 
 def _plain(value: object) -> object:

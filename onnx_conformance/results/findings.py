@@ -8,7 +8,7 @@ from typing import Any
 from onnx_conformance.results.listing import listing
 from onnx_conformance.results.result import Result, one_per_case
 from onnx_conformance.results.terminal import printable
-from onnx_conformance.results.wording import ALWAYS_ON, VERDICT_WORDS
+from onnx_conformance.results.wording import ALWAYS_ON, VERDICT_WORDS, behind_lines, worst_verdict
 
 # What does harm unnoticed comes before what stops a pipeline.
 _URGENCY = ("values", "dtype", "shape", "interface", "invalid", "crash", "timeout")
@@ -25,7 +25,7 @@ class Finding:
     @property
     def verdict(self) -> str:
         """The most urgent of its rows'. A wrong shape, say, leaves some results invalid."""
-        return min((row.verdict for row in self.rows), key=_URGENCY.index)
+        return min(map(worst_verdict, self.rows), key=_URGENCY.index)
 
     @property
     def guilty_pass(self) -> str | None:
@@ -35,7 +35,7 @@ class Finding:
     def example(self) -> Result:
         """The row with the smallest model, of those with the finding's verdict."""
         verdict = self.verdict
-        alike = (row for row in self.rows if row.verdict == verdict)
+        alike = (row for row in self.rows if worst_verdict(row) == verdict)
         return min(alike, key=lambda row: (not row.minimal, len(row.minimal or ""), row.key))
 
     @property
@@ -70,11 +70,11 @@ class Finding:
 
 
 def findings_of(results: Iterable[Result]) -> list[Finding]:
-    """Rows of the first release's suite have no cause, and go by verdict and transform."""
+    """Rows that were not diagnosed, as under a debugger, go by their verdict."""
     groups = defaultdict(list)
     for row in one_per_case(results):
         if row.is_fault:
-            groups[row.cause or f"{row.verdict} in the cases of {row.transform}"].append(row)
+            groups[row.cause or row.verdict].append(row)
     findings = [Finding(cause, tuple(rows)) for cause, rows in groups.items()]
     return sorted(findings, key=lambda it: (_URGENCY.index(it.verdict), -len(it.rows), it.cause))
 
@@ -102,6 +102,7 @@ def finding_lines(number: int, finding: Finding, where: str) -> list[str]:
     body = [
         *_graph_lines(row),
         (row.detail or "").partition("\n")[0],
+        *behind_lines(row),
         row.command and f"again: {row.command}",
         row.reproducer and f"reproducer: {row.reproducer}",
     ]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
+from onnx_conformance.oracle.verdict import FAULTS
 from onnx_conformance.results.diagram import Diagram
 from onnx_conformance.results.result import Result, one_per_case
 from onnx_conformance.results.terminal import printable, table
@@ -12,15 +13,17 @@ ALWAYS_ON = "(always on)"
 """Stands for the pass where a fault shows with every listed pass switched off."""
 MOST_OPERATORS_LISTED = 12
 VERDICT_WORDS = {
+    "equal": "a sound result",
+    "undecided": "an undecided result",
     "values": "wrong values",
     "shape": "a wrong shape",
     "dtype": "a wrong element type",
-    "interface": "changed inputs or outputs",
+    "interface": "a changed interface",
     "invalid": "an invalid model",
     "crash": "a crash",
     "timeout": "a timeout",
 }
-"""What an optimizer gives, for each fault."""
+"""What an optimizer gives, for each verdict."""
 
 
 class Tally(NamedTuple):
@@ -60,21 +63,21 @@ def summary_table(results: Iterable[Result]) -> list[str]:
     return table([("transform", *Tally._fields), *rows]).splitlines()
 
 
-def change_in(new: Result, old: Result | None = None) -> str:
-    """Such as `was sound, and now gives wrong values`. Without `old`, what the case does."""
-    if old is None:
-        return _state(new, "is", "gives")
-    if old.verdict != new.verdict:
-        return f"{_state(old, 'was', 'gave')}, and now {_state(new, 'is', 'gives')}"
-    if new.is_fault and new.structure == old.structure:
-        return f"still gives {VERDICT_WORDS[new.verdict]}, but in another way"
-    return f"is {'now' if new.structure == 'applied' else 'no longer'} rewritten"
+def worst_verdict(result: Result) -> str:
+    """Wrong values matter more than the changed interface that hides them."""
+    return result.behind if result.behind and result.behind in FAULTS else result.verdict
 
 
-def _state(result: Result, is_: str, gives: str) -> str:
-    if result.is_fault:
-        return f"{gives} {VERDICT_WORDS[result.verdict]}"
-    return f"{is_} {'sound' if result.verdict == 'equal' else 'undecided'}"
+def behind_lines(result: Result) -> list[str]:
+    """What a changed interface hides, and the policy that allows the change."""
+    hidden = worst_verdict(result)
+    # Where the outputs are wrong, the checker was right to object.
+    is_allowable = result.allowed_by and (hidden == "invalid" or result.verdict != "invalid")
+    lines = [f"if that is meant, pass {result.allowed_by}"] if is_allowable else []
+    if hidden != result.verdict:
+        detail = (result.behind_detail or "").partition("\n")[0]
+        lines.append(f"behind it, {VERDICT_WORDS[hidden]}: {detail}")
+    return lines
 
 
 def failure_message(result: Result, optimizer_label: str) -> str:
@@ -84,6 +87,7 @@ def failure_message(result: Result, optimizer_label: str) -> str:
     lines = [
         f"{result.transform} / {result.case}: {word} ({optimizer_label})",
         result.detail,
+        *behind_lines(result),
         operator_change(result),
         result.command and f"again: {result.command}",
     ]

@@ -13,7 +13,7 @@ from onnx_conformance.triage.causes import cause_of, needs_its_model, operators_
 from onnx_conformance.triage.changes import changes, passes_checker
 from onnx_conformance.triage.cutting import Cutter
 from onnx_conformance.triage.passes import PassSearch
-from onnx_conformance.triage.same_fault import same_fault_as
+from onnx_conformance.triage.same_fault import hides_a_fault, same_fault_as
 from onnx_conformance.triage.shrinking import shrinking
 from onnx_conformance.triage.symptoms import symptom
 
@@ -26,7 +26,7 @@ class Diagnosis:
     cause: str
     guilty_pass: str | None
     minimal: Judgement | None
-    """The same verdict, under the same passes, on the smallest model found."""
+    """The same verdict, or the one behind it, under the same passes on the smallest model found."""
 
     @property
     def shown(self) -> Judgement:
@@ -40,6 +40,10 @@ class Diagnosis:
             cause=self.cause,
             guilty_pass=self.guilty_pass,
         )
+        if row.verdict != self.fault.verdict:  # The smallest model shows only what lay behind.
+            found = self.fault.result_with_evidence()
+            row = replace(row, verdict=found.verdict, detail=found.detail, behind_detail=row.detail)
+            row = replace(row, allowed_by=found.allowed_by, behind=found.behind)
         if self.minimal is None:
             return row
         became = None if self.minimal.after is None else _text(self.minimal.after)
@@ -65,6 +69,11 @@ class Triage:
 
         The older one is then cut out, and what is left is diagnosed.
         """
+        if (traced := _traced(fault)) is not fault:
+            found = self.diagnose(traced, is_older, older_cause)
+            # Under the run's own rules, so that a reproducer allows no more than they do.
+            minimal = found.minimal and fault.again(found.minimal.before, fault.passes)
+            return replace(found, fault=fault, minimal=minimal)
         found = self._diagnose(fault, older_cause)
         if found.minimal is None:
             return found
@@ -84,12 +93,25 @@ class Triage:
                 self._smallest_forms.add(_form(root, name))
             root = step or root
         cause = cause_of(root, name)
+        if fault.verdict == "interface" and (behind := fault.behind) and behind.allowed_by:
+            # Such as dropping what nothing reads, to which any pass may lead.
+            cause = f"{cause_of(root, None)}, which {behind.allowed_by} allows"
+        elif hides_a_fault(fault):
+            cause += ", with another fault behind it"
         # A finding goes by its most urgent verdict, and needs a model that shows that one.
         self._faults[key := (cause, fault.verdict.verdict)] += 1
         if self._faults[key] > self._quota and cause != always_shrunk:
             return Diagnosis(fault, cause, name, None)
         smallest = deque([root, *steps], maxlen=1).pop()
         return Diagnosis(fault, cause, name, _as_found(fault, smallest))
+
+
+def _traced(fault: Judgement) -> Judgement:
+    """The fault behind a changed interface, where a policy lets the optimizer be judged on it."""
+    behind = fault.behind
+    if behind and behind.allowed_by and behind.judgement and behind.judgement.verdict.is_fault:
+        return behind.judgement
+    return fault
 
 
 def _steps(fault: Judgement) -> Iterator[Judgement]:

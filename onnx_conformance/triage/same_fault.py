@@ -24,9 +24,17 @@ def same_fault_as(fault: Judgement) -> Callable[[Judgement], bool]:
     def is_same(other: Judgement) -> bool:
         if symptom(other) != wanted or (names and names.isdisjoint(_names_at_fault(other))):
             return False
-        return not rewritten or not rewritten.isdisjoint(_changed_nodes(other))
+        if rewritten and rewritten.isdisjoint(_changed_nodes(other)):
+            return False
+        return not hides_a_fault(fault) or hides_a_fault(other)
 
     return is_same
+
+
+def hides_a_fault(fault: Judgement) -> bool:
+    """Whether the outputs are wrong too, once the two interfaces are lined up."""
+    behind = fault.behind if fault.verdict == "interface" else None
+    return behind is not None and behind.judgement is not None and behind.judgement.verdict.is_fault
 
 
 def _names_at_fault(fault: Judgement) -> set[str]:

@@ -54,6 +54,13 @@ def test_a_findings_command_repeats_it(alone, tmp_path):
     assert again["results"] == [row]
 
 
+def test_a_cause_that_the_baseline_holds_does_not_fail(alone, tmp_path):
+    crash, *_, values = (shlex.split(it["command"])[2:] for it in alone[1]["results"])
+    assert hunt(tmp_path, *values, "--baseline=known.json", "--update-baseline")[0] == 0
+    assert hunt(tmp_path, *values, "--baseline=known.json")[0] == 0
+    assert hunt(tmp_path, *crash, "--baseline=known.json")[0] == 1
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_the_findings_and_leaves_no_folder(tmp_path, stop):
     words = [sys.executable, "-m", "onnx_conformance", "hunt", f"{PLANTED}:optimize"]
@@ -80,7 +87,16 @@ def test_a_hunt_that_judged_nothing_is_no_success(tmp_path):
 
 @pytest.mark.parametrize(
     "flag",
-    ["--seconds=0", "--graphs=-1", "-nmany", "--optimizer=nothing", "--replay=m1", "--replay=u1"],
+    [
+        "--update-baseline",
+        "--baseline=absent.json",
+        "--seconds=0",
+        "--graphs=-1",
+        "-nmany",
+        "--optimizer=nothing",
+        "--replay=m1",
+        "--replay=u1",
+    ],
 )
 def test_bad_usage_exits_with_2(flag, capsys):
     assert main(["hunt", flag]) == 2

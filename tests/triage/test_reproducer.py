@@ -376,7 +376,7 @@ def test_names_stay_text_and_inputs_need_no_pickle(faulty, tmp_path):
 
 
 def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
-    store_reproducer(tmp_path, "t", "c", {"after.onnx": b"", "my notes": b""})
+    store_reproducer(tmp_path, "t", "c", {"after.onnx": b"", "notes.txt": b""})
     folder = store_reproducer(tmp_path, "t", "c", {"kept": b""})
 
     def interrupt(*_):
@@ -385,7 +385,7 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", interrupt)
     with pytest.raises(KeyboardInterrupt):
         store_reproducer(tmp_path, "t", "c", {"lost": b""})
-    assert sorted(folder.parent.rglob("*")) == [folder, folder / "kept", folder / "my notes"]
+    assert sorted(folder.parent.rglob("*")) == [folder, folder / "kept", folder / "notes.txt"]
 
 
 def test_a_place_that_cannot_hold_the_folder_is_a_usage_error(tmp_path):

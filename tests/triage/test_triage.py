@@ -13,7 +13,7 @@ from onnx_conformance.protos.walk import all_nodes, operators
 from onnx_conformance.results import Result
 from onnx_conformance.results.findings import findings_of, findings_summary
 from onnx_conformance.results.judgement import judge
-from onnx_conformance.results.wording import change_in
+from onnx_conformance.results.wording import worst_verdict
 from onnx_conformance.triage import Triage
 from onnx_conformance.triage.changes import is_unchanged
 from onnx_conformance.triage.symptoms import symptom
@@ -80,8 +80,8 @@ def test_eight_faults_give_a_short_list_with_passes_and_small_models(rows):
     assert findings[0].verdict == "values"
     for finding in findings:
         assert len(operators(onnx.parser.parse_model(finding.example.minimal))) <= 4
-        assert finding.example.verdict == finding.verdict
-        shrunk = [row.verdict for row in finding.rows if row.minimal is not None]
+        assert worst_verdict(finding.example) == finding.verdict
+        shrunk = [(row.verdict, row.behind) for row in finding.rows if row.minimal is not None]
         assert max(map(shrunk.count, shrunk)) <= 2
 
 
@@ -272,19 +272,6 @@ def test_a_findings_title_is_in_words(passes, title):
     assert [it.title() for it in findings_of(rows)] == [title]
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "words"),
-    [
-        ("equal missed", "invalid missed", "was sound, and now gives an invalid model"),
-        ("values applied", "equal missed", "gave wrong values, and now is sound"),
-        ("equal applied", "equal missed", "is no longer rewritten"),
-        ("values applied", "values applied", "still gives wrong values, but in another way"),
-    ],
-)
-def test_a_change_is_in_words(old, new, words):
-    assert change_in(Result("t", "c", *new.split()), Result("t", "c", *old.split())) == words
-
-
 def with_an_older_fault(source):
     """It has always dropped an Abs, which is harmless behind Exp. Sin for Cos is new."""
     for node in source.graph.node:
@@ -370,3 +357,32 @@ def test_rules_of_one_module_share_a_cause():
         replace(diagnose(in_rules, it, c=0.01).result(), case=it) for it in texts
     )
     assert finding.title() == "wrong values from no_op.Add, no_op.Sub"
+
+
+def drops_unread(source):
+    read = {name for node in source.graph.node for name in node.input}
+    remove_named(source.graph.input, {it.name for it in source.graph.input} - read)
+    return relu_becomes_abs(source)
+
+
+def test_an_interface_fault_names_its_policy_and_does_not_hide_wrong_values():
+    text = "(float[8] x, float[1] unread) => (y) {{ t = Neg(x)  y = {}(t) }}"
+    rows = [
+        replace(diagnose(drops_unread, text.format(it)).result(), case=it) for it in ("Sin", "Relu")
+    ]
+    assert [it.verdict for it in rows] == ["interface", "interface"]
+    wrong, allowed = "\n".join(findings_summary(rows, "mine")).split("\n\n")[1:]
+    assert wrong.startswith("1. wrong values: 1 case: t/Relu\n   before: y = Relu(t)\n")
+    assert "behind it, wrong values: output y[" in wrong
+    assert allowed.startswith("2. a changed interface: 1 case: t/Sin")
+    assert "pass --allow=dropped-inputs" in allowed
+    assert "behind it" not in allowed
+
+
+def test_wrong_values_stay_in_the_smallest_model_where_no_policy_fits():
+    def pins(source):
+        source.graph.input[0].type.tensor_type.shape.dim[0].dim_value = 8
+        return relu_becomes_abs(source)
+
+    row = diagnose(pins, "(float[N] x) => (y) { t = Relu(x)  y = Neg(t) }").result()
+    assert (row.allowed_by, row.behind, "Relu" in row.minimal) == (None, "values", True)
