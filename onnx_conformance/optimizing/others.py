@@ -22,9 +22,7 @@ def run_optimizer(
             result = stash.adopt(_optimized(optimizer, model))
     except OptimizerFailed as error:
         verdict = error.verdict
-        if verdict.detail.startswith(
-            ("the optimizer raised MemoryError", "the optimizer was killed by SIGKILL")
-        ):
+        if error.is_out_of_memory:
             verdict = Verdict("undecided", f"there is not enough memory: {verdict.detail}")
         return OptimizedModel(model, [], [DroppedStep(optimizer.spec, verdict)])
     restore_metadata(result, model)

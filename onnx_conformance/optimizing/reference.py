@@ -1,12 +1,12 @@
 """Runs the reference transforms, and reruns them without each one that fails."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from onnx import ModelProto
 
 from onnx_conformance.optimizers import OptimizerFailed
+from onnx_conformance.optimizers.bisection import Trial, passes_at_fault
 from onnx_conformance.optimizers.reference import ReferenceOptimizer
 from onnx_conformance.optimizing.job import DroppedStep, Job, OptimizedModel
 from onnx_conformance.optimizing.verifier import FREES_DIMS, Verifier
@@ -15,7 +15,7 @@ from onnx_conformance.oracle.verdict import Verdict
 DEFAULT_TIMEOUT = 600
 _MOST_TIMEOUTS = 3
 """After so many it is the model that is slow, not one transform."""
-_MOST_ENABLERS = 8
+_UNSOUND = "unsound"
 
 
 def plans_for(job: Job) -> list[ReferenceOptimizer]:
@@ -80,7 +80,7 @@ class Rewriting:
         if verdict := self._verify(result):
             return result
         if verdict.is_fault or verdict.first_difference is not None:
-            return DroppedStep(self._guilty_transform(), verdict)
+            return DroppedStep(self._transform_at_fault(), verdict)
         return DroppedStep(str(self._plan), verdict)
 
     def _why_dims_stay_fixed(self) -> str | None:
@@ -101,36 +101,16 @@ class Rewriting:
         except OptimizerFailed as failure:
             return DroppedStep(failure.guilty_pass or str(reference), failure.verdict)
 
-    def _guilty_transform(self) -> str:
-        """Bisect for the transform that makes a sound model unsound.
+    def _transform_at_fault(self) -> str:
+        """The whole plan, where bisection blames none of its transforms."""
+        if len(self._enabled) == 1:
+            return self._enabled[0]
+        blame = passes_at_fault(self._model, self._enabled, _UNSOUND, self._trial)
+        return blame.passes[-1] if blame and blame.passes else str(self._plan)
 
-        The first that tips the result over may only prepare the ground for an earlier one. Its
-        own result is then sound, and the search goes on from there.
-        """
-        model, suspects = self._model, self._enabled
-        if len(suspects) == 1:
-            return suspects[0]
-        if not self._is_sound(self._apply(model, [])):
-            return str(self._plan)
-        for _ in range(_MOST_ENABLERS):
-            suspects = self._shortest_unsound_prefix(model, suspects)
-            prepared = self._apply(model, suspects[:-1])
-            if isinstance(prepared, DroppedStep):
-                break
-            alone = self._apply(prepared, suspects[-1:])
-            if isinstance(alone, DroppedStep) or not self._is_sound(alone):
-                break
-            if self._is_sound(self._apply(alone, suspects)):
-                break  # It takes this very order to go wrong.
-            model = alone
-        return suspects[-1]
-
-    def _shortest_unsound_prefix(self, model: ModelProto, names: list[str]) -> list[str]:
-        def is_unsound(count: int) -> bool:
-            self._job.progress(f"looking for the unsound transform: trying the first {count}")
-            return not self._is_sound(self._apply(model, names[:count]))
-
-        return names[: bisect_left(range(len(names)), True, lo=1, key=is_unsound)]
-
-    def _is_sound(self, result: ModelProto | DroppedStep) -> bool:
-        return isinstance(result, ModelProto) and bool(self._verify(result))
+    def _trial(self, model: ModelProto, names: Sequence[str]) -> Trial:
+        self._job.progress(f"looking for the unsound transform: trying {len(names)} of them")
+        result = self._apply(model, names)
+        if isinstance(result, DroppedStep):
+            return Trial(_UNSOUND, None)
+        return Trial(None if self._verify(result) else _UNSOUND, result)

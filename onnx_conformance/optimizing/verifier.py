@@ -39,7 +39,7 @@ class Verifier:
             checks["lossy"] = checks.get("lossy", False) or optimizer.lossy
             return self._compare(candidate, checks)
         checks["adapt"] = None  # The reference changes no interface in that way.
-        # A search for a guilty transform meets the same model many times.
+        # A search for the transform at fault meets the same model many times.
         digest = hashlib.sha256(candidate.SerializeToString()).digest()
         if digest not in self._verdicts:
             self._verdicts[digest] = self._compare(candidate, checks)

@@ -4,6 +4,9 @@ import onnx
 import onnx.version_converter
 import onnxruntime
 
+DOWN = False
+OLDEST_OPSET = 7  # The oldest for which onnxruntime has kernels.
+
 
 def loads(opset: int) -> bool:
     text = f'<ir_version: 8, opset_import: ["": {opset}]> g (bool x) => (bool y) {{ y = Not(x) }}'
@@ -33,8 +36,13 @@ def lacks_a_kernel(model: onnx.ModelProto) -> bool:
 def optimize(model: onnx.ModelProto) -> onnx.ModelProto:
     """onnxruntime's kernels lag behind the newest opset, which is no fault of the converter."""
     own = max((it.version for it in model.opset_import if it.domain in ("", "ai.onnx")), default=0)
-    for opset in range(newest_opset(), own - 1, -1):
-        converted = onnx.version_converter.convert_version(model, opset)
+    for opset in range(OLDEST_OPSET, own) if DOWN else range(newest_opset(), own - 1, -1):
+        try:
+            converted = onnx.version_converter.convert_version(model, opset)
+        except RuntimeError:
+            if DOWN:  # It is right to refuse what an older opset cannot say.
+                continue
+            raise
         if not lacks_a_kernel(converted):
             return converted
     return model
