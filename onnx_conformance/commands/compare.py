@@ -7,7 +7,7 @@ import sys
 from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
 from onnx_conformance.files.project import project_remark
 from onnx_conformance.oracle import compare
-from onnx_conformance.results.layers import layer_table
+from onnx_conformance.results.layers import layer_table, output_table
 from onnx_conformance.results.terminal import printable
 
 FAULT_EXIT = 1
@@ -32,6 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         if layers := verdict.evidence.get("layers"):
             print(layer_table(layers), end="\n\n")
+        if outputs := verdict.evidence.get("outputs"):
+            print(output_table(outputs), end="\n\n")
         print(printable(verdict.message))
     if arguments.save_inputs is not None:
         print(save_inputs(arguments.save_inputs, verdict), file=sys.stderr)

@@ -14,6 +14,7 @@ from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Census, before_and_after
 from onnx_conformance.optimizing.function import split_names
 from onnx_conformance.optimizing.job import Job, OptimizedModel
+from onnx_conformance.results.layers import output_table
 from onnx_conformance.results.terminal import printable, progress_line
 
 LEFT_OUT_EXIT = 1
@@ -103,6 +104,8 @@ def run(arguments: argparse.Namespace) -> int:
     after = Census.of(outcome.model, sum(file.stat().st_size for file in written))
     _print_steps(outcome, explanation)
     print(before_and_after(before, after))
+    if outcome.outputs:
+        print(output_table(outcome.outputs))
     what = _what_was_written(outcome, job) + project_remark(arguments)
     print(printable(f"{verb} {' and '.join(map(str, written))}: {what}"))
     if not all(step.verdict.is_fault for step in outcome.left_out):
@@ -154,6 +157,8 @@ def _real(path: Path) -> Path:
 def _print_steps(outcome: OptimizedModel, explanation: list[str]) -> None:
     for step in outcome.left_out:
         print(printable(f"onnx-conformance: {step}"), file=sys.stderr)
+        if outputs := step.verdict.evidence.get("outputs"):
+            print(output_table(outputs), file=sys.stderr)
     for line in explanation:
         print(printable(line))
     for spec, count in outcome.operators_by_optimizer.items():

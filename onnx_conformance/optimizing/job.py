@@ -70,3 +70,5 @@ class OptimizedModel:
     operators_by_optimizer: dict[str, int] = field(default_factory=dict)
     is_lossy: bool = False
     """Whether an optimizer that lowers precision made the model."""
+    outputs: Sequence[Mapping[str, Any]] = ()
+    """What a lossy check measured of each output."""

@@ -28,7 +28,8 @@ def run_optimizer(
     restore_metadata(result, model)
     job.progress(f"verifying the result of {optimizer.name}")
     if verdict := verify(result, optimizer):
-        return OptimizedModel(result, [optimizer.spec], is_lossy=optimizer.lossy)
+        outputs = verdict.evidence.get("outputs", ())
+        return OptimizedModel(result, [optimizer.spec], is_lossy=optimizer.lossy, outputs=outputs)
     return OptimizedModel(model, [], [DroppedStep(optimizer.spec, verdict)])
 
 

@@ -76,7 +76,7 @@ def _smallest(contestants: dict[str, Contestant], model: ModelProto, job: Job) -
             best.grown.append(Growth(spec, start, size))
         elif best_size is None or (count, size) < best_size:
             best.model, best.kept, best_size = entry.model, entry.kept, (count, size)
-            best.is_lossy = entry.is_lossy
+            best.is_lossy, best.outputs = entry.is_lossy, entry.outputs
     return best
 
 
@@ -85,5 +85,6 @@ def _advance(outcome: OptimizedModel, step: OptimizedModel) -> None:
     outcome.kept += step.kept
     outcome.is_lossy |= step.is_lossy
     outcome.left_out += step.left_out
+    outcome.outputs = step.outputs if step.kept else outcome.outputs
     outcome.grown += step.grown
     outcome.operators_by_optimizer |= step.operators_by_optimizer

@@ -6,7 +6,7 @@ from dataclasses import replace
 from onnx import ModelProto
 
 from onnx_conformance.optimizers import OptimizerFailed
-from onnx_conformance.optimizers.bisection import Trial, passes_at_fault
+from onnx_conformance.optimizers.bisection import PassResult, passes_at_fault
 from onnx_conformance.optimizers.reference import ReferenceOptimizer
 from onnx_conformance.optimizing.job import DroppedStep, Job, OptimizedModel
 from onnx_conformance.optimizing.verifier import FREES_DIMS, Verifier
@@ -48,8 +48,10 @@ class Rewriting:
         outcome = OptimizedModel(self._model)
         while sum(step.verdict == "timeout" for step in outcome.left_out) < _MOST_TIMEOUTS:
             result = self._attempt()
-            if isinstance(result, ModelProto):
-                outcome.model, outcome.kept = result, [self._name(outcome.left_out)]
+            if isinstance(result, OptimizedModel):
+                outcome = replace(
+                    result, kept=[self._name(outcome.left_out)], left_out=outcome.left_out
+                )
                 break
             outcome.left_out.append(result)
             if result.step not in self._enabled or len(self._enabled) == 1:
@@ -66,7 +68,7 @@ class Rewriting:
         names = ", ".join(step.step for step in left_out)
         return f"{self._plan} without {names}" if names else str(self._plan)
 
-    def _attempt(self) -> ModelProto | DroppedStep:
+    def _attempt(self) -> OptimizedModel | DroppedStep:
         self._job.progress(f"rewriting with {self._plan}")
         self._explanation.clear()  # Only the last attempt tells of the model that is written.
         listens = self._job.explain is not None or FREES_DIMS in self._enabled
@@ -78,7 +80,7 @@ class Rewriting:
             return DroppedStep(FREES_DIMS, Verdict("invalid", reason))
         self._job.progress("verifying")
         if verdict := self._verify(result):
-            return result
+            return OptimizedModel(result, outputs=verdict.evidence.get("outputs", ()))
         if verdict.is_fault or verdict.first_difference is not None:
             return DroppedStep(self._transform_at_fault(), verdict)
         return DroppedStep(str(self._plan), verdict)
@@ -108,9 +110,9 @@ class Rewriting:
         blame = passes_at_fault(self._model, self._enabled, _UNSOUND, self._trial)
         return blame.passes[-1] if blame and blame.passes else str(self._plan)
 
-    def _trial(self, model: ModelProto, names: Sequence[str]) -> Trial:
+    def _trial(self, model: ModelProto, names: Sequence[str]) -> PassResult:
         self._job.progress(f"looking for the unsound transform: trying {len(names)} of them")
         result = self._apply(model, names)
         if isinstance(result, DroppedStep):
-            return Trial(_UNSOUND, None)
-        return Trial(None if self._verify(result) else _UNSOUND, result)
+            return PassResult(_UNSOUND, None)
+        return PassResult(None if self._verify(result) else _UNSOUND, result)

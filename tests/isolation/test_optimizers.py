@@ -186,9 +186,21 @@ def test_what_another_interpreter_runs_has_the_syntax_of_python_3_8():
             assert ast.parse(path.read_text(), feature_version=(3, 8)).body
 
 
+def has_a_scale_for_each_channel(model):
+    return any(it.name == "w_scale" and it.dims == [2] for it in model.graph.initializer)
+
+
 CONVERTERS = {
     "onnxruntime-float16": lambda it: it.graph.output[0].type.tensor_type.elem_type == 10,
+    "onnxruntime-float16-keep-io": lambda it: operators(it).count("Cast") == 2,
+    "onnxconverter-common": lambda it: it.graph.output[0].type.tensor_type.elem_type == 10,
     "onnxruntime-quantize": lambda it: "MatMulInteger" in operators(it),
+    "onnxruntime-quantize-per-channel": has_a_scale_for_each_channel,
+    "onnxruntime-quantize-static": lambda it: "QuantizeLinear" in operators(it),
+    "onnxruntime-quantize-static-per-channel": lambda it: (
+        "QuantizeLinear" in operators(it) and has_a_scale_for_each_channel(it)
+    ),
+    "onnx-version-converter-down": lambda it: opset_of(it) == 7,
     "onnx-version-converter": lambda it: opset_of(it) == NEWEST_OPSET,
     "onnx-inliner": lambda it: operators(it) == ["MatMul", "Neg"],
 }
@@ -196,6 +208,7 @@ CONVERTERS = {
 
 @pytest.mark.parametrize("name", CONVERTERS)
 def test_a_converter_converts(name):
+    pytest.importorskip(KNOWN_OPTIMIZERS[name].package)
     call = "local.F" if name == "onnx-inliner" else "Neg"
     model = parse(
         f"""(float[1,2] x) => (float[1,2] y) <float[2,2] w = {{1, 2, 3, 4}}>
@@ -206,7 +219,7 @@ def test_a_converter_converts(name):
     assert not CONVERTERS[name](model)
     with open_optimizer(name, in_process=True) as optimizer:
         assert CONVERTERS[name](optimizer(model))
-        assert optimizer.lossy == name.startswith("onnxruntime")
+        assert optimizer.lossy == (not name.startswith("onnx-"))
 
 
 @pytest.mark.parametrize("name", ["reference", *sorted(KNOWN_OPTIMIZERS.keys() - CONVERTERS)])

@@ -30,14 +30,14 @@ def option(function):
 def test_a_bad_optimizer_leaves_the_original(command, function, verdict, options):
     run = command(layer(), option(function), *options)
     assert (run.code, run.model) == (1, layer())
-    assert f"left out {faulty.__file__}:{function}: {verdict}" in run.err
+    assert f"faulty.py:{function}: {verdict}" in run.err
 
 
 def test_the_smallest_sound_result_wins(command):
     run = command(layer(), "--optimizer=copy:copy", option("drop_relu"), option("drop_identity"))
     assert (run.code, run.operators) == (1, ORIGINAL[:-1])
     assert "copy:copy leaves 5 operators" in run.out
-    assert f"the result of {faulty.__file__}:drop_identity, verified" in run.out
+    assert "faulty.py:drop_identity, verified" in run.out
 
 
 def test_the_reference_competes_too(command, use_transforms):

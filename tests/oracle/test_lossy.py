@@ -11,10 +11,14 @@ import pytest
 from onnx import numpy_helper
 
 from benchmarks.lossy import conversions, damages
-from onnx_conformance import compare, rewrite
+from onnx_conformance import compare, oracle, rewrite
 from onnx_conformance.cases import model, weights
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.cli import main
+from onnx_conformance.optimizers.adapters.version_converter import newest_opset
+from onnx_conformance.oracle.course import answer
+from onnx_conformance.oracle.lossy.layers import LayerWalk
+from onnx_conformance.results.layers import layer_table
 
 
 @cache
@@ -203,8 +207,8 @@ def test_the_command_prints_the_layers(tmp_path, capsys):
     onnx.save(before, tmp_path / "a.onnx")
     onnx.save(changed(after, "b2", np.zeros_like), tmp_path / "b.onnx")
     assert main(["compare", f"{tmp_path}/a.onnx", f"{tmp_path}/b.onnx", "--lossy"]) == 1
-    title, *rows, _, message = capsys.readouterr().out.splitlines()
-    assert title.startswith("layer") and rows[-1].endswith("wrong")
+    title, first, *_, message = capsys.readouterr().out.splitlines()
+    assert title.startswith("layer") and first.endswith("wrong")
     assert message.startswith("values: layer s (Add)")
 
 
@@ -255,3 +259,113 @@ def test_dynamic_quantization_of_nan_and_of_constants(text):
     after = conversions.dynamic(before, [])
     assert judged(before, after, with_data=False) == "equal"
     assert judged(before, changed(after, "w_scale", lambda it: it * 1.5), False) == "values"
+
+
+def with_an_outlier():
+    """One feature is huge and unread, so the 8 bits of `h` leave nothing for the others."""
+    random = np.random.RandomState(0)
+    w, v = (random.randn(*it).astype("f") for it in ((16, 10), (10, 10)))
+    w[0] = 0
+    text = """(float[32,16] x) => (logits) {
+        h = Mul(x, gain)  m = MatMul(h, w)  r = Tanh(m)  logits = MatMul(r, v) }"""
+    return model(text, gain=np.float32([3000, *[1] * 15]), w=w, v=v)()
+
+
+def test_a_faithful_conversion_that_loses_the_signal_is_not_written(tmp_path, capsys):
+    before = with_an_outlier()
+    after = conversions.dynamic(before, [])
+    verdict = judged(before, after, with_data=False)
+    assert (verdict, verdict.first_difference) == ("values", "m")
+    [output] = verdict.evidence["outputs"]
+    assert output["snr_db"] < 3 and output["top_choice_agreement"] < 0.5
+    assert compare(before, after, lossy=True, min_snr=-10) == "equal"
+
+    onnx.save(before, path := tmp_path / "m.onnx")
+    assert main(["optimize", str(path), str(path), "--optimizer=onnxruntime-quantize"]) == 1
+    assert onnx.load(path) == before and "top choice agrees" in capsys.readouterr().err
+
+
+def test_only_inputs_within_the_calibration_count_against_a_static_model():
+    before = with_an_outlier()
+    after = conversions.static(before, conversions.data_for(before, 0, 4))
+    assert judged(before, after, with_data=False) == "values"
+
+    before = conversions.small_model("mlp", 7)
+    pixels = [{"x": 100 * it["x"]} for it in conversions.data_for(before, 0, 4)]
+    after = conversions.static(before, pixels)
+    verdict = judged(before, after, with_data=False)
+    assert verdict == "undecided" and "outside its calibration" in verdict.detail
+    assert compare(before, after, lossy=True, inputs=pixels) == "equal"
+
+
+def test_a_top_choice_is_only_counted_among_scores():
+    text = "(float[2,4,8] x) => (h, y) { m = MatMul(x, w)  y = Softmax(m)  h = Add(m, x) }"
+    before = model(text, w=weights(8, 8))()
+    hidden, scores = judged(before, conversions.float16(before, [])).evidence["outputs"]
+    assert (hidden["top_choice_agreement"], scores["top_choice_agreement"]) == (None, 1)
+    assert 50 < hidden["snr_db"] < 80
+
+
+def test_the_table_fits_100_columns_and_starts_with_the_worst():
+    row = {"operators": ["MatMul"] * 9, "snr_db": -200, "weight_steps": 1e30, "wrong": False}
+    rows = [row | {"tensor": f"{it}{'/layer' * 30}", "excess_db": it} for it in (-200, 5, 1)]
+    lines = layer_table([*rows, rows[2] | {"wrong": True}]).splitlines()
+    assert max(map(len, lines)) <= 100
+    assert [line.split("/")[0] for line in lines[1:]] == ["1", "5", "1", "-200"]
+
+
+@pytest.mark.parametrize(("gain", "damage", "layer"), [(300.0, 1, "s"), (1.0, 2, "q")])
+def test_a_harmless_mask_is_not_blamed_for_what_follows(gain, damage, layer):
+    text = """(float[8,8] x) => (y) { z = Mul(x, x)  l = Less(z, small)  m = Where(l, low, zero)
+        q = Mul(x, gain)  s = MatMul(q, q)  t = Add(s, m)  y = Softmax(t) }"""
+    before = model(text, low=-1e9, gain=gain, small=0.1, zero=0.0)()
+    after = changed(conversions.float16(before, []), "gain", lambda it: it * damage)
+    verdict = judged(before, after)
+    assert (verdict, verdict.first_difference) == ("values", layer)
+
+
+def test_an_overflow_within_the_users_range_is_a_fault():
+    before = model(RMS_NORM, c=2.0)()
+    after = conversions.float16(before, [])
+    assert compare(before, after, lossy=True, input_ranges={"x": (-3, 1000)}) == "values"
+
+
+SOUND = {
+    "constant_factors": model(
+        "(float[5,4] x) => (y) { y = Gemm(w, v, x) }", w=weights(5, 8), v=weights(8, 4)
+    ),
+    "equal_weights": model(
+        "(float[4,2] x) => (y) { y = Gemm(x, w, b) }", w=np.full((2, 2), 0.5, "f"), b=0.4
+    ),
+    "undefined_original": model("(float[4,8] x) => (y) { y = Celu<alpha=0.0>(x) }", opset=28),
+    "tiny_scalar": model("(float x) => (y) { t = Sub(x, c)  y = Swish(t) }", opset=24, c=10.0),
+    "decided_by_rounding": model(
+        "(bool x) => (y) { k = Equal(a, b)  y = Xor(k, x) }", a=[1.0, 0], b=[1.0000001, 1e-9]
+    ),
+    "e8m0": model("(float[9] x) => (y) { t = Cast<to=24>(x)  y = Cast<to=1>(t) }", opset=24),
+    **{
+        f"sequence_{it}": model(
+            "(seq(float[9]) x) => (seq(float[9]) y) { y = SequenceErase(x) }", opset=it
+        )
+        for it in (11, 13)
+    },
+}
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_conversion_in_a_corner(name):
+    before = SOUND[name]()
+    convert = conversions.dynamic if before.graph.node[0].op_type == "Gemm" else conversions.float16
+    if before.opset_import[0].version > newest_opset():
+        pytest.skip("this onnxruntime does not load the opset")
+    assert judged(before, convert(before, []), with_data=False) == "equal"
+
+
+def test_an_error_in_the_check_is_undecided_and_not_laid_on_a_model(monkeypatch):
+    def broken(_):
+        raise IndexError("a slip")
+
+    monkeypatch.setattr(LayerWalk, "first_wrong", broken)
+    monkeypatch.setattr(oracle, "ask", answer)  # In this process, which has the slip.
+    verdict = judged(*converted("mlp", "dynamic"))
+    assert verdict == "undecided" and "no fault of the models: a slip" in verdict.detail

@@ -21,7 +21,7 @@ from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.names import Names, rename_tensors, tensor_names
 from onnx_conformance.protos.walk import opset_of
 
-_FIRST_OPSET_WITH_SEQUENCE_MAP = 17
+_FIRST_OPSET_THAT_LOOPS_OVER_SEQUENCES = 13
 FLOAT_WIDTHS = (
     TensorProto.BFLOAT16,
     TensorProto.FLOAT16,
@@ -144,14 +144,27 @@ def _retype(before: ModelProto, after: ModelProto, settings: Settings) -> Settin
 
 def declare_as(model: ModelProto, side: str, name: str, element: int) -> None:
     place, value = next(it for it in enumerate(getattr(model.graph, side)) if it[1].name == name)
-    source, target = (element, element_of(value))[:: 1 if side == "input" else -1]
+    target = element_of(value) if side == "input" else element
     body = f"y = Cast<to={target}>(x)"
-    if value.type.HasField("sequence_type") and opset_of(model) >= _FIRST_OPSET_WITH_SEQUENCE_MAP:
-        each = f"each ({element_name(source)}[] a) => ({element_name(target)}[] b)"
-        body = f"y = SequenceMap<body = {each} {{ b = Cast<to={target}>(a) }}>(x)"
+    if value.type.HasField("sequence_type"):
+        body = _cast_of_a_sequence(target, opset_of(model))
     elif not value.type.HasField("tensor_type"):
         return
     outside = deepcopy(value)
     innermost(outside.type).tensor_type.elem_type = element
     splice = adapters.put_before if side == "input" else adapters.put_after
     splice(model, place, adapters.parse_adapter(f"(x) => (y) {{ {body} }}"), outside)
+
+
+def _cast_of_a_sequence(target: int, opset: int) -> str:
+    """SequenceMap came only with opset 17. Before 13, the items must be of one shape."""
+    if opset < _FIRST_OPSET_THAT_LOOPS_OVER_SEQUENCES:
+        return f"""whole = ConcatFromSequence<axis=0, new_axis=1>(x)
+            cast = Cast<to={target}>(whole)  y = SplitToSequence<keepdims=0>(cast)"""
+    items = f"seq({element_name(target)}[])"
+    return f"""count = SequenceLength(x)  none = SequenceEmpty<dtype={target}>()
+        y = Loop(count, , none) <body = each (int64 at, bool go, {items} some)
+            => (bool on, {items} more) {{
+            on = Identity(go)  item = SequenceAt(x, at)  cast = Cast<to={target}>(item)
+            more = SequenceInsert(some, cast)
+        }}>"""

@@ -6,17 +6,17 @@ from itertools import chain, islice
 from onnx import TensorProto
 
 from onnx_conformance.oracle.checks import loading
+from onnx_conformance.oracle.checks.interface import misdeclared_output
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.inputs.aiming.aimer import Aimer
 from onnx_conformance.oracle.inputs.trials import Trials
-from onnx_conformance.oracle.lossy.formats import float_types, holds_narrow_formats
+from onnx_conformance.oracle.lossy.formats import holds_narrow_formats, narrow_float_types
 from onnx_conformance.oracle.lossy.inspection import Inspection
 from onnx_conformance.oracle.verdict import Verdict
 
 ORDER = 100
-_MOST_INPUTS, _MOST_INPUTS_IF_LARGE = 24, 3
-_MANY_NODES = 200
-_LAYERS_OF_A_GENERATED_CASE = 120
+_FEWEST_INPUTS, _MOST_INPUTS = 3, 24
+_LAYERS, _LAYERS_OF_A_GENERATED_CASE = 1200, 120
 
 
 def check(comparison: Comparison) -> Verdict | None:
@@ -27,35 +27,36 @@ def check(comparison: Comparison) -> Verdict | None:
     if (refusal := loading.check(comparison)) is not None:
         # The processor has few kernels for bfloat16, and needs none to be judged node by node.
         lacks_kernels = refusal == "invalid" and "NOT_IMPLEMENTED" in refusal.detail
-        if not lacks_kernels or TensorProto.BFLOAT16 not in float_types(candidate):
+        if not lacks_kernels or TensorProto.BFLOAT16 not in narrow_float_types(candidate):
             return refusal
         comparison.remarks.append("onnxruntime cannot load its bfloat16, so it ran node by node")
 
-    inspection = Inspection(original, candidate, bool(settings.feeds), runs_whole=refusal is None)
+    inspection = Inspection(original, candidate, settings, runs_whole=refusal is None)
     trials = Trials(original, replace(settings, rtol=None, atol=None))
     aimer = Aimer(original, candidate, trials, settings)
     most = _most_inputs(comparison)
-    faults = map(
-        inspection.fault_on,
-        chain(islice(trials, None if settings.feeds else most), islice(aimer, most)),
-    )
-    verdict = next((it for it in faults if it is not None), None)
-    comparison.evidence["layers"] = inspection.rows()
-    if verdict is not None:
-        return verdict
-    if not inspection.agreed:
-        return Verdict("undecided", inspection.left_out or trials.why_none())
-    return inspection.conclusion(comparison.remarks)
+    verdict = misdeclared = None
+    for trial in chain(islice(trials, None if settings.feeds else most), islice(aimer, most)):
+        if (verdict := inspection.fault_on(trial)) is not None:
+            break
+        if misdeclared is None:
+            misdeclared = misdeclared_output(
+                original.model, candidate.model, trial.feed, trial.expected
+            )
+    if verdict is None and not inspection.agreed:
+        verdict = Verdict("undecided", inspection.left_out or trials.why_none())
+    if verdict is None:
+        verdict = inspection.conclusion(comparison.remarks)
+    comparison.evidence["layers"] = list(inspection.rows.values())
+    comparison.evidence["outputs"] = [it.row() for it in inspection.outputs.values()]
+    return verdict if misdeclared is None or verdict.is_fault else misdeclared
 
 
 def _most_inputs(comparison: Comparison) -> int:
     """Of the usual ones, and again of the aimed ones. Each takes seven runs of every layer."""
-    original, nodes = comparison.original, len(comparison.original.flow.nodes)
+    original = comparison.original
     if "If" in original.flow.operators:
         return _MOST_INPUTS
-    if original.is_heavy or nodes >= _MANY_NODES:
-        return _MOST_INPUTS_IF_LARGE
-    if comparison.settings.locate:
-        return _MOST_INPUTS
-    affordable = _LAYERS_OF_A_GENERATED_CASE // max(nodes, 1)
-    return min(max(affordable, _MOST_INPUTS_IF_LARGE), _MOST_INPUTS)
+    layers = _LAYERS if comparison.settings.locate else _LAYERS_OF_A_GENERATED_CASE
+    affordable = 0 if original.is_heavy else layers // max(len(original.flow.nodes), 1)
+    return min(max(affordable, _FEWEST_INPUTS), _MOST_INPUTS)

@@ -6,6 +6,7 @@ A whole session keeps float16 in float32 between nodes. Run alone, each node rou
 import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import holds_floats
+from onnx_conformance.oracle.execution.interpreter import Arithmetic
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.lossy.formats import is_narrow_float
 
@@ -18,16 +19,19 @@ _INTEGER_PRODUCTS = {
 }
 
 
-def as_declared(operation: Operation, operands: Values) -> Values:
+def as_declared(
+    operation: Operation, operands: Values, run: Arithmetic = Operation.__call__
+) -> Values:
     operands = _with_unsigned_weights(operation, operands)
     try:
-        return operation(operands)
+        return run(operation, operands)
     except Exception:
-        narrow = next(filter(is_narrow_float, operands), None)
-        if narrow is None:
+        if (narrow := next(filter(is_narrow_float, operands), None)) is None:
             raise
     # There is no kernel for this type, as for most operators in bfloat16.
-    results = operation([it.astype(np.float32) if is_narrow_float(it) else it for it in operands])
+    results = run(
+        operation, [it.astype(np.float32) if is_narrow_float(it) else it for it in operands]
+    )
     return [it.astype(narrow.dtype) if holds_floats(it) else it for it in results]
 
 
@@ -36,12 +40,8 @@ def _with_unsigned_weights(operation: Operation, operands: Values) -> Values:
     positions = _INTEGER_PRODUCTS.get(operation.op_type)
     if positions is None or operands[0].dtype == np.int8:
         return operands
-    weight, zero_point = positions
-    if (
-        operands[weight].dtype != np.int8
-        or zero_point >= len(operands)
-        or operands[zero_point] is None
-    ):
+    weight, zero_point = (operands[at] if at < len(operands) else None for at in positions)
+    if zero_point is None or getattr(weight, "dtype", None) != np.int8:
         return operands
     return [
         np.asarray(it.view(np.uint8) ^ np.uint8(128)) if at in positions else it

@@ -1,5 +1,6 @@
 """The narrow number formats, and how operators say what their integers stand for."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,49 +18,33 @@ from onnx_conformance.oracle.execution.interpreter import Step
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.protos.declarations import innermost
 
-_WIDE_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
-_NARROW_FLOATS = {
-    number
-    for name, number in TensorProto.DataType.items()
-    if "FLOAT" in name and number not in _WIDE_FLOATS
-}
-_QUANTIZED_OPERATORS = (
-    "Quantize",
-    "Dequantize",
-    "QLinear",
-    "QGemm",
-    "QAttention",
-    "Integer",
-    "Bits",
-)
+_FLOATS = {number for name, number in TensorProto.DataType.items() if "FLOAT" in name}
+_QUANTIZED = re.compile("Quantize|Dequantize|QLinear|QGemm|QAttention|Integer|Bits")
 # Where the scale of the first output is among the inputs. Its zero point follows it.
 _OUTPUT_SCALE = {
     "QuantizeLinear": 1,
     "QLinearConcat": 0,
     **dict.fromkeys(("QGemm", "QLinearWhere"), 7),
     **dict.fromkeys(("QLinearAdd", "QLinearConv", "QLinearMatMul", "QLinearMul"), 6),
-    **{
-        f"QLinear{name}": 3
-        for name in ("AveragePool", "GlobalAveragePool", "LeakyRelu", "Sigmoid", "Softmax")
-    },
+    **dict.fromkeys(("QLinearAveragePool", "QLinearGlobalAveragePool", "QLinearLeakyRelu"), 3),
+    **dict.fromkeys(("QLinearSigmoid", "QLinearSoftmax"), 3),
 }
 
 
 def is_quantized_operator(op_type: str) -> bool:
-    return any(word in op_type for word in _QUANTIZED_OPERATORS)
+    return _QUANTIZED.search(op_type) is not None
 
 
-def float_types(model: Runner) -> set[int]:
+def narrow_float_types(model: Runner) -> set[int]:
     graph, flow = model.model.graph, model.flow
     types = {innermost(it.type).tensor_type.elem_type for it in (*graph.input, *graph.output)}
     types |= {tensor.data_type for tensor in flow.constants.values()}
     types |= {attribute(node, "to") for node in flow.nodes if node.op_type == "Cast"}
-    return types & {*_NARROW_FLOATS, *_WIDE_FLOATS}
+    return (types & _FLOATS) - {TensorProto.FLOAT}
 
 
 def holds_narrow_formats(model: Runner) -> bool:
-    is_quantized = any(map(is_quantized_operator, model.flow.operators))
-    return is_quantized or bool(float_types(model) & _NARROW_FLOATS)
+    return any(map(is_quantized_operator, model.flow.operators)) or bool(narrow_float_types(model))
 
 
 def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
@@ -74,20 +59,23 @@ def is_narrow_integer(value: Any) -> bool:
     return isinstance(value, np.ndarray) and "int" in value.dtype.name and value.dtype.itemsize <= 2
 
 
-def is_zero_point(step: Step, position: int) -> bool:
-    """It follows its scale, but in the two operators that take no scales."""
-    if step.operation.op_type in ("MatMulInteger", "ConvInteger"):
+def largest_of(value: Any) -> float:
+    """Past which a narrow float overflows."""
+    return float(limits_of(value.dtype).max) if is_narrow_float(value) else np.inf
+
+
+def is_scale_or_zero_point(step: Step, position: int) -> bool:
+    """The latter follows its scale, but in the two operators that take no scales."""
+    op = step.operation.op_type
+    if op in ("MatMulInteger", "ConvInteger"):
         return position >= 2
-    first = 1 if step.operation.op_type == "QLinearConcat" else 2
-    follows_scale = position >= first and holds_floats(step.inputs[position - 1].stored)
-    return follows_scale and is_quantized_operator(step.operation.op_type)
+    scales = step.inputs[max(position - 1, 0 if op == "QLinearConcat" else 1) : position + 1]
+    return is_quantized_operator(op) and any(holds_floats(it.value) for it in scales)
 
 
 def spacing(value: Array) -> Array:
     """The distance to the next float of its type, in float32 or wider."""
-    size = np.abs(
-        value.astype(np.promote_types(np.float32, np.dtype(f"f{max(value.itemsize, 2)}")))
-    )
+    size = np.abs(value if value.itemsize > 2 else value.astype(np.float32))
     size = np.maximum(np.where(np.isfinite(size), size, 0), smallest_normal(value.dtype))
     return np.asarray(np.ldexp(rounding_unit(value.dtype), np.frexp(size)[1] - 1), size.dtype)
 
@@ -119,6 +107,13 @@ class Grid:
     def real(self, integers: Array) -> Array:
         return np.asarray((integers.astype(np.float32) - self.zero_point) * self.scale, np.float32)
 
+    def clip(self, values: Array) -> Array:
+        return np.asarray(np.clip(values, self.low, self.high))
+
+    def excess(self, values: Array) -> Array:
+        """How far each lies outside the range, less one step."""
+        return np.asarray(np.fmax(np.abs(values - self.clip(values)) - abs(self.scale), 0))
+
 
 def grid_of_result(step: Step) -> Grid | None:
     """Of a node's first output, where the node quantizes it with one scale."""
@@ -130,11 +125,7 @@ def grid_of_result(step: Step) -> Grid | None:
     else:
         return None
     values = [it.value for it in operands if it.value is not None]
-    if (
-        not values
-        or any(it.size != 1 for it in values)
-        or (holds_floats(result) and result.itemsize > 1)
-    ):
+    if {it.size for it in values} != {1} or (holds_floats(result) and result.itemsize > 1):
         return None
     scale, zero_point = (float(it.astype(np.float64).item()) for it in (*values, np.zeros(1))[:2])
     limits = limits_of(result.dtype)

@@ -1,14 +1,19 @@
-"""The error that a stretch's number formats predict, found by rounding it other ways."""
+"""The error that a stretch's number formats predict, found by rounding it other ways.
+
+Float arithmetic is perturbed as in the exact checks. What is converted into a narrow format moves
+by one step of it, up or down.
+"""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.arrays import Array, distance, holds_floats, rounding_unit
+from onnx_conformance.oracle.execution.arrays import Array, distance, rounding_unit
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Step, TracedTensor
-from onnx_conformance.oracle.execution.kernels import Values
+from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
 from onnx_conformance.oracle.lossy.formats import (
@@ -20,12 +25,14 @@ from onnx_conformance.oracle.lossy.formats import (
 )
 from onnx_conformance.oracle.lossy.stretches import Stretch
 from onnx_conformance.oracle.lossy.weights import WeightMatcher, packed_reading
+from onnx_conformance.oracle.tolerance.perturbation import Perturbation
 from onnx_conformance.oracle.tolerance.rounding import rounds
 
 _RUNS = 6
 # Each run is off by a whole step, and rounding has a twelfth of that variance.
 _VARIANCE_OF_ROUNDING = 1 / 12
-_WIDE_FLOAT_STEPS = 16
+# The first makes errors of about one step. Wide floats get 16, for sums in another order.
+_NARROW_GAIN, _WIDE_GAIN = 0.3, 7
 _QUANTIZE_THEIR_INPUT = ("DynamicQuantizeMatMul", "DynamicQuantizeLSTM", "MatMulNBits")
 
 
@@ -33,23 +40,19 @@ def predicted_variance(
     stretch: Stretch, unmatched: Collection[TracedTensor], weights: WeightMatcher
 ) -> Array:
     """For each element of the result. `unmatched` are the constants whose error is not known."""
-    plain = stretch.result.value
-    dither = _Dither(unmatched)
-    squares = []
+    plain, dither, squares = stretch.result.value, _Dither(unmatched), []
+    steps = {it: weights.readings(it, stretch)[0].step for it in unmatched}
     for _ in range(_RUNS):
-        given = {it: dither.wide(it.value) for it in stretch.starts if not it.is_steady}
-        for tensor in unmatched:
-            given[tensor] = dither.constant(tensor.value, weights.readings(tensor, stretch)[0].step)
+        given = {it: dither.moved(it.value, step) for it, step in steps.items()}
         with may_fail():  # An index that was rounded the other way may be out of range.
             other = stretch.run(given, dither.apply)
             if other.shape == plain.shape:
-                gaps = distance(plain, other)
-                squares.append(np.square(np.where(np.isfinite(gaps), gaps, 0)))
+                squares.append(np.square(np.nan_to_num(distance(plain, other), posinf=0)))
     spread = np.mean(squares, 0) if squares else np.zeros(plain.shape)
     if is_narrow_float(plain):
-        # Even an exact operator's result is only as fine as its format. Zeros are left at none,
-        # or those of a Relu would drag down the layer's median.
-        spread = np.maximum(spread, np.square(spacing(plain), dtype=np.float64) * (plain != 0))
+        # A result is only as fine as its format. A Relu's zeros would drag down the median.
+        is_rounded = (plain != 0) | any(rounds(it.operation) for it in stretch.steps)
+        spread = np.maximum(spread, np.square(spacing(plain), dtype=np.float64) * is_rounded)
     return np.asarray(spread * _VARIANCE_OF_ROUNDING)
 
 
@@ -58,59 +61,40 @@ class _Dither:
         self._unmatched = unmatched
         self._random = np.random.RandomState(0)
 
-    def _signs(self, shape: tuple[int, ...]) -> Array:
-        return np.asarray(self._random.randint(0, 2, shape, np.int8) * 2 - 1)
-
-    def wide(self, value: object) -> object:
-        """Errors in the operands show how far a sum may cancel."""
-        if not isinstance(value, np.ndarray) or not holds_floats(value) or is_narrow_float(value):
-            return value
-        error = _WIDE_FLOAT_STEPS * rounding_unit(value.dtype)
-        return np.asarray(value * (1 + self._signs(value.shape).astype(value.dtype) * error))
-
-    def constant(self, value: Array, step: Array) -> Array:
-        if is_narrow_integer(value):
-            return moved(value, self._signs(value.shape))
-        return np.asarray(value.astype(np.float32) + step * self._signs(value.shape)).astype(
-            value.dtype
-        )
+    def moved(self, value: Array, step: Array | None = None) -> Array:
+        signs = np.asarray(self._random.randint(0, 2, value.shape, np.int8) * 2 - 1)
+        if step is None or is_narrow_integer(value):
+            return moved(value, signs)
+        return np.asarray(value.astype(np.float32) + step * signs).astype(value.dtype)
 
     def apply(self, step: Step, operands: Values) -> Values:
-        operation = step.operation
+        op, plain = step.operation.op_type, [it.value for it in step.inputs]
         first: Any = operands[0] if operands else None
-        if operation.op_type in _QUANTIZE_THEIR_INPUT and first.size:
-            size = (
-                np.abs(first).max(-1, keepdims=True)
-                if "Bits" in operation.op_type
-                else np.ptp([first.min(), first.max(), 0]) / 2
-            )
-            operands = [self.constant(first, size / 127), *operands[1:]]
-        if operation.op_type == "Pow" and not (step.inputs[1].value % 1).any():
-            operands = [first, step.inputs[1].value]  # Any other power of a negative is NaN.
-        if operation.op_type == "MatMulNBits":  # Its session keeps the weights that it first saw.
-            [result] = as_declared(operation, [operands[0], *(it.value for it in step.inputs[1:])])
+        if op in _QUANTIZE_THEIR_INPUT and first.size:
+            span = np.ptp([first.min(), first.max(), 0]) / 2
+            size = np.abs(first).max(-1, keepdims=True) if "Bits" in op else span
+            operands = [self.moved(first, size / 127), *operands[1:]]
+        if op == "MatMulNBits":  # Its session keeps the weights that it first saw.
+            [result] = as_declared(step.operation, [operands[0], *plain[1:]])
             if step.inputs[1] in self._unmatched:
                 steps = packed_reading(step).step
-                result = (result + first @ (steps * self._signs(steps.shape))).astype(result.dtype)
-            results = [result]
-        else:
-            results = as_declared(operation, operands)
-        is_quantizer = is_quantized_operator(operation.op_type)
-        # An exact operator still rounds a value that it draws, or that it takes from a wider type.
-        narrows = is_random(operation.node) or (
-            operation.op_type in ("Cast", "CastLike") and not is_narrow_float(first)
-        )
-        return [
-            self._rounded(value, is_quantizer and at == 0)
-            if rounds(operation) or (narrows and is_narrow_float(value))
-            else value
-            for at, value in enumerate(results)
-        ]
+                result = result + first @ self.moved(np.zeros_like(steps), steps)
+            return [result.astype(first.dtype)]
+        if op == "Pow" and not (plain[1] % 1).any():
+            operands = [first, plain[1]]  # Any other power of a negative is NaN.
 
-    def _rounded(self, value: object, is_quantized: bool) -> object:
-        if isinstance(value, list):
-            return [self._rounded(it, is_quantized) for it in value]
-        if is_narrow_float(value) or (is_quantized and is_narrow_integer(value)):
-            assert isinstance(value, np.ndarray)
-            return moved(value, self._signs(value.shape))
-        return self.wide(value)
+        result, *others = as_declared(step.operation, operands, partial(self._perturbed, plain))
+        if isinstance(result, list) and rounds(step.operation):  # Such as a SequenceMap's.
+            result = [self.moved(it) if is_narrow_float(it) else it for it in result]
+        elif is_quantized_operator(op) or op.startswith("Cast") or is_random(step.operation.node):
+            is_step = is_narrow_float(result) or (op != "Cast" and is_narrow_integer(result))
+            result = self.moved(result) if is_step else result
+        return [result, *others]
+
+    def _perturbed(self, plain: Values, operation: Operation, operands: Values) -> Values:
+        """Where no kernel takes a narrow type, the operands come wider than `plain` has them."""
+        pairs = (it for it in zip(plain, operands, strict=True) if is_narrow_float(it[0]))
+        gains = (rounding_unit(ours.dtype) / rounding_unit(given.dtype) for ours, given in pairs)
+        gain = next((_NARROW_GAIN * it for it in gains), _WIDE_GAIN)
+        errors = Perturbation(self._random.randint(2**30), 1, gain=gain)
+        return errors.apply(operation, operands, plain)

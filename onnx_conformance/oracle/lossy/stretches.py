@@ -1,6 +1,6 @@
 """A stretch of a run: the steps that lead to a tensor from values that are taken as given."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +15,10 @@ from onnx_conformance.oracle.execution.kernels import Dialect, Operation, Values
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
 
 Given = Mapping[TracedTensor, Any]
+IsStart = Callable[[TracedTensor], bool]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Stretch:
     result: TracedTensor
     steps: list[Step]
@@ -27,14 +28,22 @@ class Stretch:
     def constants(self) -> list[TracedTensor]:
         return [it for it in self.starts if it.is_steady and it.stored is not None]
 
+    @cached_property
+    def tensors(self) -> list[TracedTensor]:
+        return [tensor for step in self.steps for tensor in step.outputs]
+
+    @cached_property
+    def operators(self) -> list[str]:
+        return [step.operation.op_type for step in self.steps]
+
     def run(self, given: Given, apply: Callable[[Step, Values], Values] | None = None) -> Any:
         """The result, with these values in place of those that the trace holds."""
-        values = {it: given[it] if it in given else it.value for it in self.starts}  # noqa: SIM401
+        values = {it: it.value for it in self.starts if it not in given} | dict(given)
         for step in self.steps:
             operands = [values[it] for it in step.inputs]
             results = apply(step, operands) if apply else as_declared(step.operation, operands)
             for tensor, value in zip(step.outputs, results, strict=True):
-                values.setdefault(tensor, value)  # One of a node's outputs may be a start.
+                values.setdefault(tensor, value)  # It may have been given.
         return values[self.result]
 
 
@@ -43,12 +52,15 @@ class TraceIndex:
         self.trace = trace
         self.producers = {tensor: step for step in trace.steps for tensor in step.outputs}
         self._places = {step: place for place, step in enumerate(trace.steps)}
-        self._readers: dict[TracedTensor, list[Step]] = {}
+        self._readers: dict[TracedTensor, list[Step]] = defaultdict(list)
         for step in trace.steps:
             for tensor in step.inputs:
-                self._readers.setdefault(tensor, []).append(step)
+                self._readers[tensor].append(step)
 
-    def stretch_to(self, result: TracedTensor, is_start: Callable[[TracedTensor], bool]) -> Stretch:
+    def operator_of(self, tensor: TracedTensor) -> str:
+        return self.producers[tensor].operation.op_type if tensor in self.producers else ""
+
+    def stretch_to(self, result: TracedTensor, is_start: IsStart) -> Stretch:
         steps: set[Step] = set()
         starts: dict[TracedTensor, None] = {}
         pending, seen = [result], {result}
@@ -67,7 +79,7 @@ class TraceIndex:
         known, pending = set(starts), deque(starts)
         while pending:
             yield (tensor := pending.popleft())
-            for step in self._readers.get(tensor, ()):
+            for step in self._readers[tensor]:
                 if all(it.is_steady or it in known for it in step.inputs):
                     pending += [it for it in step.outputs if not it.is_steady and it not in known]
                     known.update(step.outputs)

@@ -1,6 +1,6 @@
 """Holds a stretch's rounded constants against the original's. This needs no data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -14,11 +14,11 @@ from onnx_conformance.oracle.lossy.formats import (
     is_narrow_float,
     is_narrow_integer,
     is_quantized_operator,
-    is_zero_point,
+    is_scale_or_zero_point,
     moved,
     spacing,
 )
-from onnx_conformance.oracle.lossy.stretches import Stretch, TraceIndex
+from onnx_conformance.oracle.lossy.stretches import Given, IsStart, Stretch, TraceIndex
 
 MOST_STEPS = 1.02
 """Rounding moves a weight by half a step, and symmetric formats clip one end by a whole one."""
@@ -60,7 +60,7 @@ class WeightMatch:
 
 
 class WeightMatcher:
-    def __init__(self, candidate: TraceIndex, known: dict[Any, Any]) -> None:
+    def __init__(self, candidate: TraceIndex, known: dict[Any, tuple[float, Any]]) -> None:
         self._candidate = candidate
         self._known = known  # Large weights are compared once for all inputs.
         self._readings: dict[TracedTensor, list[Reading]] = {}
@@ -72,24 +72,17 @@ class WeightMatcher:
             readings = self.readings(tensor, theirs)
             if not readings or any(identical(it.value, tensor.value) for it in ours.constants):
                 continue
-            fits = [
-                (*self._fit(tensor, readings, weight, name, factor), weight)
-                for weight, name, factor in _weights_in(ours, readings[0].stored.size)
-                if weight not in found.substitutes
-            ]
-            steps, rounded, weight = min(
-                fits, key=lambda it: it[0], default=(np.nan, tensor.value, tensor)
-            )
-            is_quantized = not is_narrow_float(tensor.value) and self._is_dequantized(tensor)
+            no_fit = np.nan, tensor.value, tensor
+            fits = self._fits(tensor, readings, ours, taken=found.substitutes)
+            steps, rounded, weight = min(fits, key=lambda it: it[0], default=no_fit)
             if steps <= MOST_STEPS:
                 found.substitutes[weight] = rounded
             else:
                 found.unmatched.append(tensor)
-            if is_quantized and (
-                steps <= MOST_STEPS or (steps < np.inf and _stands_alone(weight, ours))
-            ):
+            is_paired = steps <= MOST_STEPS or (steps < np.inf and _stands_alone(weight, ours))
+            if is_paired and self._is_quantized(tensor):
                 found.steps = max(found.steps or 0, steps)
-                found.problem = found.problem or _problem(weight, steps, readings, rounded)
+                found.problem = found.problem or _problem(weight, steps, rounded)
         return found
 
     def readings(self, tensor: TracedTensor, stretch: Stretch) -> list[Reading]:
@@ -97,65 +90,51 @@ class WeightMatcher:
         uses = [
             (it, at) for it in stretch.steps for at, read in enumerate(it.inputs) if read is tensor
         ]
-        if is_narrow_integer(tensor.value):
-            if any(is_zero_point(*use) for use in uses):
-                return []
+        if any(is_scale_or_zero_point(*use) for use in uses):
+            return []
+        if is_narrow_integer(tensor.value) and any(map(is_quantized_operator, stretch.operators)):
             if uses and uses[0][0].operation.op_type == "MatMulNBits":
                 return [packed_reading(uses[0][0])]
-            is_quantized = any(is_quantized_operator(it.operation.op_type) for it in stretch.steps)
-            return list(_integer_readings(tensor.value, stretch)) if is_quantized else []
-        if not holds_floats(tensor.value) or any(_is_scale(*use) for use in uses):
-            return []
+            # Where both factors are constant, the stretch reads only the product of their scales.
+            origins = [it for known in stretch.constants for it in self._origins(known).constants]
+            return list(_integer_readings(tensor.value, dict.fromkeys(stretch.constants + origins)))
         if tensor not in self._readings:
-            step = self._step_of(tensor)
+            step = self._step_of(tensor) if holds_floats(tensor.value) else None
             self._readings[tensor] = [] if step is None else [Reading(tensor.value, step)]
         return self._readings[tensor]
 
-    def _origins(self, tensor: TracedTensor) -> Stretch:
-        return self._candidate.stretch_to(tensor, lambda it: not it.is_steady)
+    def _origins(self, tensor: TracedTensor, stop: IsStart = lambda _: False) -> Stretch:
+        return self._candidate.stretch_to(tensor, lambda it: not it.is_steady or stop(it))
 
-    def _is_dequantized(self, tensor: TracedTensor) -> bool:
-        operators = (step.operation.op_type for step in self._origins(tensor).steps)
-        return not holds_floats(tensor.value) or "DequantizeLinear" in operators
+    def _is_quantized(self, tensor: TracedTensor) -> bool:
+        is_dequantized = "DequantizeLinear" in self._origins(tensor).operators
+        return is_narrow_integer(tensor.value) or (is_dequantized and tensor.value.itemsize > 2)
 
     def _step_of(self, tensor: TracedTensor) -> Array | None:
         """How far a float constant moves with one step of the narrow values that it comes from."""
-        origins, value = self._origins(tensor), tensor.value
-        dequantized = [
-            it.inputs[0] for it in origins.steps if it.operation.op_type == "DequantizeLinear"
-        ]
-        nearest = self._candidate.stretch_to(
-            tensor, lambda it: is_narrow_float(it.value) or not it.is_steady
-        )
+        steps, value = self._origins(tensor).steps, tensor.value
+        dequantized = [it.inputs[0] for it in steps if it.operation.op_type == "DequantizeLinear"]
+        nearest = self._origins(tensor, lambda it: is_narrow_float(it.value))
         narrow = dequantized or [it for it in nearest.constants if is_narrow_float(it.value)]
         if not narrow:
             return None
         if narrow == [tensor]:
             return spacing(value)
-        stretch = self._candidate.stretch_to(tensor, lambda it: it in narrow or not it.is_steady)
+        stretch = self._origins(tensor, narrow.__contains__)
         shifted = stretch.run({it: moved(it.value, 1) for it in narrow})
         step = np.abs(shifted.astype(np.float32) - value.astype(np.float32))
         return np.asarray(np.fmax(step, 2 * spacing(value)))
 
-    def _fit(
-        self,
-        tensor: TracedTensor,
-        readings: list[Reading],
-        weight: TracedTensor,
-        name: str,
-        factor: Any,
-    ) -> tuple[float, Any]:
-        if weight.value.size < _SAMPLE:
-            return _best_fit(readings, weight.value, factor)
-        key = (tensor.name, weight.name, name, weight.value.shape, len(readings))
-        if key not in self._known:
-            self._known[key] = _best_fit(readings, weight.value, factor)
-        fit: tuple[float, Any] = self._known[key]
-        return fit
-
-
-def _is_scale(step: Step, position: int) -> bool:
-    return position > 0 and is_quantized_operator(step.operation.op_type)
+    def _fits(
+        self, tensor: TracedTensor, readings: list[Reading], ours: Stretch, taken: Given
+    ) -> Iterator[tuple[float, Any, TracedTensor]]:
+        for weight, name, factor in _weights_in(ours, readings[0].stored.size):
+            key = (tensor.name, weight.name, name, weight.value.shape, len(readings))
+            if weight in taken:
+                continue
+            if key not in self._known or weight.value.size < _SAMPLE:
+                self._known[key] = _best_fit(readings, weight.value, factor)
+            yield *self._known[key], weight
 
 
 def packed_reading(step: Step) -> Reading:
@@ -178,9 +157,9 @@ def packed_reading(step: Step) -> Reading:
     return Reading(stored, np.abs(scale), scale, 2 ** (bits - 1) if zero is None else zero)
 
 
-def _integer_readings(stored: Array, stretch: Stretch) -> Iterator[Reading]:
+def _integer_readings(stored: Array, constants: Iterable[TracedTensor]) -> Iterator[Reading]:
     """With each scale and zero point nearby. The layer's result shows whether it uses these."""
-    nearby = [it.value for it in stretch.constants if np.size(it.value) in (1, *stored.shape)]
+    nearby = [it.value for it in constants if np.size(it.value) in (1, *stored.shape)]
     scales = [it.astype(np.float32) for it in nearby if holds_floats(it)]
     zeros = [it.astype(np.float32) for it in nearby if it.dtype == stored.dtype]
     for scale, zero in product(scales, [*zeros, np.zeros(1, np.float32)]):
@@ -248,13 +227,11 @@ def _gap(reading: Reading, weight: Array, rows: slice) -> Array:
     return np.asarray(np.where(real == wanted, 0, np.abs(real - wanted)))
 
 
-def _problem(weight: TracedTensor, steps: float, readings: list[Reading], rounded: Array) -> str:
+def _problem(weight: TracedTensor, steps: float, rounded: Array) -> str:
     if steps > MOST_STEPS:
         return f"weight {weight.name} is {steps:.3g} steps from the original's; rounding explains 1"
     largest = float(np.abs(weight.value).max(initial=0))
     error = float(np.abs(rounded - weight.value).max(initial=0))
     if weight.value.ndim > 1 and largest < 2 * _LEAST_STEPS_IN_RANGE * error:
-        return (
-            f"the scale of weight {weight.name} is too coarse: {largest:.3g} moves by {error:.3g}"
-        )
+        return f"weight {weight.name} has too coarse a scale: {largest:.3g} moves by {error:.3g}"
     return ""

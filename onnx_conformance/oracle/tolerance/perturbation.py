@@ -57,13 +57,13 @@ def _noise_table() -> Array:
 
 
 @cache
-def _float32_factors(units: int) -> Array:
+def _float32_factors(units: float) -> Array:
     return 1 + _noise_table() * (units * _FLOAT32_UNIT)
 
 
 class Perturbation:
     def __init__(
-        self, seed: int, sign: int, is_wild: bool = False, hits_poles: bool = False, gain: int = 1
+        self, seed: int, sign: int, is_wild: bool = False, hits_poles: bool = False, gain: float = 1
     ) -> None:
         self.is_wild = is_wild
         self._hits_poles = hits_poles
