@@ -11,7 +11,7 @@ from onnx_conformance.commands.check_options import add_check_arguments, check_o
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.project import project_remark
 from onnx_conformance.optimizing import pipeline
-from onnx_conformance.optimizing.display import Census, before_and_after
+from onnx_conformance.optimizing.display import Counts, before_and_after
 from onnx_conformance.optimizing.function import split_names
 from onnx_conformance.optimizing.job import Job, OptimizedModel
 from onnx_conformance.results.layers import output_table
@@ -90,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
         source = files.read_model(arguments.input)
         data_files = source.data_files
         _check_output(output, data_files)
-        before = Census.of(source.model, source.size)
+        before = Counts.of(source.model, source.size)
         outcome = pipeline.run(source.model, job, stash)
         del source  # Writing takes the most memory.
 
@@ -101,7 +101,7 @@ def run(arguments: argparse.Namespace) -> int:
             verb = "wrote"
             written = files.save_model(outcome.model, output, external_data=bool(data_files))
 
-    after = Census.of(outcome.model, sum(file.stat().st_size for file in written))
+    after = Counts.of(outcome.model, sum(file.stat().st_size for file in written))
     _print_steps(outcome, explanation)
     print(before_and_after(before, after))
     if outcome.outputs:
@@ -170,8 +170,11 @@ def _print_steps(outcome: OptimizedModel, explanation: list[str]) -> None:
 def _what_was_written(outcome: OptimizedModel, job: Job) -> str:
     if not outcome.kept:
         return "the original model, unchanged"
-    is_lossy = outcome.is_lossy or job.checks.get("lossy")
+    other = outcome.optimizer
+    is_lossy = job.checks.get("lossy") or (other and other.lossy)
     verified = "verified within the rounding of its formats" if is_lossy else "verified equal"
+    if other and other.allow:
+        verified += f" under its own policy {', '.join(sorted(other.allow))}"
     state = verified if job.verify else "not verified"
     return f"the result of {', then '.join(outcome.kept)}, {state}"
 

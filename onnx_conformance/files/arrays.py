@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.disk import reading
-from onnx_conformance.files.impostors import impostor
+from onnx_conformance.files.signatures import other_format
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, TokenError, RuntimeError)
 
@@ -56,7 +56,7 @@ def read_npz(path: Path, allowance: Allowance) -> dict[str, NDArray[Any]]:
         if not head:
             raise UsageError(f"{path}: the file is empty")
         if not head.startswith(b"PK"):
-            known = (impostor(head) or "").replace("not ONNX", "not an .npz archive")
+            known = (other_format(head) or "").replace("not ONNX", "not an .npz archive")
             raise UsageError(f"{path}: it is {known or 'not an .npz archive; use numpy.savez'}")
         try:
             with zipfile.ZipFile(file) as archive:

@@ -95,12 +95,15 @@ def check_writable(path: AnyPath) -> None:
 
 
 @contextmanager
-def draft_in(folder: Path) -> Iterator[Path]:
-    """A free name for a file that is removed unless it has been renamed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".{os.urandom(8).hex()}.tmp"
+def draft_beside(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
+    """A new file, as private as the target, that is removed unless it has been renamed."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        yield draft
+        with draft.open("xb") as file:
+            if target.is_file():
+                shutil.copymode(target, draft)
+            yield draft, file
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -117,14 +120,12 @@ def write_atomically(path: AnyPath, data: bytes, *, durable: bool = False) -> No
         if target.is_char_device() or target.is_fifo():
             target.write_bytes(data)
             return
-        with draft_in(target.parent) as draft:
-            with draft.open("xb") as file:
+        with draft_beside(target) as (draft, file):
+            with file:
                 file.write(data)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            if target.is_file():
-                shutil.copymode(target, draft)
             draft.replace(target)
 
 

@@ -14,8 +14,8 @@ from onnx_conformance.files import limits
 from onnx_conformance.files.disk import AnyPath, decode_text
 from onnx_conformance.files.external import all_tensors, is_external
 from onnx_conformance.files.golden_text import document
-from onnx_conformance.files.impostors import impostor
 from onnx_conformance.files.losses import losses
+from onnx_conformance.files.signatures import other_format
 
 TOO_DEEP = f"it is nested deeper than the limit of {limits.MAX_SUBGRAPH_DEPTH} subgraphs"
 
@@ -35,7 +35,7 @@ def decode_model(data: bytes, path: AnyPath) -> ModelProto:
     """Parse a model in the format that its extension names; a binary one may have any name."""
     if not data:
         raise UsageError(f"{path}: the file is empty")
-    if description := impostor(data):
+    if description := other_format(data):
         raise UsageError(f"{path}: it is {description}")
     form = _format_for(path)
     if form == _BINARY or data.startswith(_IR_VERSION_TAG):

@@ -15,8 +15,8 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
 from onnx_conformance.files.arrays import Allowance, is_npy, read_npy, read_npz
 from onnx_conformance.files.disk import AnyPath, read_bytes
-from onnx_conformance.files.impostors import impostor
 from onnx_conformance.files.npz import USER_DEFINED, regrouped
+from onnx_conformance.files.signatures import other_format
 from onnx_conformance.protos.declarations import (
     admits,
     dimensions,
@@ -91,7 +91,7 @@ def _read_proto(file: Path, kind: TypeProto, allowance: Allowance) -> tuple[str,
     data = read_bytes(file, limits.MAX_INPUT_BYTES + limits.KIB, " for one input")
     if not data:
         raise UsageError(f"{file}: the file is empty")
-    if description := impostor(data):
+    if description := other_format(data):
         raise UsageError(f"{file}: it is {description}")
     allowance.take(len(data), str(file))
     try:

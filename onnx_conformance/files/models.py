@@ -16,7 +16,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.files import external, formats, limits
 from onnx_conformance.files.disk import (
     AnyPath,
-    draft_in,
+    draft_beside,
     read_bytes,
     safe_name,
     write_atomically,
@@ -88,8 +88,8 @@ def _save_with_data_file(model: ModelProto, target: Path) -> list[Path]:
     """The data goes under a name that no model uses yet, so the last rename switches both."""
     limits.require_memory(external.loaded_size(model))
     skeleton = deepcopy(model)
-    with writing(target), draft_in(target.parent) as draft:
-        with draft.open("xb") as file:
+    with writing(target), draft_beside(target) as (draft, file):
+        with file:
             placed = [
                 (tensor, place)
                 for tensor in external.all_tensors(skeleton)

@@ -17,7 +17,7 @@ from onnx_conformance.files.external import (
     leave_on_disk,
     needed_bytes,
 )
-from onnx_conformance.files.impostors import impostor
+from onnx_conformance.files.signatures import other_format
 
 
 def resolve_external_data(model: ModelProto, path: AnyPath, own_size: int) -> frozenset[Path]:
@@ -53,7 +53,7 @@ def _checked_extent(tensor: TensorProto, path: AnyPath) -> Extent:
         length = max(size - offset, 0) if needed is None else needed
     if size < limits.KIB or offset + length > size:
         with reading(file) as opened:
-            description = impostor(opened.read(limits.KIB)) or ""
+            description = other_format(opened.read(limits.KIB)) or ""
         if "not the file itself" in description:
             raise UsageError(f"{subject} is {description}")
     if offset + length > size:

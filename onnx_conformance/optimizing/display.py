@@ -13,7 +13,7 @@ from onnx_conformance.results.terminal import table
 
 
 @dataclass(frozen=True)
-class Census:
+class Counts:
     operators: Counter[str]
     size: int
     listed: set[str]
@@ -24,7 +24,7 @@ class Census:
         return cls(operator_counts(model), size, listed_initializers(model.graph))
 
 
-def before_and_after(before: Census, after: Census) -> str:
+def before_and_after(before: Counts, after: Counts) -> str:
     names = sorted(before.operators | after.operators, key=str)  # A corrupt name is bytes.
     counts = [(name, before.operators[name], after.operators[name]) for name in names]
     counts.append(("operators", before.operators.total(), after.operators.total()))

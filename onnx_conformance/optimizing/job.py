@@ -8,6 +8,7 @@ from typing import Any
 from onnx import ModelProto
 
 from onnx_conformance.files.limits import readable_size
+from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.registry.options import Options
 
@@ -68,7 +69,7 @@ class OptimizedModel:
     left_out: list[DroppedStep] = field(default_factory=list)
     grown: list[Growth] = field(default_factory=list)
     operators_by_optimizer: dict[str, int] = field(default_factory=dict)
-    is_lossy: bool = False
-    """Whether an optimizer that lowers precision made the model."""
+    optimizer: Optimizer | None = None
+    """Another optimizer that made the model, under whose policies it was verified."""
     outputs: Sequence[Mapping[str, Any]] = ()
     """What a lossy check measured of each output."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from onnx import GraphProto, ModelProto, NodeProto
+from onnx import GraphProto, ModelProto, NodeProto, TypeProto, ValueInfoProto
 
 from onnx_conformance.protos.walk import all_nodes
 
@@ -48,6 +48,16 @@ def _restore_by_name(values: Iterable[Any], sources: Iterable[Any]) -> None:
     for value in values:
         if old := by_name.get(value.name):
             _restore(value, old)
+            if isinstance(value, ValueInfoProto):
+                _restore_denotations(value.type, old.type)
+
+
+def _restore_denotations(kind: TypeProto, source: TypeProto) -> None:
+    dims, old_dims = kind.tensor_type.shape.dim, source.tensor_type.shape.dim
+    axes = zip(dims, old_dims, strict=True) if len(dims) == len(old_dims) else ()
+    for part, old in [(kind, source), *axes]:
+        if old.denotation and not part.denotation:
+            part.denotation = old.denotation
 
 
 def _restore(proto: Any, source: Any, *other_fields: str) -> None:

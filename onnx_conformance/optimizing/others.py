@@ -29,7 +29,7 @@ def run_optimizer(
     job.progress(f"verifying the result of {optimizer.name}")
     if verdict := verify(result, optimizer):
         outputs = verdict.evidence.get("outputs", ())
-        return OptimizedModel(result, [optimizer.spec], is_lossy=optimizer.lossy, outputs=outputs)
+        return OptimizedModel(result, [optimizer.spec], optimizer=optimizer, outputs=outputs)
     return OptimizedModel(model, [], [DroppedStep(optimizer.spec, verdict)])
 
 
@@ -46,6 +46,8 @@ def _optimized(optimizer: Optimizer, source: ModelProto) -> ModelProto:
         raise OptimizerFailed(Verdict("invalid", "the result holds no graph"))
     if files.has_external_data(result):
         raise OptimizerFailed(Verdict("invalid", "the result refers to data that it does not hold"))
+    if source.training_info and not result.training_info:  # It may no longer fit the graph.
+        raise OptimizerFailed(Verdict("interface", "the result lacks the model's training_info"))
     _give_back_weights(result, withheld, source)
     return result
 

@@ -19,7 +19,7 @@ from onnx_conformance.optimizing.verifier import Verifier
 from onnx_conformance.protos.declarations import keeps_listed_initializers
 from onnx_conformance.protos.walk import operators
 
-Contestant = Callable[[ModelProto], OptimizedModel]
+Alternative = Callable[[ModelProto], OptimizedModel]
 # A result has grown where it is larger by both; a few folded constants stay below that.
 _GROWTH_SHARE, _GROWTH_BYTES = 0.1, 64 * KIB
 
@@ -41,16 +41,16 @@ def run(original: ModelProto, job: Job, stash: files.WeightStash) -> OptimizedMo
         verify = Verifier(original, job, transforms, stash)
         # All are opened first, so that a misspelt name costs no work.
         specs = dict.fromkeys(job.optimizers or [REFERENCE])
-        contestants = {spec: _contestant(spec, job, verify, workers, stash) for spec in specs}
+        alternatives = {spec: _alternative(spec, job, verify, workers, stash) for spec in specs}
         for plan in plans:
             _advance(outcome, Rewriting(outcome.model, plan, job, verify).run())
-        _advance(outcome, _smallest(contestants, outcome.model, job))
+        _advance(outcome, _smallest(alternatives, outcome.model, job))
     return outcome
 
 
-def _contestant(
+def _alternative(
     spec: str, job: Job, verify: Verifier, workers: ExitStack, stash: files.WeightStash
-) -> Contestant:
+) -> Alternative:
     if spec != REFERENCE:
         job.progress(f"starting {spec}")
         optimizer = open_optimizer(spec, job.python, job.timeout)
@@ -61,29 +61,29 @@ def _contestant(
     return OptimizedModel  # The reference has run already, as it was told to.
 
 
-def _smallest(contestants: dict[str, Contestant], model: ModelProto, job: Job) -> OptimizedModel:
+def _smallest(alternatives: dict[str, Alternative], model: ModelProto, job: Job) -> OptimizedModel:
     """Of the sound results that did not grow, that with the fewest operators, and then bytes."""
     best, best_size, start = OptimizedModel(model), None, files.stored_size(model)
-    for spec, contestant in contestants.items():
-        entry = contestant(model)
+    for spec, alternative in alternatives.items():
+        entry = alternative(model)
         best.left_out += entry.left_out
         if entry.left_out and not entry.kept:
             continue
         count, size = len(operators(entry.model)), files.stored_size(entry.model)
-        if len(contestants) > 1:
+        if len(alternatives) > 1:
             best.operators_by_optimizer[spec] = count
         if not job.allow_growth and size - start > max(_GROWTH_SHARE * start, _GROWTH_BYTES):
             best.grown.append(Growth(spec, start, size))
         elif best_size is None or (count, size) < best_size:
             best.model, best.kept, best_size = entry.model, entry.kept, (count, size)
-            best.is_lossy, best.outputs = entry.is_lossy, entry.outputs
+            best.optimizer, best.outputs = entry.optimizer, entry.outputs
     return best
 
 
 def _advance(outcome: OptimizedModel, step: OptimizedModel) -> None:
     outcome.model = step.model
     outcome.kept += step.kept
-    outcome.is_lossy |= step.is_lossy
+    outcome.optimizer = step.optimizer
     outcome.left_out += step.left_out
     outcome.outputs = step.outputs if step.kept else outcome.outputs
     outcome.grown += step.grown

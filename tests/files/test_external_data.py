@@ -194,3 +194,9 @@ def test_a_broken_off_overwrite_leaves_the_old_model(
         files.save_model(weighty_model(seed=1), path, external_data=True)
     assert weights(onnx.load(path)) == weights(weighty_model())
     assert {file.name for file in tmp_path.iterdir()} == {"m.onnx", "m.onnx.data"}
+
+
+def test_the_data_of_a_private_model_is_private(tmp_path):
+    (path := tmp_path / "m.onnx").touch(0o600)
+    model, data = files.save_model(weighty_model(), path, external_data=True)
+    assert data.stat().st_mode == model.stat().st_mode

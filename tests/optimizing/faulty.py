@@ -73,6 +73,9 @@ def drop_metadata(model):
     for field in ("domain", "model_version", "producer_name", "producer_version"):
         model.ClearField(field)
     model.graph.ClearField("quantization_annotation")
+    kind = model.graph.input[0].type
+    kind.denotation = kind.tensor_type.shape.dim[0].denotation = ""
+    model.ClearField("training_info")
     return drop_identity(model)
 
 

@@ -30,6 +30,8 @@ def described_layer():
     for proto in (model, graph, graph.node[2], graph.input[0], model.functions[0]):
         proto.doc_string = f"about a {type(proto).__name__}"
         proto.metadata_props.add(key="licence", value="MIT")
+    kind = graph.input[0].type
+    kind.denotation, kind.tensor_type.shape.dim[0].denotation = "TENSOR", "DATA_BATCH"
     model.domain, model.model_version = "org.example", 3
     model.producer_name, model.producer_version = "exporter", "1.0"
     graph.quantization_annotation.add(tensor_name="positive")

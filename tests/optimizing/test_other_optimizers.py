@@ -9,6 +9,7 @@ import pytest
 
 from onnx_conformance import files, optimize
 from onnx_conformance.files import limits
+from onnx_conformance.optimizing import StepLeftOut
 from onnx_conformance.protos.walk import operators
 from tests.files.samples import save_external, weights, weighty_model
 from tests.optimizing import faulty
@@ -50,6 +51,18 @@ def test_an_optimizer_follows_the_passes_and_gets_its_metadata_back(command):
     run = command(described_layer(), f"--passes={FUSE}", option("drop_metadata"))
     assert (run.code, run.operators) == (0, ["Gemm", "Relu", "Twice"])
     assert description(run.model) == description(described_layer())
+
+
+def test_a_result_without_the_training_graphs_is_left_out():
+    model = layer()
+    model.training_info.add().algorithm.name = "step"
+    with pytest.warns(StepLeftOut, match="training_info"):
+        assert optimize(model, optimizers=[faulty.drop_metadata]) == model
+
+
+def test_an_optimizers_own_policy_is_named_beside_the_verdict(command):
+    out = command(layer(), "--optimizer=onnxruntime-float16").out
+    assert "its formats under its own policy runtime-only" in out and "SNR dB" in out
 
 
 def test_weights_too_big_for_an_optimizer_are_withheld(command, tmp_path, monkeypatch):

@@ -285,6 +285,13 @@ def test_a_faithful_conversion_that_loses_the_signal_is_not_written(tmp_path, ca
     assert onnx.load(path) == before and "top choice agrees" in capsys.readouterr().err
 
 
+def test_a_label_goes_by_the_scores_behind_it():
+    before = with_an_outlier()
+    before.graph.node.append(onnx.helper.make_node("ArgMax", ["logits"], ["label"], axis=1))
+    before.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("label", 7, [32, 1]))
+    assert judged(before, conversions.dynamic(before, []), with_data=False) == "values"
+
+
 def test_only_inputs_within_the_calibration_count_against_a_static_model():
     before = with_an_outlier()
     after = conversions.static(before, conversions.data_for(before, 0, 4))

@@ -16,7 +16,7 @@ from onnx_conformance.oracle.lossy.calibration import Calibration
 from onnx_conformance.oracle.lossy.formats import grid_of_result, is_narrow_float, largest_of
 from onnx_conformance.oracle.lossy.layer import Layer
 from onnx_conformance.oracle.lossy.layers import LayerWalk
-from onnx_conformance.oracle.lossy.outputs import OutputError
+from onnx_conformance.oracle.lossy.outputs import OutputError, float_outputs
 from onnx_conformance.oracle.lossy.stretches import with_flat_outputs
 from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.oracle.tolerance.differences import mismatches
@@ -97,7 +97,7 @@ class Inspection:
         if (misfits or wrong) and self._was_steered_apart(walk.layers):
             self.left_out = _FLIPPED
             return None
-        if wrong and not self._has_data and self._is_excused(wrong, after, feed, must_hold):
+        if wrong and not self._has_data and self._is_beyond_formats(wrong, after, feed, must_hold):
             return None
         self._note(walk, after, feed)
         if misfits:
@@ -108,7 +108,7 @@ class Inspection:
         self.agreed.append(feed)
         return None
 
-    def _is_excused(self, wrong: Layer, after: Trace, feed: Feed, must_hold: bool) -> bool:
+    def _is_beyond_formats(self, wrong: Layer, after: Trace, feed: Feed, must_hold: bool) -> bool:
         """Whether a generated input asks for more than the formats hold."""
         is_finite = arrays.all_finite(wrong.expected)
         if not must_hold and (self._passes_over(wrong.stretch.steps, feed) or not is_finite):
@@ -147,10 +147,8 @@ class Inspection:
             known = self.rows.get(row["tensor"], row)
             steps = {"weight_steps": row["weight_steps"] or known["weight_steps"]}
             self.rows[row["tensor"]] = max(known, row, key=lambda it: it["excess_db"]) | steps
-        for ours, theirs in zip(before.outputs, after.outputs, strict=True):
-            if arrays.holds_floats(ours.value) and theirs.value.shape == ours.value.shape:
-                error = self.outputs.setdefault(ours.name, OutputError(ours.name))
-                error.add(walk, ours, theirs, feed)
+        for ours, theirs in float_outputs(walk, after).items():
+            self.outputs.setdefault(ours.name, OutputError(ours.name)).add(walk, ours, theirs, feed)
 
     def _blame(self, layer: str, detail: str, feed: Feed) -> Verdict:
         self.rows.get(layer, {}).update(wrong=True)

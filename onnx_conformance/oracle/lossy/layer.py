@@ -11,7 +11,7 @@ import numpy as np
 from onnx_conformance.oracle.execution.arrays import Array, distance, holds_floats, magnitude
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import TracedTensor
-from onnx_conformance.oracle.lossy.formats import Grid, is_narrow_float, largest_of
+from onnx_conformance.oracle.lossy.formats import Grid, is_narrow_float, largest_of, spacing
 from onnx_conformance.oracle.lossy.stretches import Given, Stretch
 from onnx_conformance.oracle.lossy.weights import WeightMatch
 
@@ -55,7 +55,7 @@ class Layer:
     expected: Array
     actual: Array
     predict_variance: Callable[[], Array]
-    """Slow, and not needed where the two agree as float32 does."""
+    """Slow, and not needed where the result's own rounding is all the error."""
     grid: Grid | None
     weights: WeightMatch
 
@@ -81,7 +81,10 @@ class Layer:
         if not self.gap.any():
             return self.gap
         size = _FLOAT32_ERROR * magnitude(self.expected)
-        predicted = np.zeros(()) if (self.gap <= size).all() else self.predict_variance()
+        step = spacing(self.actual).astype(float) if is_narrow_float(self.actual) else np.zeros(())
+        is_last_digit = (self.gap <= size + step / 2).all()
+        unit = self.grid.scale if self.grid else 1
+        predicted = np.square(step) / 12 if is_last_digit else self.predict_variance() * unit**2
         variance = predicted + np.square(size)
         allowed = (variance + np.median(variance[variance > 0])) / 2 if variance.any() else variance
         if not holds_floats(self.expected):

@@ -1,7 +1,7 @@
 """Walks the candidate's run, and holds each layer against the original's on the same operands.
 
-A tensor that agrees with one of the original's, by name or else by place, becomes an anchor. The
-next layer of both models starts from the anchors' values, so that no error piles up. A tensor that
+A tensor that agrees with one of the original's, by name or else by place, is a cut point. The
+next layer of both models starts from the cut points, so that no error piles up. A tensor that
 disagrees is only a suspect: its name may be reused, or a later step may make up for it.
 """
 
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.arrays import Array, distance, holds_floats, identical
+from onnx_conformance.oracle.execution.arrays import distance, holds_floats, identical
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Trace, TracedTensor
 from onnx_conformance.oracle.lossy import formats
@@ -28,7 +28,7 @@ _SHORT_STRETCH = 16
 _NEAREST, _CLOSEST = 16, 2
 
 
-class _Anchor(NamedTuple):
+class _Cut(NamedTuple):
     ours: list[TracedTensor]
     """The original's tensors that it stands for."""
     value: Any
@@ -46,9 +46,9 @@ class LayerWalk:
         self._grids: dict[TracedTensor, formats.Grid | None] = {}
         self._suspects: dict[TracedTensor, Layer] = {}
         self._idle: dict[TracedTensor, Layer] = {}
-        """Anchors that did nothing where their namesakes did something, as without a bias."""
+        """Cut points that did nothing where their namesakes did something, as without a bias."""
         self._tentative: set[TracedTensor] = set()
-        """Anchors found by place, where noise may hide another partner or a step still to come."""
+        """Cut points found by place, where noise may hide another partner or a later step."""
         self._computed = _computed_constants(after)
         by_name = defaultdict(list)
         for tensor in reversed([*before.inputs, *self.ours.producers]):
@@ -56,7 +56,7 @@ class LayerWalk:
         # A name in a loop comes once for each turn.
         named = (it for it in (*after.inputs, *self._theirs.producers) if by_name[it.name])
         self._twins = {it: by_name[it.name].pop() for it in named}
-        self._anchors = {it: _Anchor([self._twins[it]], it.value, 0) for it in after.inputs}
+        self._cuts = {it: _Cut([self._twins[it]], it.value, 0) for it in after.inputs}
         self._latest = {self._twins[it]: it.value for it in after.inputs}
 
     def first_wrong(self) -> Layer | None:
@@ -80,25 +80,25 @@ class LayerWalk:
             if self._theirs.operator_of(it) == "DynamicQuantizeLinear":
                 it = self._theirs.producers[it].outputs[0]  # Its scale goes with its integers.
             is_constant = it.is_steady and it not in self._computed
-            return is_constant or (it in self._anchors and it not in passed)
+            return is_constant or (it in self._cuts and it not in passed)
 
         while True:
             stretch = self._theirs.stretch_to(tensor, is_start)
-            starts = (it for it in stretch.starts if it in self._anchors)
+            starts = (it for it in stretch.starts if it in self._cuts)
             first: dict[TracedTensor, Any] = {}
             later = {
                 it
-                for it in sorted(starts, key=lambda it: self._anchors[it].order)
-                for anchor in [self._anchors[it]]
-                if not identical(first.setdefault(anchor.ours[0], anchor.value), anchor.value)
+                for it in sorted(starts, key=lambda it: self._cuts[it].order)
+                for cut in [self._cuts[it]]
+                if not identical(first.setdefault(cut.ours[0], cut.value), cut.value)
             }
             if later <= passed:
                 return stretch
             passed |= later
 
     def _sources(self, stretch: Stretch) -> dict[TracedTensor, Any]:
-        anchors = (self._anchors[it] for it in stretch.starts if it in self._anchors)
-        return {ours: anchor.value for anchor in anchors for ours in anchor.ours}
+        cuts = (self._cuts[it] for it in stretch.starts if it in self._cuts)
+        return {ours: cut.value for cut in cuts for ours in cut.ours}
 
     def _visit(self, tensor: TracedTensor) -> Layer | None:
         stretch = self._stretch_to(tensor)
@@ -131,7 +131,7 @@ class LayerWalk:
         # The original may compute one value twice, and either may be the one that is read.
         alike = [best.ours, *(it.ours for it in layers if identical(it.expected, best.expected))]
         value = best.actual.astype(best.expected.dtype)
-        self._anchors[tensor] = _Anchor(alike, value, len(self._anchors))
+        self._cuts[tensor] = _Cut(alike, value, len(self._cuts))
         if best is not named and (best.unlike or not all(it.is_wrong for it in layers[1:])):
             self._tentative.add(tensor)
         self._latest |= dict.fromkeys(alike, value)
@@ -170,9 +170,9 @@ class LayerWalk:
 
     def _check_output(self, theirs: TracedTensor, ours: TracedTensor) -> Layer | None:
         """Whatever else it agrees with, an output must agree with the original's output."""
-        if theirs in self._anchors and ours in self._anchors[theirs].ours:
+        if theirs in self._cuts and ours in self._cuts[theirs].ours:
             return None
-        mispaired = {theirs, *self._tentative} if theirs in self._anchors else ()
+        mispaired = {theirs, *self._tentative} if theirs in self._cuts else ()
         stretch = self._stretch_to(theirs, past=mispaired)
         if (layer := self._layer(stretch, ours, self._sources(stretch))) is None:
             self.unpaired = theirs.name
@@ -200,12 +200,8 @@ class LayerWalk:
         if expected is None or expected.shape != actual.shape:
             return None
 
-        def predict() -> Array:
-            return self._variance(stretch, tuple(weights.unmatched)) * (
-                grid.scale**2 if grid else 1
-            )
-
-        return Layer(own, stretch, given, expected, actual, predict, grid, weights)
+        variance = partial(self._variance, stretch, tuple(weights.unmatched))
+        return Layer(own, stretch, given, expected, actual, variance, grid, weights)
 
 
 def _computed_constants(trace: Trace) -> set[TracedTensor]:

@@ -15,14 +15,8 @@ from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Step, TracedTensor
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.lossy import formats
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
-from onnx_conformance.oracle.lossy.formats import (
-    is_narrow_float,
-    is_narrow_integer,
-    is_quantized_operator,
-    moved,
-    spacing,
-)
 from onnx_conformance.oracle.lossy.stretches import Stretch
 from onnx_conformance.oracle.lossy.weights import WeightMatcher, packed_reading
 from onnx_conformance.oracle.tolerance.perturbation import Perturbation
@@ -49,10 +43,10 @@ def predicted_variance(
             if other.shape == plain.shape:
                 squares.append(np.square(np.nan_to_num(distance(plain, other), posinf=0)))
     spread = np.mean(squares, 0) if squares else np.zeros(plain.shape)
-    if is_narrow_float(plain):
+    if formats.is_narrow_float(plain):
         # A result is only as fine as its format. A Relu's zeros would drag down the median.
         is_rounded = (plain != 0) | any(rounds(it.operation) for it in stretch.steps)
-        spread = np.maximum(spread, np.square(spacing(plain), dtype=np.float64) * is_rounded)
+        spread = np.maximum(spread, formats.spacing(plain).astype(float) ** 2 * is_rounded)
     return np.asarray(spread * _VARIANCE_OF_ROUNDING)
 
 
@@ -63,8 +57,8 @@ class _Dither:
 
     def moved(self, value: Array, step: Array | None = None) -> Array:
         signs = np.asarray(self._random.randint(0, 2, value.shape, np.int8) * 2 - 1)
-        if step is None or is_narrow_integer(value):
-            return moved(value, signs)
+        if step is None or formats.is_narrow_integer(value):
+            return formats.moved(value, signs)
         return np.asarray(value.astype(np.float32) + step * signs).astype(value.dtype)
 
     def apply(self, step: Step, operands: Values) -> Values:
@@ -85,15 +79,16 @@ class _Dither:
 
         result, *others = as_declared(step.operation, operands, partial(self._perturbed, plain))
         if isinstance(result, list) and rounds(step.operation):  # Such as a SequenceMap's.
-            result = [self.moved(it) if is_narrow_float(it) else it for it in result]
-        elif is_quantized_operator(op) or op.startswith("Cast") or is_random(step.operation.node):
-            is_step = is_narrow_float(result) or (op != "Cast" and is_narrow_integer(result))
-            result = self.moved(result) if is_step else result
-        return [result, *others]
+            return [[self.moved(it) if formats.is_narrow_float(it) else it for it in result]]
+        quantizes = formats.is_quantized_operator(op)
+        converts = quantizes or op.startswith("Cast") or is_random(step.operation.node)
+        is_step = converts and formats.is_narrow_float(result)
+        is_step |= quantizes and formats.is_narrow_integer(result)
+        return [self.moved(result) if is_step else result, *others]
 
     def _perturbed(self, plain: Values, operation: Operation, operands: Values) -> Values:
         """Where no kernel takes a narrow type, the operands come wider than `plain` has them."""
-        pairs = (it for it in zip(plain, operands, strict=True) if is_narrow_float(it[0]))
+        pairs = (it for it in zip(plain, operands, strict=True) if formats.is_narrow_float(it[0]))
         gains = (rounding_unit(ours.dtype) / rounding_unit(given.dtype) for ours, given in pairs)
         gain = next((_NARROW_GAIN * it for it in gains), _WIDE_GAIN)
         errors = Perturbation(self._random.randint(2**30), 1, gain=gain)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from onnx_conformance.oracle.execution.interpreter import TracedTensor
+from onnx_conformance.oracle.execution.arrays import holds_floats
+from onnx_conformance.oracle.execution.interpreter import Trace, TracedTensor
 from onnx_conformance.oracle.lossy.layer import Layer, powers, signal_to_noise
 from onnx_conformance.oracle.lossy.layers import LayerWalk
 from onnx_conformance.oracle.lossy.stretches import TraceIndex
@@ -47,6 +48,16 @@ class OutputError:
     def row(self) -> dict[str, Any]:
         share = round(self.agreed / self.choices, 4) if self.choices else None
         return {"tensor": self.name, "snr_db": self.snr_db, "top_choice_agreement": share}
+
+
+def float_outputs(walk: LayerWalk, after: Trace) -> dict[TracedTensor, TracedTensor]:
+    """Each with the candidate's. A label or other decision goes by the floats behind it."""
+    paired = {it.ours: it.stretch.result for it in walk.layers if it.grid is None}
+    paired |= zip(walk.ours.trace.outputs, after.outputs, strict=True)
+    outputs = (it for it in walk.ours.trace.outputs if it.value.shape == paired[it].value.shape)
+    ways = (walk.ours.stretch_to(it, lambda at: holds_floats(at.value)) for it in outputs)
+    floats = (it for way in ways for it in way.starts if it in paired and holds_floats(it.value))
+    return {it: paired[it] for it in floats}
 
 
 def _holds_scores(run: TraceIndex, output: TracedTensor) -> bool:

@@ -9,15 +9,8 @@ import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import Array, holds_floats, identical
 from onnx_conformance.oracle.execution.interpreter import Step, TracedTensor
-from onnx_conformance.oracle.lossy.formats import (
-    attribute,
-    is_narrow_float,
-    is_narrow_integer,
-    is_quantized_operator,
-    is_scale_or_zero_point,
-    moved,
-    spacing,
-)
+from onnx_conformance.oracle.lossy import formats
+from onnx_conformance.oracle.lossy.formats import attribute, is_narrow_float, is_narrow_integer
 from onnx_conformance.oracle.lossy.stretches import Given, IsStart, Stretch, TraceIndex
 
 MOST_STEPS = 1.02
@@ -90,9 +83,10 @@ class WeightMatcher:
         uses = [
             (it, at) for it in stretch.steps for at, read in enumerate(it.inputs) if read is tensor
         ]
-        if any(is_scale_or_zero_point(*use) for use in uses):
+        if any(formats.is_scale_or_zero_point(*use) for use in uses):
             return []
-        if is_narrow_integer(tensor.value) and any(map(is_quantized_operator, stretch.operators)):
+        is_quantized = any(map(formats.is_quantized_operator, stretch.operators))
+        if is_quantized and is_narrow_integer(tensor.value):
             if uses and uses[0][0].operation.op_type == "MatMulNBits":
                 return [packed_reading(uses[0][0])]
             # Where both factors are constant, the stretch reads only the product of their scales.
@@ -119,11 +113,11 @@ class WeightMatcher:
         if not narrow:
             return None
         if narrow == [tensor]:
-            return spacing(value)
+            return formats.spacing(value)
         stretch = self._origins(tensor, narrow.__contains__)
-        shifted = stretch.run({it: moved(it.value, 1) for it in narrow})
+        shifted = stretch.run({it: formats.moved(it.value, 1) for it in narrow})
         step = np.abs(shifted.astype(np.float32) - value.astype(np.float32))
-        return np.asarray(np.fmax(step, 2 * spacing(value)))
+        return np.asarray(np.fmax(step, 2 * formats.spacing(value)))
 
     def _fits(
         self, tensor: TracedTensor, readings: list[Reading], ours: Stretch, taken: Given

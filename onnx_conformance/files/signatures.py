@@ -28,7 +28,7 @@ _SIGNATURES = (
 )
 
 
-def impostor(data: bytes) -> str | None:
+def other_format(data: bytes) -> str | None:
     """What a file is, where its first bytes show it to be something else than ONNX."""
     head = data[:1024].removeprefix(b"\xef\xbb\xbf")
     for signature, description in _SIGNATURES:
