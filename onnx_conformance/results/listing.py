@@ -6,6 +6,7 @@ from onnx_conformance.results.diagram import Diagram, DiagramNode
 
 _MOST_NODES = 8
 _MOST_TENSORS = 8
+_LONGEST_VALUES = 24  # Characters. Longer ones are random weights, which say nothing.
 _SPELLED_OUT = ("int64[", "float[]")
 """Axes, sizes and plain numbers. Of any other constant, the type and shape may be what matters."""
 
@@ -64,5 +65,6 @@ def _tensors(diagram: Diagram) -> list[str]:
     for name, label in diagram["constants"].items():
         form, _, values = label.partition(" ")
         if name not in literals:
-            tensors.append(f"{form} {name} = {{{values}}}" if values else f"{name}: {form}")
+            is_short = 0 < len(values) <= _LONGEST_VALUES and "#" not in values
+            tensors.append(f"{form} {name}" + (f" = {{{values}}}" if is_short else ""))
     return tensors

@@ -181,6 +181,15 @@ def test_the_script_uses_the_optimizer_of_the_place_where_it_runs(project, tmp_p
     assert run_script(folder, cwd=folder).returncode == FAULT
 
 
+def test_the_script_fails_when_the_optimizer_now_gives_zeros(project, run_script):
+    (project / "mine.py").write_text(MINE.format(True).replace("Neg", "Abs"))
+    with open_optimizer("mine.py:run") as optimizer:
+        _, folder = reproduce(optimizer, asking_for(""), project)
+    zeros = MINE.format(True).replace('"Neg"', '"Sub"; model.graph.node[-1].input.append("t")')
+    (project / "mine.py").write_text(zeros)
+    assert "FAULT: y[" in run_script(folder).stderr
+
+
 @pytest.mark.parametrize(
     ("file", "text"),
     [
