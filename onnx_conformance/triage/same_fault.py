@@ -19,7 +19,11 @@ from onnx_conformance.triage.symptoms import symptom
 
 def same_fault_as(fault: Judgement) -> Callable[[Judgement], bool]:
     """The same symptom, at one of the same inputs, outputs or rewritten nodes."""
-    wanted, names, rewritten = symptom(fault), _names_at_fault(fault), _rewritten_wrongly(fault)
+    wanted, rewritten = symptom(fault), _rewritten_wrongly(fault)
+    # A cut may make an input or an output of a tensor on the way to the one at fault.
+    index, names = GraphIndex(fault.before.graph), _names_at_fault(fault)
+    nodes = index.ancestors(names) | index.descendants(names)
+    names.update(name for at in nodes for name in index.nodes[at].output)
 
     def is_same(other: Judgement) -> bool:
         if symptom(other) != wanted or (names and names.isdisjoint(_names_at_fault(other))):
