@@ -70,16 +70,13 @@ class Explorer:
         for step in dict.fromkeys(keeping(part) for part in parts if part and part != operators):
             recipe = joined(parent.recipe, step)
             with suppress(OptimizerFailed, Rejected):
-                before = self._builder.build(recipe)
-                if (
-                    before.graph.output
-                    and self._plan.admits(before)
-                    and self._fires(parent, before)
-                ):
+                if self._fires(parent, self._builder.build(recipe)):
                     return recipe
         return parent.recipe
 
     def _fires(self, parent: Parent, model: ModelProto) -> bool:
+        if not model.graph.output or not self._plan.admits(model):
+            return False
         if self._plan.passes:
             return bool(self._optimizer.fired(model, self._plan.passes))
         seen = rewrites_in(model, self._optimizer(model))

@@ -15,7 +15,6 @@ from onnx import (
     numpy_helper,
     shape_inference,
 )
-from onnx.reference import ReferenceEvaluator
 
 from onnx_conformance.cases.text import with_inferred_outputs
 from onnx_conformance.protos.declarations import dimensions, listed_initializers
@@ -156,6 +155,8 @@ class Cutter:
         sizes = [size for size in dims or () if isinstance(size, int)]
         if sizes != dims or prod(sizes) > _LARGEST_COMPUTED_CONSTANT:
             return None
+        from onnx.reference import ReferenceEvaluator  # Slow to import, and seldom needed.
+
         nodes = sorted(self.index.ancestors([name]))
         read = self._read_by(nodes)
         graph = GraphProto(

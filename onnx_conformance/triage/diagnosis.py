@@ -77,10 +77,11 @@ class Triage:
         found = self._diagnose(fault, older_cause)
         if found.minimal is None:
             return found
-        if found.cause != older_cause and not (is_older and is_older(found.minimal)):
+        has_slipped = is_older is not None and is_older(found.minimal)
+        if found.cause != older_cause and not has_slipped:
             return found
         if (rest := _without(found.minimal, fault)) is None:
-            return found if is_older is None else replace(found, minimal=fault)
+            return replace(found, minimal=fault) if has_slipped else found
         other = self.diagnose(rest, is_older, older_cause)
         return replace(other, fault=fault, minimal=other.shown)
 

@@ -20,7 +20,7 @@ from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.verdict import WrongElements
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.reproducer.parts import interface, outputs
-from onnx_conformance.reproducer.parts.outcomes import Fault
+from onnx_conformance.reproducer.parts.outcomes import FaultFound
 from onnx_conformance.results.judgement import judge
 from onnx_conformance.triage import Triage
 from tests.isolation.support import FAULTY, asking_for, parse
@@ -83,8 +83,8 @@ def outcome(tmp_path, monkeypatch):
                 patch.setitem(sys.modules, "onnx_conformance", None)
             try:
                 script["verify"](script["FOUND"], script["RULES"])
-            except (script["Fault"], script["NotChecked"]) as error:
-                return FAULT if isinstance(error, script["Fault"]) else NOT_CHECKED
+            except (script["FaultFound"], script["NotChecked"]) as error:
+                return FAULT if isinstance(error, script["FaultFound"]) else NOT_CHECKED
         return OK
 
     return of
@@ -257,7 +257,7 @@ def test_each_way_in_which_outputs_differ(expected, got, tolerance, evidence):
             outputs.check_known_elements(*tensors, rules)
 
     check(expected)
-    with pytest.raises(Fault) as fault:
+    with pytest.raises(FaultFound) as fault:
         check(got)
     assert evidence in str(fault.value)
 
@@ -361,7 +361,7 @@ def test_the_script_takes_a_sessions_values_from_the_session(outcome):
 def test_the_script_and_the_oracle_agree_on_interfaces(signature):
     before = parse("(float[N,3] x, float[?] w) => (float[N,3] y) { y = Relu(x) }")
     after = parse(signature + "{ y = Relu(x) }")
-    with pytest.raises(Fault) if compare(before, after) == "interface" else nullcontext():
+    with pytest.raises(FaultFound) if compare(before, after) == "interface" else nullcontext():
         interface.check_interface(before, after, {})
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 from onnx_conformance.reproducer.parts.interface import check_declared_sizes, check_interface
-from onnx_conformance.reproducer.parts.outcomes import Fault, NotChecked
+from onnx_conformance.reproducer.parts.outcomes import FaultFound, NotChecked
 from onnx_conformance.reproducer.parts.outputs import (
     check_all_elements,
     check_known_elements,
@@ -56,7 +56,7 @@ def check_validity(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[
             except Exception as error:
                 if model is before:
                     raise NotChecked(f"the original does not {name}: {error}") from None
-                raise Fault(f"the optimized model does not {name}: {error}") from None
+                raise FaultFound(f"the optimized model does not {name}: {error}") from None
 
 
 def outputs_on(
@@ -69,7 +69,7 @@ def outputs_on(
     try:
         got = run_result(before, after, feed, rules)
     except Exception as error:
-        raise Fault(f"the optimized model does not run in onnxruntime: {error}") from None
+        raise FaultFound(f"the optimized model does not run in onnxruntime: {error}") from None
     check_declared_sizes(before, after, expected)
     names = enumerate(output.name for output in before.graph.output)
     return [it for place, name in names for it in paired(name, expected[place], got[place], rules)]
@@ -87,7 +87,7 @@ def check_values(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[st
         floats = [name for name, it in feed.items() if getattr(it, "dtype", bool) in FLOATS]
         for _ in range(VARIATIONS):
             other = {**feed, **{it: np.asarray(change(feed[it]), feed[it].dtype) for it in floats}}
-            with suppress(NotChecked, Fault):
+            with suppress(NotChecked, FaultFound):
                 yield other, outputs_on(other, before, before, rules)
 
     names = [it for it in ("inputs.npz", "other_inputs.npz") if stored(it).exists()]
@@ -119,4 +119,4 @@ def ask_oracle(before: onnx.ModelProto, after: onnx.ModelProto, keywords: dict[s
         if not verdict.is_fault and (on_stored := verdict_on(stored("inputs.npz"))).is_fault:
             verdict = on_stored
     if not verdict:
-        raise Fault(verdict.message) if verdict.is_fault else NotChecked(verdict.message)
+        raise FaultFound(verdict.message) if verdict.is_fault else NotChecked(verdict.message)

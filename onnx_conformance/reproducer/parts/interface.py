@@ -5,7 +5,7 @@ from typing import Any
 
 import onnx
 
-from onnx_conformance.reproducer.parts.outcomes import Fault
+from onnx_conformance.reproducer.parts.outcomes import FaultFound
 
 
 def signature(values: list[onnx.ValueInfoProto], allow: list[str]) -> list[str]:
@@ -64,10 +64,10 @@ def check_interface(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict
     ]:
         was, now = signature(old_values, allow), signature(new_values, allow)
         if was != now:
-            raise Fault(f"the {side} were {was} and are now {now}")
+            raise FaultFound(f"the {side} were {was} and are now {now}")
     for old, new in zip(old_inputs, new_inputs):  # noqa: B905
         if is_narrowed(sizes(old.type), sizes(new.type)):
-            raise Fault(f"input {old.name!r} went from {sizes(old.type)} to {sizes(new.type)}")
+            raise FaultFound(f"input {old.name!r} went from {sizes(old.type)} to {sizes(new.type)}")
 
 
 def check_declared_sizes(before: onnx.ModelProto, after: onnx.ModelProto, outputs: Any) -> None:
@@ -75,4 +75,6 @@ def check_declared_sizes(before: onnx.ModelProto, after: onnx.ModelProto, output
     for old, new, value in zip(before.graph.output, after.graph.output, outputs):  # noqa: B905
         shape, was, now = list(getattr(value, "shape", ())), sizes(old.type), sizes(new.type)
         if hasattr(value, "shape") and is_narrowed(shape, now) and not is_narrowed(shape, was):
-            raise Fault(f"output {old.name!r} is declared {now}, but the original gives {shape}")
+            raise FaultFound(
+                f"output {old.name!r} is declared {now}, but the original gives {shape}"
+            )

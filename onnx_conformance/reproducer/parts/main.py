@@ -18,7 +18,7 @@ import numpy as np
 import onnx
 
 from onnx_conformance.reproducer.parts.check import check
-from onnx_conformance.reproducer.parts.outcomes import Fault, NotChecked
+from onnx_conformance.reproducer.parts.outcomes import FaultFound, NotChecked
 from onnx_conformance.reproducer.parts.run import stored
 
 MOST_CALLS, SECONDS_FOR_REPEATS = 40, 2  # Some faults show in one call of many.
@@ -68,7 +68,7 @@ def results_under(python: str, was: str) -> list[bytes]:
         )
         if error and error[1] not in was:
             raise NotChecked(f"the optimizer did not run: {error[0]}")
-        raise Fault(f"the optimizer gave no model (exit code {child.returncode})")
+        raise FaultFound(f"the optimizer gave no model (exit code {child.returncode})")
 
 
 def enter_project(files: list[str]) -> None:
@@ -91,7 +91,7 @@ def verify(found: dict[str, Any], rules: dict[str, Any]) -> None:
     for result in results:
         check(before, onnx.load_model_from_string(result), rules)
     if stored("after.onnx").exists() and "session" not in rules:
-        with suppress(Fault):  # A check that passes the faulty result says nothing.
+        with suppress(FaultFound):  # A check that passes the faulty result says nothing.
             check(before, onnx.load(str(stored("after.onnx"))), rules)
             raise NotChecked("no fault shows in after.onnx either; it may take onnx-conformance")
 
@@ -102,7 +102,7 @@ def main(load_optimizer: Callable[[], Any], found: dict[str, Any], rules: dict[s
         serve(load_optimizer, Path(sys.argv[2]), found["seconds"])
     try:
         verify(found, rules)
-    except Fault as fault:
+    except FaultFound as fault:
         sys.exit(f"FAULT: {fault}")
     except NotChecked as reason:
         print(f"NOT CHECKED: {reason}", file=sys.stderr)

@@ -1,4 +1,4 @@
-class Fault(Exception):
+class FaultFound(Exception):
     """The optimizer is wrong: exit code 1."""
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from onnx_conformance.reproducer.parts.outcomes import Fault, NotChecked
+from onnx_conformance.reproducer.parts.outcomes import FaultFound, NotChecked
 
 UNITS_OF_ROUNDING = 16  # Of the largest value: as much as onnx-conformance always allows.
 # A difference this many times what the last bit of the inputs makes is no matter of rounding.
@@ -20,7 +20,7 @@ def paired(name: str, expected: Any, got: Any, rules: dict[str, Any]) -> Iterato
         yield from paired(f"{name}.values", next(values), next(values), rules)
     elif isinstance(expected, list) and isinstance(got, list):
         if len(expected) != len(got):
-            raise Fault(f"{name} had {len(expected)} items and now has {len(got)}")
+            raise FaultFound(f"{name} had {len(expected)} items and now has {len(got)}")
         for index, item in enumerate(expected):
             yield from paired(f"{name}[{index}]", item, got[index], rules)
     else:
@@ -28,7 +28,7 @@ def paired(name: str, expected: Any, got: Any, rules: dict[str, Any]) -> Iterato
         is_retyped = expected.dtype.kind == got.dtype.kind == "f" and "retyped" in rules["allow"]
         if expected.shape != got.shape or (expected.dtype != got.dtype and not is_retyped):
             was, now = (f"{array.dtype}{list(array.shape)}" for array in (expected, got))
-            raise Fault(f"{name} was {was} and is now {now}")
+            raise FaultFound(f"{name} was {was} and is now {now}")
         yield name, expected, got
 
 
@@ -50,7 +50,7 @@ def check_known_elements(name: str, expected: Any, got: Any, rules: dict[str, An
     gaps = distance(expected, got)
     for place, tolerance in rules["wrong"].get(name, {}).items():
         if gaps.flat[place] > (tolerance if expected.dtype.kind == "f" else 0):
-            raise Fault(f"{mismatch(name, expected, got, place)} (tolerance {tolerance:.2g})")
+            raise FaultFound(f"{mismatch(name, expected, got, place)} (tolerance {tolerance:.2g})")
 
 
 def check_all_elements(
@@ -67,5 +67,5 @@ def check_all_elements(
         message = mismatch(name, expected, got, int(np.argmax(gaps - tolerance)))
         moves = [distance(expected, it).max() for it in nudged if it.shape == expected.shape]
         if excess > SENSITIVITY_FACTOR * max(moves, default=0):
-            raise Fault(message)
+            raise FaultFound(message)
         raise NotChecked(f"{message}, which rounding may explain")
