@@ -4,6 +4,7 @@ from functools import partial
 
 from onnx_conformance.cases.context import Context
 
+from ..variations import VARIATIONS
 from . import constants, interface, nesting, readers
 from ._editing import PLACES
 
@@ -36,4 +37,18 @@ CONTEXTS = [
     Context("unused_input", interface.add_unused_input, expectation_stands=True),
     Context("output_through_identity", interface.pass_through_identity, expectation_stands=True),
     Context("between_other_nodes", interface.surround, expectation_stands=True),
+    Context("some_initializers_as_inputs", constants.list_one_as_input, expectation_stands=False),
+    # They came after the first release, and a new expectation would fail a user's `--require`.
+    *(
+        Context(name, VARIATIONS[name].edit, expectation_stands=False)
+        for name in (
+            "default_written",
+            "default_left_out",
+            "implied_written",
+            "empty_input",
+            "shared_operands",
+            "in_and_outside_branch",
+            "strict_reader",
+        )
+    ),
 ]

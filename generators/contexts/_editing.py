@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 
 from onnx_conformance.cases.text import with_inferred_outputs
-from onnx_conformance.protos.walk import all_graphs, all_nodes, subgraphs
+from onnx_conformance.protos.names import tensor_names
+from onnx_conformance.protos.walk import all_nodes, subgraphs
 
 Item = TypeVar("Item")
 
@@ -23,7 +24,8 @@ def at(place: str, items: Sequence[Item]) -> Item | None:
 
 
 def fresh(model: ModelProto, stem: str) -> str:
-    taken = {name for graph in all_graphs(model.graph) for name in defined_names(graph)}
+    """Not by `Names`, whose suffixes would change the models that released draws are named for."""
+    taken = tensor_names(model.graph)
     while stem in taken:
         stem += "_"
     return stem
@@ -32,11 +34,6 @@ def fresh(model: ModelProto, stem: str) -> str:
 def defined_names(graph: GraphProto) -> list[str]:
     declared = [it.name for it in (*graph.input, *graph.initializer)]
     return declared + [name for node in graph.node for name in node.output if name]
-
-
-def fed_inputs(graph: GraphProto) -> list[ValueInfoProto]:
-    initializers = {it.name for it in graph.initializer}
-    return [it for it in graph.input if it.name not in initializers]
 
 
 def free_float_constants(model: ModelProto) -> list[TensorProto]:
@@ -98,8 +95,3 @@ def set_items(field: Any, items: Iterable[Any]) -> None:
     copies = [type(item).FromString(item.SerializeToString()) for item in items]
     del field[:]
     field.extend(copies)
-
-
-def drop_named(field: Any, names: Iterable[str]) -> None:
-    dropped = set(names)
-    set_items(field, [item for item in field if item.name not in dropped])

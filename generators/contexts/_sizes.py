@@ -5,9 +5,8 @@ from math import prod
 import onnx
 from onnx import ModelProto, ValueInfoProto
 
+from onnx_conformance.protos.declarations import fed_inputs
 from onnx_conformance.protos.walk import all_graphs
-
-from ._editing import fed_inputs
 
 Place = tuple[int, int]
 """An input's position, and an axis."""

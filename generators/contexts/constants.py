@@ -4,9 +4,11 @@ from typing import Any
 
 from onnx import AttributeProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
+from onnx_conformance.protos.editing import remove_named
+from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
 from onnx_conformance.protos.walk import opset_of
 
-from ._editing import at, drop_named, free_float_constants, set_items
+from ._editing import at, free_float_constants, fresh, set_items
 
 _FIRST_OPSET_WITH_LITERALS = 12
 _LITERALS: dict[tuple[int, int], tuple[str, Any]] = {
@@ -47,6 +49,20 @@ def list_as_inputs(model: ModelProto) -> bool:
     return bool(unlisted)
 
 
+def list_one_as_input(model: ModelProto) -> bool:
+    """Beside one that is not listed, it is an input with a default, which must stay."""
+    graph, floats = model.graph, free_float_constants(model)
+    if not floats or model.ir_version < FIRST_IR_WITH_UNLISTED_INITIALIZERS:
+        return False
+    remove_named(graph.input, [it.name for it in graph.initializer])
+    _list_as_input(model, floats[0])
+    if len(graph.initializer) == 1:
+        graph.initializer.append(
+            helper.make_tensor(fresh(model, "unread"), TensorProto.FLOAT, [], [1])
+        )
+    return True
+
+
 def in_typed_fields(model: ModelProto) -> bool:
     raw = [it for it in model.graph.initializer if it.raw_data]
     for constant in raw:
@@ -62,22 +78,22 @@ def feed_at_run_time(model: ModelProto, place: str) -> bool:
     constant = at(place, free_float_constants(model))
     if constant is None:
         return False
-    drop_named(graph.input, [constant.name])
+    remove_named(graph.input, [constant.name])
     _list_as_input(model, constant)
-    drop_named(graph.initializer, [constant.name])
+    remove_named(graph.initializer, [constant.name])
     return True
 
 
 def _list_as_input(model: ModelProto, constant: TensorProto) -> None:
-    drop_named(model.graph.value_info, [constant.name])
+    remove_named(model.graph.value_info, [constant.name])
     declared = helper.make_tensor_value_info(constant.name, constant.data_type, constant.dims)
     model.graph.input.append(declared)
 
 
 def _to_nodes(model: ModelProto, nodes: list[NodeProto]) -> bool:
     names = [node.output[0] for node in nodes]
-    drop_named(model.graph.initializer, names)
-    drop_named(model.graph.input, names)
+    remove_named(model.graph.initializer, names)
+    remove_named(model.graph.input, names)
     set_items(model.graph.node, [*nodes, *model.graph.node])
     return bool(nodes)
 

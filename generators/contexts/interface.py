@@ -3,17 +3,10 @@
 from onnx import ModelProto, TensorProto, helper
 
 from onnx_conformance.cases.text import with_inferred_outputs
+from onnx_conformance.protos.declarations import fed_inputs
 from onnx_conformance.protos.walk import all_graphs, all_nodes
 
-from ._editing import (
-    FLOAT_TYPES,
-    fed_inputs,
-    fresh,
-    outputs_are_computed,
-    rename,
-    renamed,
-    set_items,
-)
+from ._editing import FLOAT_TYPES, fresh, outputs_are_computed, rename, renamed, set_items
 from ._sizes import forget_sizes, free_dimensions
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, TensorShapeProto, helper, numpy_helper
 
+from onnx_conformance.protos.editing import remove_named
 from onnx_conformance.protos.schemas import FIRST_IR_WITH_FUNCTIONS
 from onnx_conformance.protos.walk import all_nodes, opset_of
 
-from ._editing import drop_named, fresh, outputs_are_computed, rename, renamed, set_items
+from ._editing import fresh, outputs_are_computed, rename, renamed, set_items
 
 _FIRST_OPSET_WITHOUT_CARRIED_VALUE = 11
 _DOMAIN = "context"
@@ -43,7 +44,7 @@ def in_loop_body(model: ModelProto) -> bool:
     )
     body = _take_body(model)
     body.initializer.extend(graph.initializer)
-    drop_named(graph.input, [it.name for it in graph.initializer])
+    remove_named(graph.input, [it.name for it in graph.initializer])
     set_items(
         graph.initializer,
         [

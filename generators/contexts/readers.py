@@ -3,14 +3,14 @@
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
+from onnx_conformance.protos.declarations import fed_inputs
+from onnx_conformance.protos.editing import remove_named
 from onnx_conformance.protos.walk import all_graphs
 
 from ._editing import (
     FLOAT_TYPES,
     at,
     defined_names,
-    drop_named,
-    fed_inputs,
     free_float_constants,
     fresh,
     intermediates,
@@ -26,7 +26,7 @@ def expose_intermediate(model: ModelProto, place: str) -> bool:
     tensor = at(place, intermediates(model))
     if tensor is None:
         return False
-    drop_named(model.graph.value_info, [tensor.name])
+    remove_named(model.graph.value_info, [tensor.name])
     model.graph.output.append(tensor)
     return True
 

@@ -39,7 +39,7 @@ class Arguments:
 
     def __setitem__(self, name: str, value: Any) -> None:
         node, draft = self.node, self.draft
-        if (position := self.position(name)) is not None:
+        if (position := self.position(name)) is not None and not self.is_attribute(name):
             if value is not None and not isinstance(value, np.ndarray):
                 op, dtype = node.op_type, draft.dtype(node.input[0])
                 placed, _ = schemas.place_arguments(op, draft.opset, (), {name: value}, dtype)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import count
 from random import Random
 from typing import Any, TypeVar
 
@@ -14,9 +13,9 @@ from onnx.defs import OpSchema
 
 from onnx_conformance.cases.choices import Choices, Rejected
 from onnx_conformance.cases.text import with_inferred_outputs
-from onnx_conformance.protos.declarations import dimensions
+from onnx_conformance.protos.declarations import dimensions, listed_initializers
 from onnx_conformance.protos.editing import constant_tensor, remove_named, remove_unread
-from onnx_conformance.protos.names import tensor_names
+from onnx_conformance.protos.names import Names, tensor_names
 from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS, Array, find_schema
 from onnx_conformance.protos.walk import all_nodes, opset_of, subgraphs
 
@@ -111,9 +110,7 @@ class Draft(Choices):
         return values.reshape(shape).astype(dtype)
 
     def fresh_name(self, stem: str) -> str:
-        name = next(it for n in count() if (it := f"{stem}{n or ''}") not in self._names)
-        self._names.add(name)
-        return name
+        return self._names.fresh(stem)
 
     def add_constant(self, values: Array) -> str:
         name = self.fresh_name("c")
@@ -131,15 +128,25 @@ class Draft(Choices):
         return name
 
     def is_opaque(self, node: NodeProto) -> bool:
-        """Whether only the model's own declarations say what the node gives."""
+        """Whether its schema does not tell what it computes."""
         return self.schema(node) is None or any(True for _ in subgraphs(node))
+
+    def is_inferred(self, node: NodeProto) -> bool:
+        """Whether onnx can say what the node gives. Otherwise only the model's declarations do."""
+        schema: Any = self.schema(node)
+        return not self.is_opaque(node) and bool(
+            schema.has_type_and_shape_inference_function or schema.has_function
+        )
 
     def finished(self) -> ModelProto:
         """The model with inferred declarations, once it has passed the full checker."""
         remove_unread(self.graph, self._source.graph)
-        self._declare_listed_initializers()
-        opaque = [node for node in self.graph.node if self.is_opaque(node)]
-        kept = {name for node in opaque for name in node.output}
+        self._list_initializers()
+        initializers = {it.name: it for it in self.graph.initializer}
+        for it in self.graph.input:
+            if (constant := initializers.get(it.name)) is not None:
+                it.type.CopyFrom(helper.make_tensor_type_proto(constant.data_type, constant.dims))
+        kept = {name for it in self.graph.node if not self.is_inferred(it) for name in it.output}
         remove_named(self.graph.value_info, {it.name for it in self.graph.value_info} - kept)
         made = {name for node in self.graph.node for name in node.output}
         for output in self.graph.output:
@@ -156,6 +163,7 @@ class Draft(Choices):
 
     def checked(self) -> ModelProto:
         """The model with the declarations that it has, once it has passed the full checker."""
+        self._list_initializers()
         try:
             onnx.checker.check_model(self.model, full_check=True)
         except ONNX_ERRORS as error:
@@ -163,17 +171,21 @@ class Draft(Choices):
         return self.model
 
     @cached_property
-    def _names(self) -> set[str]:
+    def _names(self) -> Names:
         local = (name for it in self.model.functions for node in it.node for name in node.output)
-        return {*tensor_names(self.graph), *local}
+        return Names([*tensor_names(self.graph), *local])
 
     def _declared_now(self, name: str) -> TypeProto:
         return next((it.type for it in self.graph.input if it.name == name), self.type_of(name))
 
-    def _declare_listed_initializers(self) -> None:
-        listed = {it.name: it for it in self.graph.input}
-        must_list = self.model.ir_version < FIRST_IR_WITH_UNLISTED_INITIALIZERS
-        for it in self.graph.initializer:
-            if it.name in listed or must_list:
-                declared = listed.get(it.name) or self.graph.input.add(name=it.name)
-                declared.type.CopyFrom(helper.make_tensor_type_proto(it.data_type, it.dims))
+    def _list_initializers(self) -> None:
+        """Where all were inputs, a new one must be too: it would turn the rest into defaults."""
+        before = self._source.graph
+        had_all = 0 < len(before.initializer) == len(listed_initializers(before))
+        if had_all or self.model.ir_version < FIRST_IR_WITH_UNLISTED_INITIALIZERS:
+            listed = {it.name for it in self.graph.input}
+            self.graph.input.extend(
+                helper.make_tensor_value_info(it.name, it.data_type, it.dims)
+                for it in self.graph.initializer
+                if it.name not in listed
+            )

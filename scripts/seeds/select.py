@@ -1,4 +1,4 @@
-"""Adds to a family's default cases: `python -m scripts.seeds.select operators|mutants`.
+"""Adds to a family's default cases: `python -m scripts.seeds.select FAMILY`.
 
 The stored cases stay, since users' baselines hold them.
 """
@@ -10,42 +10,66 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from random import Random
 
+from diskcache import Cache
 from onnx import ModelProto, numpy_helper
 
-from generators.seeds import mutants, operators
+from generators.seeds._varied import small_cases
 from generators.seeds.operators.formulas import operators_in
 from generators.seeds.operators.recipes import recipes
 from generators.seeds.operators.variants import TURNS, draw_opset, draw_variant
-from onnx_conformance import registry
+from generators.variations import COMPANY, SPELLINGS
+from onnx_conformance import registry, rewrite
 from onnx_conformance.cases import Rejected
 from onnx_conformance.cases.bundles import bundle
 from onnx_conformance.cases.mutations import LOCAL_STEPS, mutate, whole_model
 from onnx_conformance.cases.traits import traits_of
 from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.protos import walk
+from onnx_conformance.protos.declarations import listed_initializers
+from onnx_conformance.registry.seeds import seed_module
+from scripts.seeds.firing import Observer, chosen_variants
 from scripts.seeds.fitness import UNRUNNABLE, fit_parts
+from scripts.seeds.near_misses import near_misses
 
 Labelled = tuple[str, ModelProto]
 _NODES_A_BUNDLE = 24
 _ALONE = ""
+# The nodes for which the default suite has time.
+_VARIED = {"spellings": (SPELLINGS, 9000), "company": (COMPANY, 16000)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("family", choices=["operators", "mutants"])
-    parser.add_argument("--every", type=int, default=1, help="for a trial: each n-th formula")
+    parser.add_argument("family", choices=["operators", "mutants", "identities", *_VARIED])
+    parser.add_argument("--cache", default="build/outcomes", help="of what the optimizers did")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     counts: Counter[str] = Counter()
-    if arguments.family == "operators":
-        formulas = sorted(recipes(), key=lambda it: (_label(operators_in(it)), it))
-        graphs = (it for formula in formulas[:: arguments.every] for it in _graphs_of(formula))
-        selection, cases = operators.SELECTION, list(_bundled(graphs, counts))
-    else:
-        selection = mutants.SELECTION
-        cases = [*_bundled(_local_mutants(), counts), *_rewritten_models(counts)]
-    selection.add(cases)
+    cases = list(_bundled(_graphs(arguments.family, arguments.cache), counts))
+    if arguments.family == "mutants":
+        cases += _rewritten_models(counts)
+    seed_module(arguments.family).SELECTION.add(cases)
     print(f"{len(cases)} cases", *(f"{count} {what}" for what, count in counts.items()), sep="\n")
+
+
+def _graphs(family: str, cache: str) -> Iterable[Labelled]:
+    if family == "operators":
+        formulas = sorted(recipes(), key=lambda it: (_label(operators_in(it)), it))
+        return (it for formula in formulas for it in _graphs_of(formula))
+    if family == "mutants":
+        return _local_mutants()
+    if family == "identities":
+        distinct = {it.SerializeToString(): it for it in near_misses()}.values()
+        graphs = [(_label(walk.operators(it)), it) for it in distinct]
+    else:
+        with Cache(cache) as outcomes, Observer(outcomes) as observer:
+            graphs = list(chosen_variants(*_VARIED[family], observer))
+    return sorted(graphs, key=lambda it: (_is_rewritten(it[1]), it[0]))
+
+
+def _is_rewritten(model: ModelProto) -> bool:
+    """A bundle that an optimizer leaves alone is far cheaper to judge, so such graphs share one."""
+    return walk.operators(rewrite.apply(model)) != walk.operators(model)
 
 
 def _label(ops: Iterable[str]) -> str:
@@ -92,7 +116,7 @@ def _features(model: ModelProto) -> Iterator[object]:
 
 def _local_mutants() -> Iterator[Labelled]:
     for transform in registry.transform_names():
-        for case in (it for it in mutants.small_cases(transform) if it.expect):
+        for case in (it for it in small_cases(transform) if it.expect):
             model, random = case.model(), Random(f"{transform}/{case.name}")
             if not model.functions and (mutant := mutate(model, random, LOCAL_STEPS)):
                 yield _label(walk.operators(model)), mutant
@@ -102,7 +126,7 @@ def _rewritten_models(counts: Counter[str]) -> Iterator[Labelled]:
     """Each transform's first case, under the steps that a bundle would undo."""
     steps = (whole_model.change_ir_version, whole_model.rename, whole_model.change_opset)
     for transform in registry.transform_names():
-        model, random = mutants.small_cases(transform)[0].model(), Random(transform)
+        model, random = small_cases(transform)[0].model(), Random(transform)
         for step in (*steps, *steps[:2], steps[1]):
             if mutant := mutate(model, random, {step: 1}):
                 is_fit = why_unrunnable(mutant) is None
@@ -112,7 +136,7 @@ def _rewritten_models(counts: Counter[str]) -> Iterator[Labelled]:
 
 
 def _bundled(graphs: Iterable[Labelled], counts: Counter[str]) -> Iterator[Labelled]:
-    """Like graphs share a bundle, so that a known fault hides only its own kind."""
+    """Graphs that follow each other share a bundle, which takes the label of most of them."""
 
     def close(parts: list[Labelled]) -> Iterator[Labelled]:
         if fit := fit_parts([model for _, model in parts], counts):
@@ -123,7 +147,9 @@ def _bundled(graphs: Iterable[Labelled], counts: Counter[str]) -> Iterator[Label
     for label, model in graphs:
         # The sizes that suit one dynamic graph may not suit the next.
         is_dynamic = "dynamic_shapes" in traits_of(model)
-        key = _ALONE if is_dynamic else f"{model.ir_version} {model.opset_import}"
+        # A bundle has no functions, and lists all of its initializers as inputs or none.
+        is_alone = is_dynamic or model.functions or listed_initializers(model.graph)
+        key = _ALONE if is_alone else f"{model.ir_version} {model.opset_import}"
         waiting[key].append((label, model))
         if key == _ALONE or sum(len(it.graph.node) for _, it in waiting[key]) >= _NODES_A_BUNDLE:
             yield from close(waiting.pop(key))

@@ -27,7 +27,7 @@ def test_only_findings_that_match_no_label_are_printed(tmp_path):
     write_results(tmp_path / "run.json", "onnxruntime", "1", rows)
     head, *lines = unlabelled(tmp_path / "run.json")
     assert "1 of 3 findings" in head
-    assert lines == ["1. values: hunt/unheard_of"]
+    assert lines == ["1. wrong values: hunt/unheard_of"]
 
 
 def test_a_cause_that_no_longer_shows_is_refused(tmp_path, monkeypatch):

@@ -22,7 +22,11 @@ CHAIN = Case(
     ),
     at_most(MatMul=0),
 )
+GEMM = Case("gemm", model("(float[2,3] x) => (y) { y = Gemm<beta=1.0>(x, w) }", w=weights(3, 3)))
+SPELLINGS = ("default_written", "default_left_out", "implied_written", "empty_input")
+OTHER_CASES = {"unnamed_nodes": from_test_case("test_case_01")} | dict.fromkeys(SPELLINGS, GEMM)
 SAME_FUNCTION = (
+    *SPELLINGS,
     "constant_nodes",
     "constant_literals",
     "initializers",
@@ -34,7 +38,7 @@ SAME_FUNCTION = (
 
 @pytest.mark.parametrize("context", contexts(), ids=lambda context: context.name)
 def test_a_context_gives_another_model_that_runs(context):
-    case = from_test_case("test_case_01") if context.name == "unnamed_nodes" else CHAIN
+    case = OTHER_CASES.get(context.name, CHAIN)
     wrapped = context.wrap(case)
     assert wrapped.model() != case.model()
     assert why_unrunnable(wrapped.model()) is None

@@ -19,6 +19,8 @@ from ._determinism import require_deterministic
 from ._evaluation import evaluate
 
 _MOST_ADDED_BYTES = 64 * 1024
+# Anything smaller is a shape, a mask or a bias, whose copy is worth the node that it saves.
+_SMALLEST_WEIGHT_BYTES = 4 * 1024
 _MOST_SEQUENCE_NODES = 16
 
 
@@ -36,6 +38,8 @@ def fold_constants(graph: Graph, node: Node) -> Outcome:
     room = _MOST_ADDED_BYTES + _freed_bytes(graph, nodes)
     if sum(_known_bytes(graph, it) for it in results) > room:
         return Refused("the result would blow up the file")
+    if _copies_a_shared_weight(graph, node, results):
+        return Refused("a weight that others read too would be stored twice")
     values = evaluate(graph, nodes, results)
     if sum(it.nbytes for it in values) > room:
         return Refused("the result, whose size depends on the data, would blow up the file")
@@ -62,6 +66,12 @@ def _constant_expression(root: Node) -> list[Node]:
             if tensor.inputs[0] not in nodes:
                 nodes.append(tensor.inputs[0])
     return nodes[::-1]
+
+
+def _copies_a_shared_weight(graph: Graph, node: Node, results: Sequence[Tensor]) -> bool:
+    added = sum(_known_bytes(graph, it) for it in results)
+    shared = (it for it in node.inputs if it.is_constant and graph.is_shared(it))
+    return any(_SMALLEST_WEIGHT_BYTES <= _known_bytes(graph, it) <= added for it in shared)
 
 
 def _freed_bytes(graph: Graph, nodes: Sequence[Node]) -> int:

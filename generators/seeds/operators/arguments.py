@@ -9,6 +9,7 @@ from onnx import NodeProto
 from onnx_conformance.cases.arguments import Arguments
 from onnx_conformance.cases.draft import Draft
 from onnx_conformance.cases.roles import draw_argument, drawable, has_role
+from onnx_conformance.protos.index import GraphIndex
 
 from .specimens import Specimen
 
@@ -48,19 +49,15 @@ def _is_drawn(g: Draft, specimen: Specimen, name: str, among: int) -> bool:
 
 def _echo(g: Draft, node: NodeProto, name: str) -> Any:
     """What an earlier node has for this argument; for one upstream, what undoes that."""
-    for earlier in reversed(g.graph.node):
+    index = GraphIndex(g.graph)
+    for at, earlier in reversed(list(enumerate(index.nodes))):
         theirs = Arguments.of(g, earlier)
         if name in ("axis", "axes"):
             if (axes := theirs["axes"] or theirs["axis"]) is not None:
                 return np.ravel(axes).tolist() if name == "axes" else int(np.ravel(axes)[0])
         elif earlier.op_type == node.op_type and theirs.is_given(name):
-            is_upstream = _leads_to(g, earlier, node.input[0])
+            is_upstream = at in index.ancestors(node.input[:1])
             if is_upstream and name == "perm":
                 return np.argsort(theirs[name]).tolist()
             return list(theirs.shape) if is_upstream and name == "shape" else theirs[name]
     return None
-
-
-def _leads_to(g: Draft, node: NodeProto, name: str) -> bool:
-    readers = (it for output in node.output for it in g.readers(output))
-    return name in node.output or any(_leads_to(g, it, name) for it in readers)

@@ -40,17 +40,17 @@ STEPS: dict[Step, int] = LOCAL_STEPS | {
     whole_model.change_ir_version: 2,
     whole_model.rename: 2,
     whole_model.put_in_context: 5,
+    whole_model.vary: 12,
 }
-_TRIES = 40
 _SMALL_TENSOR = 2048
 
 
 def mutate(
-    model: ModelProto, random: Random, steps: Mapping[Step, int] = STEPS
+    model: ModelProto, random: Random, steps: Mapping[Step, int] = STEPS, tries: int = 40
 ) -> ModelProto | None:
     """A model that differs in one thing and passes the full checker, or None if none turns up."""
     source = with_inferred_outputs(model)
-    for step in random.choices(list(steps), list(steps.values()), k=_TRIES):
+    for step in random.choices(list(steps), list(steps.values()), k=tries):
         with suppress(Rejected):
             return _take(step, source, random)
     return None
@@ -59,8 +59,8 @@ def mutate(
 def _take(step: Step, source: ModelProto, random: Random) -> ModelProto:
     draft = Draft(source, random)
     step(draft)
-    # Two steps are about the declarations, which `finished` would derive again.
-    is_final = step in (whole_model.put_in_context, whole_model.change_opset)
+    # These steps are about the declarations, which `finished` would derive again.
+    is_final = step in (whole_model.put_in_context, whole_model.change_opset, whole_model.vary)
     mutant = draft.checked() if is_final else draft.finished()
     if mutant == source:
         raise Rejected("nothing changed")
@@ -69,7 +69,7 @@ def _take(step: Step, source: ModelProto, random: Random) -> ModelProto:
     result = Draft(mutant, random)
     for node in result.graph.node:
         require_defined(result, node)
-        if step in LOCAL_STEPS and result.is_opaque(node):
+        if step in LOCAL_STEPS and not result.is_inferred(node):
             _require_old_types(node, Draft(source, random), result)
     return mutant
 

@@ -48,7 +48,10 @@ def change_size(draft: Draft) -> None:
 
 def change_element_type(draft: Draft) -> None:
     """Of an input, with all the data of that type."""
-    old, new = draft.element(draft.pick(_plain_inputs(draft)).name), draft.pick(ELEMENTS)
+    retype(draft, draft.element(draft.pick(_plain_inputs(draft)).name), draft.pick(ELEMENTS))
+
+
+def retype(draft: Draft, old: int, new: int) -> None:
     if old not in ELEMENTS:
         raise Rejected("its values are no plain numbers")
     for declared in _plain_inputs(draft):
@@ -79,7 +82,7 @@ def change_constant(draft: Draft) -> None:
     all_but_last.flat[-1] += 1
     options = [all_but_last, old * 2.0, np.full(old.shape, old.flat[0]), np.ones(old.shape)]
     options += [old * 1.002, old * 1.25] if old.dtype.kind == "f" else [old + 1.0]
-    if not _must_be_positive(draft, name):
+    if not must_be_positive(draft, name):
         options += [np.full(old.shape, draft.pick(INVITING)) for _ in range(2)]
         options += [old * -1.0, old * -1.0, old + 1e-4, draft.weights(old.shape, old.dtype)]
     draft.set_values(name, converted(draft.pick(options), old.dtype))
@@ -88,7 +91,7 @@ def change_constant(draft: Draft) -> None:
 def feed_constant(draft: Draft) -> None:
     initializers = {it.name for it in draft.graph.initializer}
     name = draft.pick([it for it in _data_constants(draft) if it in initializers])
-    if _must_be_positive(draft, name) or draft.dtype(name).kind not in "fb":
+    if must_be_positive(draft, name) or draft.dtype(name).kind not in "fb":
         raise Rejected("not every value would do")
     remove_named(draft.graph.input, [name])
     draft.graph.input.add(name=name, type=draft.type_of(name))
@@ -99,7 +102,11 @@ def freeze_input(draft: Draft) -> None:
     name = draft.pick(_plain_inputs(draft)).name
     if not (draft.element(name) in ELEMENTS and draft.is_static(name) and _is_data(draft, name)):
         raise Rejected("not every value would do")
-    values = draft.weights(draft.shape_of(name), draft.dtype(name))
+    freeze(draft, name)
+
+
+def freeze(draft: Draft, name: str, positive: bool = False) -> None:
+    values = draft.weights(draft.shape_of(name), draft.dtype(name), positive)
     draft.graph.initializer.add(name=name)
     draft.constants[name] = draft.graph.initializer[-1]
     draft.set_values(name, values)
@@ -141,7 +148,7 @@ def _is_data(draft: Draft, name: str) -> bool:
     return True
 
 
-def _must_be_positive(draft: Draft, name: str) -> bool:
+def must_be_positive(draft: Draft, name: str) -> bool:
     """As a variance or a scale must."""
     is_arithmetic = all(broadcasts(draft.schema(it)) for it in draft.readers(name))
     return not is_arithmetic and draft.dtype(name).kind == "f" and draft.values(name).min() > 0

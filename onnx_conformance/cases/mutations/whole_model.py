@@ -1,4 +1,6 @@
-"""Steps that change how a model is written, and not what it computes."""
+"""Steps that change how a model is written, or what surrounds its pattern."""
+
+from importlib import import_module
 
 from onnx_conformance.cases.choices import Rejected
 from onnx_conformance.cases.context import contexts
@@ -52,3 +54,9 @@ def rename(draft: Draft) -> None:
 def put_in_context(draft: Draft) -> None:
     if not draft.pick(contexts()).edit(draft.model):
         raise Rejected("the context has nothing to wrap")
+
+
+def vary(draft: Draft) -> None:
+    """Another spelling of its nodes, or other company for them."""
+    variations = import_module("onnx_conformance.generators.variations").VARIATIONS
+    draft.model.CopyFrom(draft.pick(list(variations.values())).draw(draft.model, draft.random))
