@@ -22,6 +22,11 @@ def pytest_configure(config):
         threading.Thread(target=why_unrunnable, args=[probe]).start()
 
 
+def pytest_collect_file():
+    """Collecting the tests makes many objects, and no garbage."""
+    gc.disable()
+
+
 def pytest_ignore_collect(collection_path, config):
     if collection_path.name == _OWN_FILES and config.option.models is None:
         return True
@@ -46,6 +51,7 @@ def pytest_xdist_make_scheduler(config, log):
 def pytest_collection_finish():
     """The collected tests stay to the end, so no garbage collection need look at them again."""
     gc.freeze()
+    gc.enable()
 
 
 def pytest_sessionfinish():

@@ -22,13 +22,17 @@ def run_pytest(arguments: Sequence[str]) -> int:
             words[place] = test
             named.append(Path(test.partition("::")[0]).resolve())
     if not all(path.is_relative_to(suite.resolve()) for path in named):
-        return pytest.main(
-            [*_PLUGIN, *words]
-        )  # The user's own tests keep their project's settings.
+        # The user's own tests keep their project's settings.
+        return pytest.main([*_PLUGIN, *words])
     return pytest.main(
         [
             *_PLUGIN,
-            *isolating_arguments(suite),
+            f"--config-file={registry.SHIPPED_INI}",
+            f"--rootdir={suite}",
+            f"--confcutdir={suite}",
+            "--import-mode=importlib",
+            # The suite words its own failures, and pytest would rewrite all of hypothesis too.
+            "--assert=plain",
             f"--override-ini=cache_dir={Path.cwd() / '.pytest_cache'}",
             *(() if named else _suite_for(arguments, suite)),
             *words,
@@ -56,13 +60,3 @@ def _suite_for(arguments: Sequence[str], suite: Path) -> list[str]:
     """xdist sends a remote worker no path that it has not copied there, but it sends a name."""
     is_remote = any(argument.startswith("--tx") for argument in arguments)
     return ["--pyargs", registry.SUITE_PACKAGE] if is_remote else [str(suite)]
-
-
-def isolating_arguments(folder: Path) -> list[str]:
-    """Run the tests in this folder without the settings of any project around it."""
-    return [
-        f"--config-file={registry.SHIPPED_INI}",
-        f"--rootdir={folder}",
-        f"--confcutdir={folder}",
-        "--import-mode=importlib",
-    ]

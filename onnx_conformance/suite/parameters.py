@@ -59,7 +59,7 @@ def each_case(
 
 
 def parametrize(metafunc: pytest.Metafunc, rows: Iterable[Row]) -> None:
-    """Over those rows that `-k` or a test id may select, since pytest is slow to make a test."""
+    """Over those rows that `-k`, `--case` or a test id may select, since pytest is slow to make a test."""
     selection, test = session_of(metafunc.config).selection, metafunc.definition
     names = [name for name in ("transform", "case") if name in metafunc.fixturenames]
     keywords = keywords_of(test)
@@ -67,6 +67,7 @@ def parametrize(metafunc: pytest.Metafunc, rows: Iterable[Row]) -> None:
         pytest.param(*row[: len(names)], id=_id(*row))
         for row in rows
         if selection.has_test(keywords, test.name, _id(*row))
+        and (not isinstance(row[1], CaseParameter) or selection.has_case(row[0], row[1].name))
     ]
     metafunc.parametrize(names, values or [[NOTHING] * len(names)])
 
