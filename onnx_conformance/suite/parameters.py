@@ -59,7 +59,7 @@ def each_case(
 
 
 def parametrize(metafunc: pytest.Metafunc, rows: Iterable[Row]) -> None:
-    """Over those rows that `-k`, `--case` or a test id may select, since pytest is slow to make a test."""
+    """Over those rows that may be selected, since pytest is slow to make a test."""
     selection, test = session_of(metafunc.config).selection, metafunc.definition
     names = [name for name in ("transform", "case") if name in metafunc.fixturenames]
     keywords = keywords_of(test)
