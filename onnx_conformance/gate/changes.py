@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from onnx_conformance.gate.baseline import Baseline
-from onnx_conformance.gate.decision import WORDS, decide
+from onnx_conformance.gate.decision import decide
 from onnx_conformance.results import Result
 from onnx_conformance.results.terminal import printable
+from onnx_conformance.results.wording import VERDICT_WORDS
 
 
 @dataclass
@@ -21,14 +22,16 @@ class RunDiff:
 
     @classmethod
     def between(cls, old: Baseline, results: Iterable[Result], gone: Iterable[Result]) -> Self:
-        changes = cls(gone=[_line(entry, f"it gave {WORDS[entry.verdict]}") for entry in gone])
+        changes = cls(
+            gone=[_line(entry, f"it gave {VERDICT_WORDS[entry.verdict]}") for entry in gone]
+        )
         # Of many cases only the first are shown, and those should be the faulty ones.
         for result in sorted(results, key=lambda it: (not it.is_fault, it.key)):
             decision = decide(result, old, required=False)
             if decision.outcome == "fail":
                 changes.worse.append(_line(result, decision.reason))
             elif old.get(*result.key) is None:
-                changes.new.append(_line(result, WORDS[result.verdict]))
+                changes.new.append(_line(result, VERDICT_WORDS[result.verdict]))
             elif decision.is_better:
                 changes.better.append(_line(result, decision.reason))
         return changes

@@ -11,18 +11,7 @@ from onnx_conformance.registry.seeds import seed_families
 from onnx_conformance.results.fault import Fault
 from onnx_conformance.results.judgement import HUNT, USER_MODELS
 from onnx_conformance.results.result import Result
-
-WORDS = {
-    "equal": "a sound result",
-    "undecided": "an undecided result",
-    "values": "wrong values",
-    "shape": "a wrong shape",
-    "dtype": "a wrong element type",
-    "interface": "a changed interface",
-    "invalid": "an invalid model",
-    "crash": "a crash",
-    "timeout": "a timeout",
-}
+from onnx_conformance.results.wording import VERDICT_WORDS
 
 
 @dataclass(frozen=True)
@@ -71,7 +60,7 @@ def suite_transforms() -> frozenset[str]:
 
 def _on_its_own(result: Result) -> Decision:
     if result.is_fault:
-        return Decision("fail", f"fault: {WORDS[result.verdict]}")
+        return Decision("fail", f"fault: {VERDICT_WORDS[result.verdict]}")
     if result.verdict == "undecided":
         return Decision("skip", f"undecided: {result.detail}" if result.detail else "undecided")
     return Decision("pass", "sound, but missed" if result.structure == "missed" else "sound")
@@ -81,7 +70,7 @@ def _unrecorded(result: Result, baseline: Baseline) -> Decision:
     """A case that came with a newer suite must not turn anyone's CI red. Any other may."""
     if not result.is_fault:
         return _on_its_own(result)
-    fault = WORDS[result.verdict]
+    fault = VERDICT_WORDS[result.verdict]
     if _is_the_users(result, baseline):
         return Decision("fail", f"new fault: {fault}, in a case that you have added")
     if baseline.header.incomplete:
@@ -112,15 +101,15 @@ def _regression(result: Result, known: Result) -> str | None:
 def _in_words(fault: Fault, known: Result) -> str:
     old = next((it for it in known.faults if it.graph == fault.graph), None)
     was = old.verdict if old else "equal" if known.faults else known.verdict
-    now = WORDS[fault.verdict] + (f" in the graph of {fault.graph}" if fault.graph else "")
+    now = VERDICT_WORDS[fault.verdict] + (f" in the graph of {fault.graph}" if fault.graph else "")
     if fault.verdict == "undecided":
-        return f"no longer checked: {now}, in place of {WORDS[was]}"
+        return f"no longer checked: {now}, in place of {VERDICT_WORDS[was]}"
     if old is None or was != fault.verdict:
-        return f"new fault: {now}, in place of {WORDS[was]}"
+        return f"new fault: {now}, in place of {VERDICT_WORDS[was]}"
     if symptoms := [it for it in fault.symptoms if it not in old.symptoms]:
         return f"new fault: {now}, but not the known one: {symptoms[0]}"
     if fault.behind != old.behind and fault.behind:
-        return f"new fault: {WORDS[fault.behind]} behind {now}"
+        return f"new fault: {VERDICT_WORDS[fault.behind]} behind {now}"
     return f"new fault: {now} as before, but the result computes something else"
 
 
@@ -130,10 +119,14 @@ def _no_worse(result: Result, known: Result) -> Decision:
         fewer = {it.graph for it in result.faults} < {it.graph for it in known.faults}
         if fewer and result.faults and not is_flaky:
             return Decision("xfail", "fixed in some of its graphs", is_better=True)
-        return Decision("xfail", f"known {'flaky ' * is_flaky}fault: {WORDS[result.verdict]}")
+        return Decision(
+            "xfail", f"known {'flaky ' * is_flaky}fault: {VERDICT_WORDS[result.verdict]}"
+        )
     if result.verdict == "equal" and not is_flaky:
         if known.verdict != "equal":
-            return Decision("pass", f"fixed: it gave {WORDS[known.verdict]}", is_better=True)
+            return Decision(
+                "pass", f"fixed: it gave {VERDICT_WORDS[known.verdict]}", is_better=True
+            )
         if result.structure == "applied" != known.structure:
             return Decision("pass", "gained rewrite: it is applied now", is_better=True)
     return _on_its_own(result)

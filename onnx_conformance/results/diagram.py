@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfoProto
 
@@ -104,35 +104,3 @@ def _constants(
         if _is_constant(node) and (name := clipped(node.output[0])) in read:
             value = node.attribute[0]
             yield name, tensor_label(value.t) if value.HasField("t") else attribute_label(value)
-
-
-def is_diagram(value: Any) -> bool:
-    """Whether JSON from a file has the form of a Diagram."""
-    match value:
-        case {
-            "inputs": dict(inputs),
-            "outputs": dict(outputs),
-            "constants": dict(constants),
-            "nodes": list(nodes),
-            "omitted": int(),
-        }:
-            labels = [*inputs.values(), *outputs.values(), *constants.values()]
-            return _all_text(labels) and all(map(_is_node, nodes))
-    return False
-
-
-def _is_node(value: Any) -> bool:
-    match value:
-        case {
-            "op": str(),
-            "scope": str(),
-            "inputs": list(inputs),
-            "outputs": list(outputs),
-            "attributes": list(attributes),
-        }:
-            return _all_text([*inputs, *outputs, *attributes])
-    return False
-
-
-def _all_text(values: list[Any]) -> bool:
-    return all(isinstance(value, str) for value in values)

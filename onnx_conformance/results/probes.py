@@ -61,7 +61,7 @@ def errors_of(request: Request, seen_on: Feed | None, witness: Witness) -> dict[
     pair = _Pair(aligned(request))
     if pair.is_random:
         return {}
-    fields: dict[str, Any] = {"tolerance": pair.tolerance}
+    fields: dict[str, Any] = {"tolerance": pair.tolerance} if pair.tolerance > TOLERANCE else {}
     for size in _SIZES:
         if error := pair.error_on(list(_seeded_feeds(pair.before, size))):
             fields["error"] = error

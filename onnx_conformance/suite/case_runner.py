@@ -12,6 +12,7 @@ from onnx_conformance.gate import Baseline, Decision, decide
 from onnx_conformance.gate.decision import new_faults, suite_transforms
 from onnx_conformance.gate.flaky import merged, repeats
 from onnx_conformance.optimizers import Optimizer
+from onnx_conformance.oracle.verdict import FAULTS
 from onnx_conformance.reproducer import reproducer_files
 from onnx_conformance.results import Result, failure_message
 from onnx_conformance.results.judgement import USER_MODELS, Attempt, Judgement, judge
@@ -168,13 +169,15 @@ class CaseRunner:
         # Nobody would see a known fault's cause, and a green run stays quick.
         if decision.outcome != "fail" and (not row.is_fault or (is_known and not is_kept)):
             return row
-        if row.is_fault:
-            new = new_faults(row, known) if known else []
-            faults = [it for it in (*new, *row.faults) if it.verdict == row.verdict or it in new]
-            graph = next(it.graph for it in faults if it.verdict != "undecided")
-            evidence = self._diagnosed(judgement.by_graph[graph], is_known, is_kept)
-        else:
+        if not row.is_fault or (self.session.is_debugging and not is_kept):
             evidence = replace(judgement.result_with_evidence(), verdict=row.verdict)
+        else:
+            # Of several faulty graphs, one that is new is shown.
+            new = [it for it in new_faults(row, known) if it.verdict in FAULTS] if known else []
+            graph = (new or [it for it in row.faults if it.verdict == row.verdict])[0].graph
+            is_beside = known and new and any(it.graph == graph for it in known.faults)
+            older_cause = known.cause if known and is_beside else None
+            evidence = self._diagnosed(judgement.by_graph[graph], is_known, older_cause)
         is_miss = (
             not row.is_fault and row.structure == "missed" and not self._is_promised(judgement)
         )
@@ -187,31 +190,21 @@ class CaseRunner:
             command=again_line(self.item, row, is_miss),
         )
 
-    def _diagnosed(self, fault: Judgement, is_known: bool, is_kept: bool) -> Result:
-        """Wrong values matter more than the interface that hides them, so those are traced."""
+    def _diagnosed(self, fault: Judgement, is_known: bool, older_cause: str | None) -> Result:
         session, other = self.session, self.session.against
-        if session.is_debugging and not is_kept:
-            return fault.result_with_evidence()
-        behind = fault.behind.judgement if fault.behind and fault.behind.allowed_by else None
-        traced = behind if behind and behind.verdict.is_fault else fault
 
         def is_older(small: Judgement) -> bool:
             return other is not None and self._judged_by(other, small).verdict == small.verdict
 
         # Known faults must not use up the few models that are shrunk for a cause.
         triage = session.triages[id(self.optimizer), is_known]
-        diagnosis = triage.diagnose(traced)
+        diagnosis = triage.diagnose(
+            fault, is_older if other and not is_known else None, older_cause
+        )
         row = diagnosis.result()
         if session.options.artifacts is not None:
             self.notes.reproducers.append((row.key, reproducer_files(diagnosis.shown)))
-        if traced is fault:
-            return fault.with_what_is_behind(row)
-        return replace(
-            fault.with_what_is_behind(row),
-            verdict=fault.verdict,
-            detail=fault.verdict.detail,
-            behind_detail=row.detail,
-        )
+        return row
 
 
 @contextmanager

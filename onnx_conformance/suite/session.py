@@ -16,6 +16,7 @@ from onnx_conformance.cases import Case
 from onnx_conformance.cases.traits import TRAITS, traits_of
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.project import project_defaults
+from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.gate import Baseline, Header
 from onnx_conformance.gate.flaky import FlakySearch
 from onnx_conformance.goldens import GoldenStore
@@ -38,7 +39,20 @@ from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.selection import Selection
 from onnx_conformance.triage import Triage
 
-_BASELINE_FOR_WORKERS = "conformance_baseline"
+_BASELINE_FOR_WORKERS, _FLAGS_FOR_WORKERS = "conformance_baseline", "conformance_flags"
+_REPEATED = (
+    "optimizer",
+    "optimizer_python",
+    "optimizer_timeout",
+    "in_process",
+    "models",
+    "golden_dir",
+    "hypothesis_profile",
+    "hypothesis_seed",
+    "baseline",
+    "against",
+    "against_python",
+)
 
 
 class Session:
@@ -153,11 +167,21 @@ class Session:
         self.notes.cache_hits, self.notes.cache_misses = self.cache.hits, self.cache.misses
         return self.notes
 
+    @cached_property
+    def flags(self) -> list[str]:
+        """Those that bear on a case's outcome, with paths from the controller's folder."""
+        if hasattr(self.config, "workerinput"):
+            return list(self.config.workerinput[_FLAGS_FOR_WORKERS])
+        values = {f"--{it.replace('_', '-')}": getattr(self.options, it, None) for it in _REPEATED}
+        words = [flag if it is True else f"{flag}={it}" for flag, it in values.items() if it]
+        return list(map(with_relative_paths, [*words, *self.rules.flags(), *self.target.flags()]))
+
     def for_worker(self) -> dict[str, Any]:
-        if self.baseline is None:
-            return {}
-        entries = [entry.to_json() for entry in self.baseline]
-        return {_BASELINE_FOR_WORKERS: (entries, msgspec.to_builtins(self.baseline.header))}
+        given: dict[str, Any] = {_FLAGS_FOR_WORKERS: self.flags}
+        if self.baseline is not None:
+            entries = [entry.to_json() for entry in self.baseline]
+            given[_BASELINE_FOR_WORKERS] = entries, msgspec.to_builtins(self.baseline.header)
+        return given
 
     @cached_property
     def _asks_for_traits(self) -> set[str]:

@@ -15,7 +15,7 @@ def model(graph):
 
 
 def sketch(graph):
-    return diagram_of(model(graph))
+    return {key: it for key, it in diagram_of(model(graph)).items() if key != "opset"}
 
 
 GEMM_FAULT = Result(

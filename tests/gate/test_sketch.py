@@ -1,11 +1,12 @@
 import json
 
+import msgspec
 import numpy as np
 import pytest
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from onnx_conformance.results import diagram_of
-from onnx_conformance.results.diagram import MOST_NODES, is_diagram
+from onnx_conformance.results.diagram import MOST_NODES, Diagram
 from onnx_conformance.results.labels import tensor_label
 from tests.gate.samples import model, sketch
 
@@ -69,7 +70,7 @@ def test_an_invalid_model_is_sketched():
     broken.ParseFromString(broken.SerializeToString().replace(b"NOT_UTF8", b"NOT\xffUTF8"))
 
     drawn = json.loads(json.dumps(diagram_of(broken)))
-    assert is_diagram(drawn)
+    assert msgspec.convert(drawn, Diagram) == drawn
     assert [node["op"] for node in drawn["nodes"]] == [r"NOT\xffUTF8", "Constant"]
     assert drawn["constants"] == {
         "cut": "float[9] unreadable",

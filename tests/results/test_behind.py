@@ -6,6 +6,7 @@ import pytest
 from onnx_conformance.cases import Case
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.results.judgement import judge
+from onnx_conformance.results.recording import recorded
 
 SAME = "(float[N,2] a, float[N,2] b) => (float[N,2] y, float[N,2] z)"
 BODY = "{ y = OP(a, b)  z = Neg(a) }"
@@ -67,12 +68,14 @@ PAIRS = {
 }
 
 
+def parsed(text):
+    graph = text.replace("OP", "Sub")
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g {graph}')
+
+
 def row_for(before, after):
-    before, after = (
-        onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> g {it}')
-        for it in (before.replace("OP", "Sub"), after)
-    )
-    return judge(open_optimizer(lambda _: after), "own", Case("c", before)).result_with_evidence()
+    optimizer = open_optimizer(lambda _: parsed(after))
+    return judge(optimizer, "own", Case("c", parsed(before))).result_with_evidence()
 
 
 @pytest.mark.parametrize(("operator", "behind"), [("Sub", "equal"), ("Add", "values")])
@@ -90,3 +93,30 @@ def test_a_result_that_reads_a_new_input_cannot_be_lined_up():
     before = "(float[2] a) => (float[2] y) { y = OP(a, a) }"
     row = row_for(before, "(float[2] a, float[2] b) => (float[2] y) { y = Sub(a, b) }")
     assert (row.verdict, row.behind, row.allowed_by) == ("interface", None, None)
+
+
+def broken_results():
+    def edited(edit):
+        result = parsed(SAME + BODY)
+        edit(result.graph)
+        return result
+
+    yield onnx.ModelProto()
+    yield edited(lambda graph: graph.ClearField("output"))
+    yield edited(lambda graph: graph.input.append(graph.input[0]))
+    yield edited(lambda graph: graph.output.append(graph.output[0]))
+    yield edited(lambda graph: graph.input[0].ClearField("type"))
+    yield edited(lambda graph: graph.output[0].ClearField("name"))
+    yield edited(lambda graph: setattr(graph.input[0].type.tensor_type, "elem_type", 999))
+    yield edited(
+        lambda graph: graph.output[0].type.sequence_type.elem_type.tensor_type.SetInParent()
+    )
+    named = edited(lambda graph: setattr(graph.input[0], "name", "NOT_UTF8"))
+    yield onnx.ModelProto.FromString(named.SerializeToString().replace(b"T_U", b"T\xffU"))
+
+
+@pytest.mark.parametrize("result", list(broken_results()))
+def test_any_broken_result_gets_a_record(result):
+    before = parsed(SAME + BODY)
+    row = recorded(judge(open_optimizer(lambda _: result), "own", Case("c", before)), None)
+    assert row.is_fault and row.faults[0].symptoms

@@ -73,7 +73,7 @@ def test_findings_end_the_summary_and_lead_the_results_and_junit_under_xdist(tmp
     faults = [it for it in run.results.values() if it["verdict"] != "equal"]
     assert len(faults) > 3
     assert all(it["cause"] and Path(ROOT, it["reproducer"], "repro.py").exists() for it in faults)
-    assert re.search(r"\n\n\d+ faulty cases, \d finding.*\n\n1. values", run.output)
+    assert re.search(r"\n\n\d+ faulty cases, \d finding.*\n\n1. wrong values", run.output)
 
     first = json.loads((tmp_path / "results.json").read_text())["findings"][0]
     assert [
