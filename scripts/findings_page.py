@@ -6,6 +6,7 @@ from typing import NamedTuple
 from benchmarks.standing.causes import PAGE, Label, read_confirmed, read_labels
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
 from onnx_conformance.results import Result
+from onnx_conformance.results.wording import ALWAYS_ON
 
 _INTRODUCTION = """\
 # Findings
@@ -23,10 +24,10 @@ _METHOD = """\
 
 Each cause links to a small model, and its pass is found by [triage](triage.md). A model is protobuf text where ONNX text \
 cannot hold it. A cause is listed only if its model gives a fault, its standalone `repro.py` fails \
-within five tries, and `onnx.reference` does not side with the optimizer.
+within five tries, and `onnx.reference` does not side with the optimizer. The script runs with this \
+package hidden from it, except for the lossy converters, whose values only the oracle can judge.
 
-`a + b` takes both passes, `(always on)` shows with every listed pass off, and a dash means that no \
-pass could be named.
+`a + b` takes both passes, and a dash means that no pass could be named.
 
 | `python -m benchmarks.standing` | does |
 |---|---|
@@ -81,7 +82,8 @@ def _cells(cause: Listed) -> Sequence[str]:
     label, row = cause
     assert label.model_path is not None
     link = f"[{label.cause}]({label.model_path.relative_to(PAGE.parent).as_posix()})"
-    guilty = f"`{row.guilty_pass}`" if row.guilty_pass else "–"
+    words = {None: "–", ALWAYS_ON: "with every pass off"}
+    guilty = words.get(row.guilty_pass, f"`{row.guilty_pass}`")
     return guilty, row.verdict, link + (" (hunt)" if label.is_hunted else "")
 
 

@@ -15,8 +15,7 @@ from onnx_conformance.files import load_model, save_model
 from onnx_conformance.optimizers import Optimizer, open_optimizer
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.results.judgement import Judgement, judge
-from onnx_conformance.triage.causes import cause_of
-from onnx_conformance.triage.passes import PassSearch
+from onnx_conformance.triage import Triage
 
 SECONDS_FOR_A_CALL = 5
 # A fault that reads memory out of bounds does not show on every run.
@@ -37,20 +36,22 @@ def confirm(spec: str, labels: Sequence[Label], artifacts: Path, again: bool) ->
         is_current = known.version == optimizer.version and not again
         earlier = {it.case: it for it in known.results if is_current}
         rows = {it: earlier[it.name] for it in labels if it.name in earlier and it.model_path}
-        search = PassSearch()
+        triage = Triage()
         for label in (it for it in labels if it not in rows):
             try:
                 fault = _fault_of(label, optimizer)
             except Unconfirmed as reason:
                 refused[label] = str(reason)
                 continue
-            guilt = search.blame(fault)
-            cause = cause_of(guilt.fault, guilt.name)
-            rows[label] = replace(fault.result(), cause=cause, guilty_pass=guilt.name)
+            found = triage.diagnose(fault)
+            rows[label] = replace(fault.result(), cause=found.cause, guilty_pass=found.guilty_pass)
             folders[label] = store_reproducer(artifacts, spec, label.name, reproducer_files(fault))
-    shown = showing_their_faults(list(folders.values()))
+        # Only the oracle can tell how much a lossy conversion may lose.
+        may_ask = optimizer.lossy
+    shown = showing_their_faults(list(folders.values()), may_ask)
     for label, folder in folders.items():
-        if folder not in shown and not any(shows_its_fault(folder) for _ in range(_TRIES)):
+        retries = (shows_its_fault(folder, may_ask) for _ in range(_TRIES))
+        if folder not in shown and not any(retries):
             refused[label] = f"{folder}/repro.py passes"
             del rows[label]
     write_confirmed(spec, optimizer.version, rows.values())
@@ -80,8 +81,6 @@ def _judged(label: Label, optimizer: Optimizer, case: Case) -> Judgement:
     for _ in range(_TRIES):
         judgement = judge(optimizer, label.transform, case)
         if judgement.verdict.is_fault:
-            if judgement.is_the_runtimes_fault(judgement.verdict):
-                raise Unconfirmed("by onnx.reference, the result is right")
             return judgement
     raise Unconfirmed(f"no longer a fault: {judgement.verdict.message}")
 

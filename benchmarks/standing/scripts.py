@@ -1,4 +1,4 @@
-"""Runs reproducers' scripts, which do not go through the oracle.
+"""Runs reproducers' scripts, with onnx-conformance hidden from them unless they may ask it.
 
 As a program, it takes one optimizer's folders on its input, and prints those whose script fails.
 """
@@ -16,19 +16,22 @@ from unittest import mock
 
 _SECONDS = 300
 _FAULT_EXIT = 77
+_PRODUCT, _MAY_ASK = "onnx_conformance", "--may-ask"
 
 
-def shows_its_fault(folder: Path) -> bool:
+def shows_its_fault(folder: Path, may_ask: bool) -> bool:
     """In a new interpreter, as a user runs it."""
-    command = [sys.executable, "-I", str(folder / "repro.py")]
+    run = "import runpy, sys; runpy.run_path(sys.argv.pop(), run_name='__main__')"
+    hide = "" if may_ask else f"import sys; sys.modules[{_PRODUCT!r}] = None; "
+    command = [sys.executable, "-I", "-c", hide + run, str(folder / "repro.py")]
     done = subprocess.run(command, capture_output=True, text=True, timeout=_SECONDS)
     return done.returncode < 0 or "FAULT" in done.stderr
 
 
-def showing_their_faults(folders: Sequence[Path]) -> set[Path]:
+def showing_their_faults(folders: Sequence[Path], may_ask: bool) -> set[Path]:
     """In forks of one interpreter, since a script spends nearly all its time on imports."""
     shown = subprocess.check_output(
-        [sys.executable, "-P", __file__],
+        [sys.executable, "-P", __file__, *[_MAY_ASK] * may_ask],
         input="\n".join(map(str, folders)),
         text=True,
         env=os.environ | {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1"},
@@ -75,6 +78,8 @@ def _run_silently(script: str) -> None:
 
 
 def _main(folders: list[str]) -> None:
+    if _MAY_ASK not in sys.argv:
+        sys.modules[_PRODUCT] = None  # type: ignore[assignment]
     if folders:
         runpy.run_path(f"{folders[0]}/repro.py")["load_optimizer"]()
         import_module("onnxruntime")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from random import Random
 
 from onnx import ModelProto
@@ -16,6 +17,7 @@ from onnx_conformance.registry.seeds import seed_families as seed_families
 from onnx_conformance.registry.seeds import seed_module
 
 TEST_CASE_PREFIX = "test_case_"
+SPARE_CASES = registry.folder("generators") / "spare_cases.txt"
 
 
 def cases_of(transform: str) -> Sequence[Case]:
@@ -24,6 +26,16 @@ def cases_of(transform: str) -> Sequence[Case]:
     module = seed_module(transform) if is_seed_family else registry.generator_module(transform)
     cases: Sequence[Case] = module.CASES
     return cases
+
+
+def is_spare(transform: str, case: str) -> bool:
+    """Such a case adds nothing to the others, and runs only where it is named or recorded."""
+    return f"{transform}/{case}" in _spare_cases()
+
+
+@cache
+def _spare_cases() -> frozenset[str]:
+    return frozenset(SPARE_CASES.read_text("ascii").split())
 
 
 def draw_seed(family: str, random: Random) -> ModelProto:
@@ -74,5 +86,5 @@ def all_cases_of(transform: str) -> Iterator[Case]:
     """Every named case of a default run."""
     for case, context in placed_cases_of(transform):
         wrapped = case if context is None else context.wrap(case)
-        if wrapped is not None:
+        if wrapped is not None and not is_spare(transform, wrapped.name):
             yield wrapped

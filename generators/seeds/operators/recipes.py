@@ -80,9 +80,16 @@ def _pairs() -> Iterator[tuple[str, int]]:
         yield f"{op}({neighbour}(x))", count
         yield f"{neighbour}({op}(x))", count
     for outer, inner in product(_KIND_OF, repeat=2):
-        ops, variety = {outer, inner}, _variety(outer) * _variety(inner)
-        is_likely = _KIND_OF[outer] == _KIND_OF[inner] or ops & {*_NEIGHBOURS, "Neg", "Relu", "Div"}
-        yield f"{outer}({inner}(x))", (variety * 3 + 1) // 2 if is_likely else 1
+        variety = _variety(outer) * _variety(inner)
+        yield f"{outer}({inner}(x))", (variety * 3 + 1) // 2 if is_likely_pair(outer, inner) else 1
+
+
+def is_likely_pair(one: str, other: str) -> bool:
+    """Whether an optimizer is likely to have a rule for the two."""
+    if one not in _KIND_OF or other not in _KIND_OF:
+        return one == other
+    frequent = {*_NEIGHBOURS, "Neg", "Relu", "Div"}
+    return _KIND_OF[one] == _KIND_OF[other] or not frequent.isdisjoint((one, other))
 
 
 def _with_constants() -> Iterator[tuple[str, int]]:
