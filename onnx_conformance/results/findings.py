@@ -46,7 +46,7 @@ class Finding:
 
     def place(self, spell: Callable[[str], str] = str) -> str:
         """Such as `from fuse_pads`. `spell` marks up the name of a pass."""
-        if self.passes == [ALWAYS_ON]:
+        if ALWAYS_ON in self.passes:
             return "even with every pass switched off"
         listed = ", ".join(map(spell, self.passes[:_MOST_PASSES]))
         others = len(self.passes[_MOST_PASSES:])

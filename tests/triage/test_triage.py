@@ -263,7 +263,7 @@ def test_the_summary_leads_with_wrong_values_and_their_smallest_model():
 @pytest.mark.parametrize(
     ("passes", "title"),
     [
-        (["(always on)"], "an invalid model even with every pass switched off"),
+        (["a", "(always on)"], "an invalid model even with every pass switched off"),
         (["m.a", "m.b", "m.c"], "an invalid model from m.a, m.b and 1 more"),
     ],
 )
