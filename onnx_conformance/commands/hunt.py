@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
-from onnx_conformance.files.project import project_defaults
+from onnx_conformance.files.project import project_defaults, project_remark
 from onnx_conformance.gate import Baseline, Header, locked
 from onnx_conformance.hunting.collector import Collector
 from onnx_conformance.hunting.plan import Hunt, Message, NewFinding, OptimizerFacts, TaskReport
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
             if plan.passes:  # It watches no others.
                 optimizer = replace(optimizer, passes=plan.aimed_at(optimizer).passes)
             collector = Collector(optimizer, arguments.results, arguments.artifacts, known)
-            is_whole = _collect(messages, collector)
+            is_whole = _collect(messages, collector, project_remark(arguments))
     finally:
         signal.signal(signal.SIGTERM, handler)
     if arguments.update_baseline:
@@ -108,7 +108,7 @@ def _record(rows: Sequence[Result], path: Path, spec: str, opset: int | None) ->
     print(f"baseline: recorded {counted(len(rows), 'new cause')} in {path}")
 
 
-def _collect(messages: Iterator[Message], collector: Collector) -> bool:
+def _collect(messages: Iterator[Message], collector: Collector, remark: str) -> bool:
     """Whether the hunt ran to its end. However it ends, its findings are written and shown."""
     is_whole = False
     try:
@@ -125,9 +125,8 @@ def _collect(messages: Iterator[Message], collector: Collector) -> bool:
         pass
     finally:
         collector.write(incomplete=not is_whole)
-        print(
-            *collector.lines(), collector.summary + ("" if is_whole else " (incomplete)"), sep="\n"
-        )
+        summary = collector.summary + ("" if is_whole else " (incomplete)") + remark
+        print(*collector.lines(), summary, sep="\n")
     return is_whole
 
 

@@ -43,7 +43,12 @@ def cause_of(fault: Judgement, pass_name: str | None) -> str:
         return place
     if not needs_its_model(fault, pass_name):
         return f"{place}: {said}"
-    left = _listed(operators_left(fault.before, pass_name, _nodes_at_fault(fault, pass_name)))
+    operators = operators_left(fault.before, pass_name, _nodes_at_fault(fault, pass_name))
+    if said == WRONG_OUTPUTS and len(operators) == 2 and "Shape" in operators:
+        # Wrong values of a Shape are the wrong shape of what it measures.
+        place = _place("shape", pass_name)
+        del operators["Shape"]
+    left = _listed(operators)
     if _has_no_message(fault):
         return f"{place}: {left}"
     if construct := rare_construct(fault.before):

@@ -344,6 +344,17 @@ def test_one_missing_check_of_types_is_one_cause_whatever_it_meets():
     assert len({diagnose(casts_first, text).cause for text in texts}) == 1
 
 
+def test_a_wrong_shape_that_only_shape_measures_is_a_wrong_shape():
+    def folds_shape(source):
+        for first, second in eight_faults.pairs(source.graph, "Transpose", "Shape"):
+            second.input[0] = first.input[0]
+            source.graph.node.remove(first)
+        return source
+
+    text = "(float[2,3] x) => (y) { t = Transpose(x)  y = Shape(t) }"
+    assert diagnose(folds_shape, text).cause == "shape: Transpose"
+
+
 def test_rules_of_one_module_share_a_cause():
     def in_rules(source, passes=None):
         for name in in_rules.passes if passes is None else passes:
