@@ -20,7 +20,7 @@ from onnx_conformance.oracle import why_unrunnable
 
 def main() -> int:
     counts: Counter[str] = Counter()
-    for name, model, feed in _runnable_models():
+    for name, model, feed in runnable_models():
         counts["models"] += 1
         for form, before, inputs in (("as is", model, feed), ("constant", *_frozen(model, feed))):
             for preset in rewrite.PRESETS:
@@ -33,7 +33,7 @@ def main() -> int:
     return 0 if all(what.endswith(sound) for what in counts) else 1
 
 
-def _runnable_models() -> Iterator[tuple[str, ModelProto, dict[str, Any]]]:
+def runnable_models() -> Iterator[tuple[str, ModelProto, dict[str, Any]]]:
     with warnings.catch_warnings(action="ignore"):
         cases = collect_testcases()
     for case in cases:

@@ -7,15 +7,17 @@ from functools import cached_property
 from onnx import GraphProto, NodeProto, TensorProto
 
 from onnx_conformance.protos.editing import constant_tensor
-from onnx_conformance.protos.walk import captured_names
+from onnx_conformance.protos.walk import all_graphs, captured_names
 
 
 class GraphIndex:
     """Nodes go by their position. One with subgraphs also reads the names that these capture."""
 
-    def __init__(self, graph: GraphProto) -> None:
+    def __init__(self, graph: GraphProto, nested: bool = False) -> None:
+        """With `nested`, the nodes of subgraphs are listed too. No name may then repeat."""
         self.graph = graph
-        self.nodes: list[NodeProto] = list(graph.node)
+        self.graphs = list(all_graphs(graph)) if nested else [graph]
+        self.nodes: list[NodeProto] = [node for it in self.graphs for node in it.node]
         self.reads = [[*filter(None, it.input), *captured_names(it)] for it in self.nodes]
         self.producers = {
             name: at for at, node in enumerate(self.nodes) for name in node.output if name
@@ -34,7 +36,7 @@ class GraphIndex:
     def constants(self) -> dict[str, TensorProto]:
         """The initializers, and the tensors of Constant nodes."""
         held = ((it.output[0], constant_tensor(it)) for it in self.nodes if it.output)
-        return {it.name: it for it in self.graph.initializer} | {
+        return {it.name: it for graph in self.graphs for it in graph.initializer} | {
             name: tensor for name, tensor in held if tensor is not None
         }
 

@@ -30,6 +30,11 @@ def all_nodes(body: GraphProto | FunctionProto) -> Iterator[NodeProto]:
             yield from all_nodes(subgraph)
 
 
+def result_of(node: NodeProto) -> str:
+    """The name of its first output that is present."""
+    return next(filter(None, node.output), "")
+
+
 def captured_names(node: NodeProto) -> list[str]:
     """The names that its subgraphs read or return, and that they do not define themselves."""
     names: list[str] = []

@@ -23,7 +23,7 @@ from onnx_conformance.oracle.alignment import aligned
 from onnx_conformance.oracle.alignment.definitions import with_definitions
 from onnx_conformance.oracle.execution.arrays import Array, is_float, leaves, rounding_unit
 from onnx_conformance.oracle.execution.runtime import UNOPTIMIZED, RuntimeSession
-from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.settings import Feed, OptimizedSession, Request
 from onnx_conformance.protos.declarations import dimensions, fed_inputs

@@ -8,7 +8,7 @@ from onnx import ModelProto, NodeProto
 from onnx.reference import ReferenceEvaluator
 
 from onnx_conformance.oracle.execution.arrays import distance, is_float, layout, leaves
-from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.inlining import inline_functions

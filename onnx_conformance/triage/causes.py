@@ -7,7 +7,7 @@ from functools import cache
 
 from onnx import ModelProto, NodeProto, defs
 
-from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.protos.declarations import listed_initializers
 from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.walk import all_nodes, operator_counts, subgraphs

@@ -38,7 +38,10 @@ def test_exit_code_and_json(before, after, code, word, where, capsys):
 
 def test_inputs_come_from_a_file(capsys):
     np.savez("positive.npz", x=np.float32([1, 2]))
-    assert main(["compare", "Abs.onnx", "Relu.onnx", "--inputs=positive.npz"]) == 0
+    command = ["compare", "Abs.onnx", "Relu.onnx", "--inputs=positive.npz"]
+    assert main(command) == 3
+    assert "--input-range x=" in capsys.readouterr().out
+    assert main([*command, "--input-range=x=0..9"]) == 0
     assert capsys.readouterr().out.startswith("equal: on 1 input; at the sizes x [2]")
 
 

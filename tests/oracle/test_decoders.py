@@ -34,11 +34,11 @@ def test_a_fault_is_caught_among_sound_changes_and_anonymous_sizes(fault):
     assert compare(before, after) == "values"
 
 
-def test_a_sound_rewrite_is_equal_from_an_empty_past_to_beyond_the_window():
+def test_a_sound_rewrite_is_equal_down_to_an_empty_past():
     verdict = compare(decoder(), decoder(SOUND))
     assert verdict == "equal", verdict.message
     pasts = [shape[2] for shape in verdict.evidence["sizes"]["past_key0"]]
-    assert min(pasts) == 0 and max(pasts) > 256
+    assert min(pasts) == 0
     assert verdict.evidence["unexercised"] == []
 
 
@@ -46,7 +46,9 @@ def test_a_window_too_long_to_try_is_undecided():
     before = decoder(window=500_000)
     verdict = compare(before, decoder(FAULTS["dropped window"]))
     assert verdict == "undecided"
-    assert "never crossed 500000" in verdict.detail and "input_ids" in verdict.detail
+    assert "a size past of about 4999" in verdict.detail and "--size past=" in verdict.detail
+    sizes = {"past": (0, 64), "sequence": (1, 16)}
+    assert compare(before, decoder(FAULTS["dropped window"]), sizes=sizes) == "equal"
 
 
 def test_the_same_long_window_in_other_words_is_equal():

@@ -12,20 +12,32 @@ def test_equal_comes_with_the_count_and_the_sizes():
     before, after = (model(f"{VECTOR} {{ y = {it} }}") for it in ("Add(x, x)", "Sum(x, x)"))
     inputs = [{"x": np.ones((rows, 3), np.float32)} for rows in (2, 9, 2)]
     verdict = compare(before, after, inputs=inputs)
-    assert verdict.message == "equal: on 3 inputs; at the sizes x [2..9, 3]"
+    assert verdict.message == (
+        "equal: on 3 inputs; at the sizes x [2..9, 3]; "
+        "1 region changed, accounted for on free inputs"
+    )
+    (region,) = verdict.evidence["regions"]
+    assert region.pop("inputs_tried") > 3
     assert verdict.evidence == {
         "inputs_tried": 3,
         "sizes": {"x": [[2, 3], [9, 3]]},
+        "regions": [
+            {
+                "tensors": ["y"],
+                "original": ["Add"],
+                "candidate": ["Sum"],
+                "accounted_for_by": "free_inputs",
+            }
+        ],
         "unexercised": [],
     }
 
 
-def test_a_limit_that_no_input_crossed_is_named():
+def test_a_limit_that_no_value_can_reach_is_accounted_for_by_the_range():
     before = model(f"{VECTOR} {{ s = Tanh(x) y = Min(s, k) }}", k=2.0)
     verdict = compare(before, model(f"{VECTOR} {{ y = Tanh(x) }}"))
     assert verdict == "equal"
-    assert verdict.evidence["unexercised"] == ["tensor s never crossed 2 in the original's Min"]
-    assert verdict.detail.endswith("; tensor s never crossed 2 in the original's Min")
+    assert [it["accounted_for_by"] for it in verdict.evidence["regions"]] == ["range"]
 
 
 def test_a_changed_row_that_the_given_inputs_miss_is_undecided():
@@ -33,7 +45,8 @@ def test_a_changed_row_that_the_given_inputs_miss_is_undecided():
     before, after = (model(text, table=[1.0, 2.0, last]) for last in (3.0, 4.0))
     verdict = compare(before, after, inputs={"ids": np.array([0, 1])})
     assert verdict == "undecided"
-    assert "weights behind tensor y" in verdict.detail and "input ids" in verdict.detail
+    assert "region that gives y" in verdict.detail and "input ids" in verdict.detail
+    assert len(verdict.evidence["unexercised"]) == 1
 
 
 def test_weights_that_make_up_for_each_other_exactly_are_equal():
@@ -61,10 +74,10 @@ def branching(condition, operator, **constants):
 
 
 def test_a_changed_branch_that_never_ran_is_undecided_and_names_its_input():
-    condition = "s = Sin(key) go = Greater(s, k)"
-    verdict = compare(*(branching(condition, it, k=2.0) for it in ("Add", "Sub")))
+    condition = "s = Sin(key) c = Cos(key) t = Add(s, c) go = Greater(t, k)"
+    verdict = compare(*(branching(condition, it, k=1.9) for it in ("Add", "Sub")))
     assert verdict == "undecided"
-    assert "then branch" in verdict.detail and "input key" in verdict.detail
+    assert "region that gives p" in verdict.detail and "key" in verdict.detail
 
 
 def test_a_branch_that_no_input_can_choose_may_change():

@@ -40,7 +40,7 @@ def test_a_difference_that_the_outputs_hide_is_undecided(copy):
     before, after = chain(SATURATED), copy(tail=SATURATED, b=B * 1.01)
     verdict = compare(before, after)
     assert (verdict, verdict.first_difference) == ("undecided", "u")
-    assert compare(before, after, locate=False) == "equal"
+    assert compare(before, after, locate=False) == "undecided"
 
 
 @pytest.mark.parametrize("tail", ["y = Tanh(v)", SATURATED])
@@ -53,10 +53,11 @@ def test_a_scale_that_a_later_weight_makes_up_for_is_no_difference():
 
 
 def test_other_weights_in_a_branch_that_never_ran_are_undecided():
-    text = f"""{HEAD} {{ s = Sin(x) m = ReduceMax<keepdims = 0>(s) go = Greater(m, two)
+    text = f"""{HEAD} {{ s = Sin(x) c = Cos(x) t = Add(s, c)
+        m = ReduceMax<keepdims = 0>(t) go = Greater(m, two)
         y = If(go) <then_branch = t () => (float[4,6] p) {{ p = MatMul(x, a) }},
                     else_branch = e () => (float[4,6] q) {{ q = Neg(x) }}> }}"""
-    verdict = compare(model(text, a=A, two=2.0), model(text, a=A * 1.01, two=2.0))
+    verdict = compare(model(text, a=A, two=1.9), model(text, a=A * 1.01, two=1.9))
     assert (verdict, verdict.first_difference) == ("undecided", "p")
 
 

@@ -108,7 +108,8 @@ def test_given_inputs_replace_generated_ones_and_missing_ones_are_filled():
     text = "(float[2] x, float[2] u) => (float[2] y) { t = %s(x) y = Add(t, u) }"
     models = model(text % "Abs"), model(text % "Relu")
     positive, negative = {"x": np.float32([1, 2])}, {"x": np.float32([-1, 2])}
-    assert compare(*models, inputs=positive) == "equal"
+    assert compare(*models, inputs=positive) == "undecided"
+    assert compare(*models, inputs=positive, input_ranges={"x": (0, 9)}) == "equal"
     assert compare(*models, inputs=[positive, negative]) == "values"
 
 

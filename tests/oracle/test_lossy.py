@@ -16,8 +16,8 @@ from onnx_conformance.cases import model, weights
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.cli import main
 from onnx_conformance.optimizers.adapters.version_converter import newest_opset
-from onnx_conformance.oracle.course import answer
 from onnx_conformance.oracle.lossy.layers import LayerWalk
+from onnx_conformance.oracle.pipeline import answer
 from onnx_conformance.results.layers import layer_table
 
 
@@ -375,4 +375,4 @@ def test_an_error_in_the_check_is_undecided_and_not_laid_on_a_model(monkeypatch)
     monkeypatch.setattr(LayerWalk, "first_wrong", broken)
     monkeypatch.setattr(oracle, "ask", answer)  # In this process, which has the slip.
     verdict = judged(*converted("mlp", "dynamic"))
-    assert verdict == "undecided" and "no fault of the models: a slip" in verdict.detail
+    assert verdict == "undecided" and "the check itself failed" in verdict.detail

@@ -8,16 +8,15 @@ import numpy as np
 from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.checks import outputs
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.runner import Runner
-from onnx_conformance.oracle.inputs.trials import Trial, Trials
+from onnx_conformance.oracle.inputs.ordinary import spaces_of
+from onnx_conformance.oracle.inputs.spaces import Trial
 from onnx_conformance.oracle.settings import InterfaceChange, Settings
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.declarations import dimensions, fed_inputs, format_shape
 from onnx_conformance.protos.walk import all_graphs
 
-ORDER = 130
 _RESIZINGS: tuple[Callable[[int], int], ...] = (
     lambda size: size + 1,
     lambda size: 2 * size,
@@ -28,16 +27,16 @@ _RESIZINGS: tuple[Callable[[int], int], ...] = (
 def check(comparison: Comparison) -> Verdict | None:
     """The candidate must run at other sizes, and match the original's nodes where these do too."""
     original, candidate, settings = comparison.original, comparison.candidate, comparison.settings
-    if not settings.interface.freed:
+    if not settings.interface.freed or not comparison.agreed:
         return None
-    relaxed = original.with_model(_without_shapes(original.model, candidate.model), "resized")
-    plain = replace(settings, input_shapes={}, feeds=(), interface=InterfaceChange(), locate=False)
-    feed, rejections = comparison.agreed[0], []
+    relaxed = original.with_model(_without_shapes(original.model, candidate.model))
+    plain = replace(settings, input_shapes={}, sizes={}, feeds=(), interface=InterfaceChange())
+    usual, rejections = comparison.agreed[0], []
     for resize in _RESIZINGS:
         shapes = {
-            name: _resized(feed[name].shape, axes, resize)
+            name: _resized(usual[name], axes, resize)
             for name, axes in settings.interface.freed.items()
-            if name in feed
+            if name in usual
         }
         trial = _first_trial(candidate, replace(plain, input_shapes=shapes))
         if isinstance(trial, str):
@@ -45,8 +44,9 @@ def check(comparison: Comparison) -> Verdict | None:
         elif fault := _broken_output_shape(candidate.model, trial):
             return Verdict("shape", fault, inputs=trial.feed)
         else:
-            resized = Comparison(relaxed, candidate, replace(plain, feeds=[trial.feed]))
-            if (verdict := outputs.check(resized)) is not None and verdict.is_fault:
+            same = _first_trial(relaxed, replace(plain, feeds=[trial.feed]))
+            resized = Comparison(relaxed, candidate, plain)
+            if isinstance(same, Trial) and (verdict := resized.fault_on(same)) is not None:
                 return verdict
     if len(rejections) == len(_RESIZINGS):
         return Verdict("invalid", f"the result runs at no other size; {rejections[0]}")
@@ -56,8 +56,8 @@ def check(comparison: Comparison) -> Verdict | None:
 def _first_trial(model: Runner, settings: Settings) -> Trial | str:
     """An input that the model accepts, or why there is none."""
     try:
-        trials = Trials(model, settings)
-        return next(iter(trials), None) or trials.rejection
+        (space,) = spaces_of(model, settings)
+        return space.first or space.rejection
     except UsageError as error:  # The sizes clash with a symbol, or are too large.
         return str(error)
 

@@ -1,45 +1,54 @@
-"""With strict initializers, one that is listed as an input can still be overridden."""
+"""An initializer that stays listed as an input is a default: another value must count."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-
-import numpy as np
-from onnx import ModelProto
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
 
 from onnx_conformance import files
 from onnx_conformance.oracle.comparison import Comparison
-from onnx_conformance.oracle.execution.arrays import is_float
-from onnx_conformance.oracle.execution.crashes import RunFailed
-from onnx_conformance.oracle.inputs.trials import Trial
-from onnx_conformance.oracle.settings import Feed
+from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.declarations import listed_initializers
+from onnx_conformance.protos.editing import remove_named
 
-ORDER = 120
 
-
-def check(comparison: Comparison) -> Verdict | None:
-    if not comparison.settings.strict_initializers:
+def check(comparison: Comparison, judge: Callable[[Comparison], Verdict]) -> Verdict | None:
+    """Both models are judged again, with such inputs as ordinary ones."""
+    original, candidate = comparison.original, comparison.candidate
+    names = listed_initializers(original.model.graph) & listed_initializers(candidate.model.graph)
+    stored = [
+        {it.name: it for it in side.model.graph.initializer if it.name in names}
+        for side in (original, candidate)
+    ]
+    # One whose type a policy let change cannot be fed to both.
+    names = {
+        name
+        for name, it in stored[0].items()
+        if name in stored[1] and it.data_type == stored[1][name].data_type
+    }
+    if not names or original.same_as(candidate) or candidate.is_served:
         return None
-    for name, feed in _overriding_feeds(comparison.original.model, comparison.agreed[0]):
-        if all(it.name != name for it in comparison.candidate.model.graph.input):
-            continue
-        with suppress(RunFailed):
-            fault = comparison.fault_on(Trial(feed, comparison.original.run(feed)))
-            if fault is not None:
-                detail = f"input {name} no longer overrides its initializer: {fault.detail}"
-                return Verdict("interface", detail, fault.first_difference, feed)
-    return None
+    before, after = (_without_defaults(it, names) for it in (original, candidate))
+    defaults = {name: files.tensor_array(it) for name, it in stored[0].items() if name in names}
+    verdict = judge(Comparison(before, after, replace(comparison.settings, locate=False), defaults))
+    if verdict:
+        return None
+    readers = [
+        {name: len(it.flow.readers[name]) for name in defaults} for it in (original, candidate)
+    ]
+    altered = [
+        it for it in defaults if readers[0][it] != readers[1][it] or stored[0][it] != stored[1][it]
+    ]
+    subject = (
+        f"input {(altered or list(defaults))[0]}" if altered or len(defaults) == 1 else "an input"
+    )
+    if not verdict.is_fault:
+        return Verdict("undecided", f"where {subject} overrides its initializer, {verdict.detail}")
+    detail = f"{subject} no longer overrides its initializer: {verdict.detail}"
+    return Verdict("interface", detail, inputs=verdict.inputs)
 
 
-def _overriding_feeds(model: ModelProto, feed: Feed) -> Iterator[tuple[str, Feed]]:
-    """The feed with other values for one initializer that is listed as an input, for each."""
-    listed = {value.name for value in model.graph.input}
-    for tensor in model.graph.initializer:
-        if tensor.name in listed and not (value := files.tensor_array(tensor)).dtype.hasobject:
-            if is_float(value.dtype):
-                other = value * 1.5 + 0.25
-            else:
-                other = ~value if value.dtype == np.bool_ else value + 1
-            yield tensor.name, {**feed, tensor.name: np.asarray(other, value.dtype)}
-            if value.dtype.kind == "i" and value.size > 1:  # A shape must keep its product.
-                yield tensor.name, {**feed, tensor.name: np.roll(value, 1)}
+def _without_defaults(runner: Runner, names: set[str]) -> Runner:
+    model = deepcopy(runner.model)
+    remove_named(model.graph.initializer, names)
+    return runner.with_model(model)

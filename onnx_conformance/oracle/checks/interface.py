@@ -21,8 +21,6 @@ from onnx_conformance.protos.declarations import (
 from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.walk import all_graphs
 
-ORDER = 20
-
 
 def check(comparison: Comparison) -> Verdict | None:
     before, after = comparison.original.model.graph, comparison.candidate.model.graph

@@ -1,4 +1,4 @@
-"""onnxruntime loads both models."""
+"""The candidate passes the checker where the original does, and onnxruntime loads both."""
 
 import re
 
@@ -8,8 +8,16 @@ from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.verdict import Verdict
 
-ORDER = 105
 _UNKNOWN_OPERATOR = re.compile(r"(\S+)\(-?\d+\) is not a registered|No Op registered for (\S+)")
+
+
+def check_validity(comparison: Comparison) -> Verdict | None:
+    if comparison.settings.allows("runtime-only"):
+        return None
+    error = comparison.candidate.checker_error()
+    if error and not comparison.original.checker_error():
+        return Verdict("invalid", f"the result fails the full checker: {error}{advice_on(error)}")
+    return None
 
 
 def check(comparison: Comparison) -> Verdict | None:

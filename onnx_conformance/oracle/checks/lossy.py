@@ -1,20 +1,17 @@
 """With `lossy`, the result differs by the rounding of the formats that it holds, and no more."""
 
-from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 from onnx import TensorProto
 
 from onnx_conformance.oracle.checks import loading
 from onnx_conformance.oracle.checks.interface import misdeclared_output
 from onnx_conformance.oracle.comparison import Comparison
-from onnx_conformance.oracle.inputs.aiming.aimer import Aimer
-from onnx_conformance.oracle.inputs.trials import Trials
+from onnx_conformance.oracle.inputs.ordinary import all_trials, spaces_of, why_none
 from onnx_conformance.oracle.lossy.formats import holds_narrow_formats, narrow_float_types
 from onnx_conformance.oracle.lossy.inspection import Inspection
 from onnx_conformance.oracle.verdict import Verdict
 
-ORDER = 100
 _FEWEST_INPUTS, _MOST_INPUTS = 3, 24
 _LAYERS, _LAYERS_OF_A_GENERATED_CASE = 1200, 120
 
@@ -32,11 +29,11 @@ def check(comparison: Comparison) -> Verdict | None:
         comparison.remarks.append("onnxruntime cannot load its bfloat16, so it ran node by node")
 
     inspection = Inspection(original, candidate, settings, runs_whole=refusal is None)
-    trials = Trials(original, replace(settings, rtol=None, atol=None))
-    aimer = Aimer(original, candidate, trials, settings)
-    most = _most_inputs(comparison)
+    original.rounds_each_node = candidate.rounds_each_node = False  # The inspection does that.
+    spaces = spaces_of(original, settings, comparison.defaults)
+    trials = (all_trials(it, _most_inputs(comparison)) for it in spaces)
     verdict = misdeclared = None
-    for trial in chain(islice(trials, None if settings.feeds else most), islice(aimer, most)):
+    for trial in chain.from_iterable(trials):
         if (verdict := inspection.fault_on(trial)) is not None:
             break
         if misdeclared is None:
@@ -44,7 +41,7 @@ def check(comparison: Comparison) -> Verdict | None:
                 original.model, candidate.model, trial.feed, trial.expected
             )
     if verdict is None and not inspection.agreed:
-        verdict = Verdict("undecided", inspection.left_out or trials.why_none())
+        verdict = Verdict("undecided", inspection.left_out or why_none(spaces[0]))
     if verdict is None:
         verdict = inspection.conclusion(comparison.remarks)
     comparison.evidence["layers"] = list(inspection.rows.values())
@@ -53,7 +50,7 @@ def check(comparison: Comparison) -> Verdict | None:
 
 
 def _most_inputs(comparison: Comparison) -> int:
-    """Of the usual ones, and again of the aimed ones. Each takes seven runs of every layer."""
+    """Of the probes, and again of the directed inputs. Each takes seven runs of every layer."""
     original = comparison.original
     if "If" in original.flow.operators:
         return _MOST_INPUTS

@@ -98,6 +98,18 @@ def distance(first: Array, second: Array) -> Array:
     return np.where(same, 0.0, np.where(np.isnan(gap), np.inf, gap))
 
 
+def relative_gap(first: Any, second: Any) -> float:
+    """The norm of the difference over that of the first; infinite where they cannot be compared."""
+    if not isinstance(first, np.ndarray) or not is_like(first, second):
+        return np.inf
+    if identical(first, second):
+        return 0.0
+    gap, size = (
+        float(np.linalg.norm(it.ravel())) for it in (distance(first, second), magnitude(first))
+    )
+    return gap / size if size else np.inf * gap if gap else 0.0
+
+
 def magnitude(array: Array) -> Array:
     """Absolute values in float64, with 0 for whatever is not a finite float."""
     if not is_float(array.dtype):

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from onnx_conformance.errors import UsageError
 from onnx_conformance.files.limits import is_out_of_memory, is_short_of_memory
 
 _ANNOUNCEMENT = "oracle step: "
@@ -17,15 +16,29 @@ OUT_OF_TIME = signal.SIGPROF
 
 
 class RunFailed(Exception):
-    """The checker or onnxruntime refused, crashed or hung. A lack of memory is a MemoryError."""
+    """onnx or onnxruntime refused a model or an input, crashed or hung.
+
+    It never stands for an error of the oracle's own. A lack of memory is a MemoryError.
+    """
+
+
+def refusal(error: Exception) -> Exception:
+    """What to raise for an error out of onnx or onnxruntime, whose errors share no base class."""
+    if is_out_of_memory(error):
+        return MemoryError()
+    return RunFailed(" ".join(str(error).split()) or repr(error))
 
 
 class CrashGuard:
     def __init__(self, fatal: Mapping[str, str] | None) -> None:
         self._fatal = fatal or {}
         self.announces = fatal is not None
+        self._steps = 0
 
-    def enter(self, name: str, cpu_seconds: float) -> "GuardedStep":
+    def enter(self, cpu_seconds: float) -> "GuardedStep":
+        """Steps go by their number, since the same request takes the same ones."""
+        self._steps += 1
+        name = str(self._steps)
         return GuardedStep(name, cpu_seconds, self._fatal.get(name), self.announces)
 
 
@@ -47,26 +60,23 @@ class GuardedStep:
         # unhandled and ends the process, since native code cannot be interrupted.
         signal.setitimer(signal.ITIMER_PROF, self.cpu_seconds)
 
-    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+    def __exit__(self, *_: object) -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
-        # onnxruntime's errors share no narrower base class.
-        if isinstance(error, Exception) and not isinstance(error, UsageError):
-            if is_out_of_memory(error):
-                raise MemoryError from error
-            raise RunFailed(" ".join(str(error).split()) or repr(error)) from error
 
 
 @contextmanager
 def may_fail() -> Iterator[None]:
-    """Leave the block on an error of altered arithmetic, such as an index or size gone wild.
+    """Leave the block where a kernel refuses altered values, such as an index or size gone wild.
 
     A lack of memory is not passed over, since an excuse that was not tried would make a fault.
     """
     try:
         yield
-    except Exception as error:
-        if is_out_of_memory(error) and is_short_of_memory():
-            raise MemoryError from error
+    except RunFailed:
+        pass
+    except MemoryError:
+        if is_short_of_memory():
+            raise
 
 
 def last_announced(output: str) -> str | None:

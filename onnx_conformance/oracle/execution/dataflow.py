@@ -1,187 +1,197 @@
-"""Who reads and writes each name in a model, across subgraphs."""
+"""What is known of a model's tensors before any input is fed, across its subgraphs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
-from math import isfinite, prod
-from typing import Any
-from zlib import crc32
+from math import prod
 
-import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, numpy_helper, shape_inference
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, shape_inference
 
 from onnx_conformance import files
-from onnx_conformance.protos.declarations import Dimension, dimensions, fed_inputs, innermost
-from onnx_conformance.protos.walk import all_graphs, all_nodes, subgraphs
-
-Use = tuple[NodeProto, int]
-"""A node, and the position at which it reads a name."""
-Passes = Callable[[NodeProto, int], bool]
-"""Whether a walk goes through a node at this operand."""
-
-_SMALL_CONSTANT = 8
-_WITH_SUBGRAPHS = frozenset({"If", "Loop", "Scan", "SequenceMap"})
-_MOVE_FIRST_OPERAND = frozenset(
-    {"Cast", "CastLike", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split"}
-    | {"Squeeze", "Tile", "Transpose", "Unsqueeze", "DequantizeLinear"}
+from onnx_conformance.oracle.execution.arrays import Array
+from onnx_conformance.oracle.execution.crashes import may_fail
+from onnx_conformance.oracle.execution.kernels import Dialect, Operation
+from onnx_conformance.oracle.operators import is_random, operator_of, reads_values, sets_size
+from onnx_conformance.protos.declarations import (
+    Dimension,
+    dimensions,
+    fed_inputs,
+    innermost,
+    symbols_of,
 )
+from onnx_conformance.protos.index import GraphIndex
+from onnx_conformance.protos.names import Names, rename_tensors, tensor_names
+from onnx_conformance.protos.walk import all_graphs, all_nodes, result_of, subgraphs
+
+Operand = tuple[NodeProto, int]
+"""A node, and the position at which it reads a name."""
+
+SMALL_CONSTANT = 4096  # Computing with more elements than this costs more than starting a node.
+_HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
+_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 
-def moves_values(node: NodeProto, position: int) -> bool:
-    """Whether the node's output holds the same numbers as this operand."""
-    return node.op_type == "Concat" or (position == 0 and node.op_type in _MOVE_FIRST_OPERAND)
+def defined_names(graph: GraphProto) -> list[str]:
+    declared = [it.name for it in (*graph.input, *graph.initializer)]
+    return declared + [name for node in graph.node for name in node.output if name]
 
 
-def reads_values(node: NodeProto, position: int) -> bool:
-    """Whether more than the operand's shape and type count."""
-    return node.op_type not in ("Shape", "Size") and (node.op_type, position) != ("CastLike", 1)
+def with_unique_names(model: ModelProto) -> ModelProto:
+    """Subgraphs may each use the same names for tensors of their own."""
+    graphs = list(all_graphs(model.graph))
+    names = [name for graph in graphs for name in set(defined_names(graph))] if graphs[1:] else []
+    if len(names) == len(set(names)):
+        return model
+    model, taken = deepcopy(model), set[str]()
+    unused = Names(tensor_names(model.graph))
+    for graph in all_graphs(model.graph):
+        repeated = sorted(taken.intersection(defined_names(graph)))
+        rename_tensors(graph, {name: unused.fresh(name) for name in repeated})
+        taken.update(defined_names(graph))
+    return model
 
 
-def named_dimensions(value: ValueInfoProto) -> list[int | str] | None:
-    """An anonymous size is named after its input and axis."""
-    dims = dimensions(value.type)
-    if dims is None:
-        return None
-    return [f"{value.name}:{axis}" if dim is None else dim for axis, dim in enumerate(dims)]
-
-
-def digest_of(tensor: TensorProto) -> Hashable:
-    """Equal for tensors with the same values, however they are stored."""
-    if tensor.HasField("raw_data"):
-        return tensor.data_type, *tensor.dims, crc32(tensor.raw_data)
-    values = files.tensor_array(tensor).ravel()
-    content = tuple(values) if values.dtype.hasobject else crc32(values.view(np.uint8).data)
-    return tensor.data_type, *tensor.dims, content
-
-
-class Dataflow:
-    def __init__(self, model: ModelProto) -> None:
-        self._model = model
-        self._digests: dict[str, Hashable] = {}
-        self.nodes: Sequence[NodeProto] = list(model.graph.node)
+class Dataflow(GraphIndex):
+    def __init__(self, model: ModelProto, libraries: Sequence[str]) -> None:
+        super().__init__(model.graph, nested=True)
+        self.model = model
         self.operators = {node.op_type for node in self.nodes}
-        if self.operators & _WITH_SUBGRAPHS:
-            self.nodes = list(all_nodes(model.graph))
-            self.operators = {node.op_type for node in self.nodes}
+        self._libraries = libraries
+        self._values: dict[str, Array | None] = {}
+        self.steady_inputs: set[str] = set()
+        self.inputs_sized_by_values: set[str] = set()
+        """For a part of a model: what is known of its inputs from the nodes before it."""
+        self.owners: dict[str, tuple[NodeProto, GraphProto]] = {}
+        """For a tensor of a subgraph: that subgraph, and the node that holds it."""
+        for node in self.nodes if self.graphs[1:] else ():
+            for body in subgraphs(node):
+                self.owners.update(dict.fromkeys(defined_names(body), (node, body)))
 
     @cached_property
-    def producers(self) -> dict[str, NodeProto]:
-        return {name: node for node in self.nodes for name in node.output}
+    def dialect(self) -> Dialect:
+        return Dialect.of(self.model, self._libraries)
 
     @cached_property
-    def _uses(self) -> dict[str, list[Use]]:
-        uses = defaultdict(list)
-        for node in self.nodes:
-            for position, name in enumerate(node.input):
-                uses[name].append((node, position))
-        return uses
+    def live(self) -> set[int]:
+        """The nodes on which an output depends."""
+        names = self.upstream(it.name for it in self.graph.output)
+        return {self.producers[name] for name in names if name in self.producers}
+
+    def upstream(self, names: Iterable[str], by_value: bool = False) -> set[str]:
+        """The names, and all that it takes to compute them. A subgraph is taken whole."""
+        found, pending = set[str](), set(names) - {""}
+        while pending:
+            nodes = self.ancestors(pending, found, reads_values if by_value else None)
+            read = (it for it in nodes if not by_value or reads_values(self.nodes[it]))
+            found |= pending.union(*(self.reads[at] for at in read))
+            if not self.owners:
+                break
+            around = {result_of(self.owners[it][0]) for it in found if it in self.owners}
+            bodies = (body for at in nodes for body in subgraphs(self.nodes[at]))
+            pending = around.union(it.name for body in bodies for it in body.output) - found
+        return found
+
+    def outermost(self, name: str) -> str:
+        """For a tensor of a subgraph, the result of the main graph's node that holds it."""
+        return self.outermost(result_of(self.owners[name][0])) if name in self.owners else name
+
+    def operands(self, name: str, passes: Callable[[NodeProto, int], bool]) -> Iterator[Operand]:
+        """Where a name is read, and the results of each reader that `passes`."""
+        pending, seen = [name], {name, ""}
+        while pending:
+            current = pending.pop()
+            onward = list(self._aliases.get(current, ()))
+            for node in (self.nodes[at] for at in self.readers[current]):
+                for position in (n for n, it in enumerate(node.input) if it == current):
+                    yield node, position
+                    onward += node.output if passes(node, position) else ()
+            pending.extend(it for it in dict.fromkeys(onward) if it not in seen)
+            seen.update(onward)
 
     @cached_property
     def _aliases(self) -> dict[str, list[str]]:
         """The names that a value takes as it enters or leaves a subgraph."""
         aliases = defaultdict(list)
-        for node in self.nodes:
-            for body in subgraphs(node) if node.op_type in _WITH_SUBGRAPHS else ():
+        for node in self.nodes if self.owners else ():
+            for body in subgraphs(node):
                 for outer, inner in zip(node.input, body.input, strict=False):
                     aliases[outer].append(inner.name)
                 for inner, outer in zip(reversed(body.output), reversed(node.output), strict=False):
                     aliases[inner.name].append(outer)
         return aliases
 
-    def reach(self, name: str, passes: Passes) -> Iterator[Use]:
-        """The uses of a name, and of the outputs of each use that `passes`."""
-        pending, seen = [name], {name, ""}
-        while pending:
-            current = pending.pop()
-            onward = list(self._aliases.get(current, ()))
-            for node, position in self._uses.get(current, ()):
-                yield node, position
-                if passes(node, position):
-                    onward.extend(node.output)
-            pending.extend(output for output in onward if output not in seen)
-            seen.update(onward)
+    @cached_property
+    def fixed(self) -> set[str]:
+        """The tensors that follow from constants alone."""
+        return self._following_from_constants(with_shapes=False)
 
     @cached_property
-    def _former_names(self) -> dict[str, list[str]]:
-        former = defaultdict(list)
-        for name, aliases in self._aliases.items():
-            for alias in aliases:
-                former[alias].append(name)
-        return former
+    def steady(self) -> set[str]:
+        """The tensors that follow from constants and shapes."""
+        return self._following_from_constants(with_shapes=True)
 
-    def upstream(self, names: Iterable[str], passes: Passes = lambda *_: True) -> set[str]:
-        """The names, and all that they are computed from by operands that `passes`."""
-        seen = set(names)
-        pending = list(seen)
-        while pending:
-            current = pending.pop()
-            earlier = list(self._former_names.get(current, ()))
-            if (node := self.producers.get(current)) is not None:
-                earlier += [name for at, name in enumerate(node.input) if passes(node, at)]
-            pending.extend(name for name in earlier if name not in seen)
-            seen.update(earlier)
-        return seen - {""}
+    def _following_from_constants(self, with_shapes: bool) -> set[str]:
+        names = {"", *self.constants, *(self.steady_inputs if with_shapes else ())}
+        names.update(it.values.name for graph in self.graphs for it in graph.sparse_initializer)
+        for at in self.order:
+            node = self.nodes[at]
+            if with_shapes and operator_of(node).measures:
+                names.update(node.output)
+            elif names.issuperset(self.reads[at]):
+                inner = (it for body in subgraphs(node) for it in all_nodes(body))
+                names.update(() if any(map(is_random, (node, *inner))) else node.output)
+        return names
 
     @cached_property
-    def live(self) -> set[str]:
-        """The names on which an output depends."""
-        return self.upstream(value.name for value in self._model.graph.output)
+    def sized_by_values(self) -> set[str]:
+        """The tensors behind a node whose result's shape depends on values, as NonZero's does."""
+        names = set(self.inputs_sized_by_values)
+        for node in self.nodes:
+            varying = (at for at, it in enumerate(node.input) if it not in self.steady)
+            if any(sets_size(node, at) for at in varying):
+                names.update(node.output)
+        return names.union(*(self.nodes[at].output for at in self.descendants(names)))
 
-    def branches_around(self, node: NodeProto) -> list[NodeProto]:
-        """The Ifs in whose branches a node lies, from the outermost."""
-        return self._branches.get(id(node), [])
-
-    @cached_property
-    def _branches(self) -> dict[int, list[NodeProto]]:
-        around = defaultdict(list)
-        for node in (node for node in self.nodes if node.op_type == "If"):
-            for inner in (inner for body in subgraphs(node) for inner in all_nodes(body)):
-                around[id(inner)].append(node)
-        return around
-
-    def origin(self, name: str) -> str:
-        """Where a name's numbers come from, behind any reshapes and casts."""
-        for _ in self.nodes:  # A broken graph may hold a cycle.
-            node = self.producers.get(name)
-            if node is None or node.op_type not in _MOVE_FIRST_OPERAND:
-                break
-            name = node.input[0]
-        return name
+    def value(self, name: str) -> Array | None:
+        """A small tensor that is stored, or that follows from small constants."""
+        if name not in self._values:
+            self._values[name] = None
+            if (tensor := self.constants.get(name)) is not None:
+                if prod(tensor.dims) <= SMALL_CONSTANT:
+                    self._values[name] = files.tensor_array(tensor)
+            elif name in self.fixed and name in self.producers:
+                for at in sorted(
+                    self.ancestors([name], self.constants), key=self.ranks.__getitem__
+                ):
+                    self._fold(self.nodes[at])
+        return self._values[name]
 
     @cached_property
-    def constants(self) -> dict[str, TensorProto]:
-        graph = self._model.graph
-        graphs = all_graphs(graph) if self.operators & _WITH_SUBGRAPHS else [graph]
-        found = {tensor.name: tensor for graph in graphs for tensor in graph.initializer}
-        for node in self.nodes if "Constant" in self.operators else ():
-            if node.op_type == "Constant" and node.attribute and node.output:
-                value = node.attribute[0]
-                if value.name == "value":
-                    found[node.output[0]] = value.t
-                elif value.name in ("value_int", "value_ints", "value_float", "value_floats"):
-                    single = [value.i if value.name == "value_int" else value.f]
-                    numbers = [*value.ints, *value.floats] or single
-                    found[node.output[0]] = numpy_helper.from_array(np.array(numbers))
-        return found
+    def ranks(self) -> dict[int, int]:
+        return {at: rank for rank, at in enumerate(self.order)}
 
-    def digest(self, name: str) -> Hashable:
-        """None for what is not a constant."""
-        if name not in self._digests and name in self.constants:
-            self._digests[name] = digest_of(self.constants[name])
-        return self._digests.get(name)
+    def _fold(self, node: NodeProto) -> None:
+        if any(self._values.get(name) is not None for name in node.output):
+            return
+        operation = Operation(node, self.dialect)
+        self._values.update(dict.fromkeys(operation.outputs))
+        operands = [self.value(name) if name else None for name in operation.inputs]
+        if all(it is not None for it, name in zip(operands, operation.inputs, strict=True) if name):
+            with may_fail():
+                for name, result in zip(operation.outputs, operation(operands), strict=True):
+                    if getattr(result, "size", SMALL_CONSTANT + 1) <= SMALL_CONSTANT:
+                        self._values[name] = result
 
-    def elements(self, name: str, most: int = _SMALL_CONSTANT) -> list[Any]:
-        """The elements of a constant that has at most so many; none for anything else."""
-        tensor = self.constants.get(self.origin(name))
-        if tensor is None or prod(tensor.dims) > most:
-            return []
-        return list(files.tensor_array(tensor).ravel().tolist())
-
-    def numbers(self, name: str) -> list[float]:
-        """The finite values of a small numeric constant."""
-        return [it for it in self.elements(name) if not isinstance(it, str) and isfinite(it)]
+    @cached_property
+    def computes_in_half(self) -> bool:
+        """Whether any tensor is a 16-bit float."""
+        types = {innermost(it.type).tensor_type.elem_type for it in self.graph.input}
+        types.update(it.data_type for it in self.constants.values())
+        for attribute in (it for node in self.nodes for it in node.attribute):
+            types.add(attribute.i if attribute.name in _TYPE_ATTRIBUTES else attribute.t.data_type)
+        return not types.isdisjoint(_HALVES)
 
     def shape(self, name: str) -> Sequence[Dimension]:
         """Empty where it is unknown."""
@@ -191,13 +201,11 @@ class Dataflow:
 
     @cached_property
     def _inferred_shapes(self) -> dict[str, Sequence[Dimension]]:
-        model = deepcopy(self._model)
+        model = deepcopy(self.model)
         for value in fed_inputs(model.graph):
-            declared = innermost(value.type).tensor_type.shape.dim
-            for dim, size in zip(declared, named_dimensions(value) or (), strict=True):
-                if isinstance(size, str):
-                    dim.dim_param = size
-        with suppress(Exception):
+            for axis, symbol in symbols_of(value).items():
+                innermost(value.type).tensor_type.shape.dim[axis].dim_param = symbol
+        with suppress(shape_inference.InferenceError, ValueError, RuntimeError):
             model = shape_inference.infer_shapes(model)
         return {
             value.name: dimensions(value.type) or ()

@@ -4,7 +4,7 @@ If, Loop and Scan are followed here. A run leaves a trace: a flat list of the st
 """
 
 from collections import ChainMap
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, MutableMapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -14,13 +14,20 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from onnx_conformance import files
 from onnx_conformance.files.external import mapped_array
-from onnx_conformance.oracle.execution.kernels import Dialect, Operation, Values, in_order
-from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.execution.kernels import Dialect, Operation, Values
+from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.settings import Feed
+from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.walk import STANDARD_DOMAINS
 
 Arithmetic = Callable[[Operation, Values], Values]
-_MOST_LOOPED_STEPS = 10_000
+Observer = Callable[[str, Any], object]
+_MOST_LOOPED_STEPS = 10_000  # About a quarter of a second, and an analysis takes dozens of runs.
+
+
+class TooManyTurns(RunFailed):
+    """The loops run too long to be followed node by node."""
 
 
 @dataclass(eq=False, slots=True)
@@ -74,8 +81,10 @@ class Body:
             helper.make_node("Constant", [], [tensor.values.name], sparse_value=tensor)
             for tensor in graph.sparse_initializer
         ]
-        for node in in_order([*sparse, *graph.node], dialect):
-            self._add(node, varying)
+        index = GraphIndex(graph)  # onnxruntime accepts nodes in any order.
+        for node in (*sparse, *(index.nodes[at] for at in index.order)):
+            if any(node.output):
+                self._add(Operation(node, dialect), varying)
         kept = {"", *self.outputs}
         self.last_readers = {
             name: it for it in self.operations for name in it.inputs if name not in kept
@@ -87,7 +96,7 @@ class Body:
             self.constants[node.output[0]] = _constant(node.output[0], node.attribute[0].t)
             return
         operation.constants = self.constants
-        operation.is_steady = node.op_type in ("Shape", "Size") or (
+        operation.is_steady = operation.operator.measures or (
             varying.isdisjoint(operation.inputs) and not is_random(node)
         )
         if not operation.is_steady:
@@ -109,48 +118,69 @@ class Interpreter:
         self._body = Body(model.graph, Dialect.of(model, libraries), set())
 
     def run(self, feed: Feed, arithmetic: Arithmetic = Operation.__call__) -> Trace:
-        return self._run(feed, arithmetic, [])
+        return self._start(feed, _Run(arithmetic, steps=[]))
 
-    def results(self, feed: Feed, arithmetic: Arithmetic) -> Values:
+    def results(self, feed: Feed, arithmetic: Arithmetic = Operation.__call__) -> Values:
         """The outputs alone. Each intermediate is freed after its last use."""
-        return self._run(feed, arithmetic, None).results
+        return self._start(feed, _Run(arithmetic)).results
 
-    def _run(self, feed: Feed, arithmetic: Arithmetic, steps: list[Step] | None) -> Trace:
+    def watch(
+        self,
+        feed: Feed,
+        observe: Observer,
+        arithmetic: Arithmetic = Operation.__call__,
+        needed: Set[str] | None = None,
+    ) -> None:
+        """Show each input and result as it arises. Only the `needed` tensors are computed."""
+        self._start(feed, _Run(arithmetic, observe=observe, needed=needed))
+
+    def _start(self, feed: Feed, run: "_Run") -> Trace:
         body = self._body
         fed = [name for name in body.inputs if name in feed or name not in body.constants]
         inputs = {name: TracedTensor(name, feed.get(name)) for name in fed}
-        outputs = _Run(steps, arithmetic).body(body, {"": _ABSENT}, inputs)
-        return Trace(steps or [], list(inputs.values()), outputs)
+        outputs = run.body(body, {"": _ABSENT}, inputs)
+        return Trace(run.steps or [], list(inputs.values()), outputs)
 
 
+@dataclass
 class _Run:
-    def __init__(self, steps: list[Step] | None, arithmetic: Arithmetic) -> None:
-        self._steps = steps
-        self._arithmetic = arithmetic
-        self._looped_steps = 0
+    arithmetic: Arithmetic
+    steps: list[Step] | None = None
+    observe: Observer | None = None
+    needed: Set[str] | None = None
+    looped_steps: int = 0
 
     def body(self, body: Body, outer: Bindings, arguments: Bindings) -> list[TracedTensor]:
-        scope = ChainMap({**body.constants, **arguments}, outer)
+        scope = ChainMap(dict(body.constants), outer)
+        self._bind(scope, arguments.items())
         for operation in body.operations:
+            if self.needed is not None and self.needed.isdisjoint(operation.outputs):
+                continue
             inputs = [scope[name] for name in operation.inputs]
             if operation in body.bodies:
                 outputs = self._control(operation, body.bodies[operation], inputs, scope)
             else:
-                values = self._arithmetic(operation, [tensor.value for tensor in inputs])
+                values = self.arithmetic(operation, [tensor.value for tensor in inputs])
                 outputs = self._record(operation, inputs, values)
-            scope.update((tensor.name, tensor) for tensor in outputs)
+            self._bind(scope, ((tensor.name, tensor) for tensor in outputs))
             for name in operation.inputs:
                 if body.last_readers.get(name) is operation:
                     scope.pop(name, None)
-        return [scope[name] for name in body.outputs]
+        return [scope.get(name, _ABSENT) for name in body.outputs]
+
+    def _bind(self, scope: Bindings, tensors: Iterable[tuple[str, TracedTensor]]) -> None:
+        for name, tensor in tensors:
+            scope[name] = tensor
+            if self.observe is not None:
+                self.observe(name, tensor.value)
 
     def _record(
         self, operation: Operation, inputs: list[TracedTensor], values: Values
     ) -> list[TracedTensor]:
         named = zip(operation.outputs, values, strict=True)
         outputs = [TracedTensor(name, value, operation.is_steady) for name, value in named]
-        if self._steps is not None:
-            self._steps.append(Step(operation, inputs, outputs))
+        if self.steps is not None:
+            self.steps.append(Step(operation, inputs, outputs))
         return outputs
 
     def _link(
@@ -172,7 +202,7 @@ class _Run:
         inputs = inputs[: len(node.input)]
         scanned: list[list[TracedTensor]] = []
         if node.op_type == "If":
-            branch = bodies["then_branch" if inputs[0].value.item() else "else_branch"]
+            branch = bodies["then_branch" if _scalar(inputs[0]) else "else_branch"]
             finals = self.body(branch, scope, {})
         elif node.op_type == "Loop":
             finals, scanned = self._loop(bodies["body"], inputs, scope)
@@ -191,9 +221,9 @@ class _Run:
         return outputs
 
     def _count_turn(self, body: Body) -> None:
-        self._looped_steps += len(body.operations) or 1
-        if self._looped_steps > _MOST_LOOPED_STEPS:
-            raise RuntimeError("the loops take too many turns to be followed")
+        self.looped_steps += len(body.operations) or 1
+        if self.looped_steps > _MOST_LOOPED_STEPS:
+            raise TooManyTurns("the loops take too many turns to be followed")
 
     def _loop(
         self, body: Body, inputs: list[TracedTensor], scope: Bindings
@@ -201,8 +231,8 @@ class _Run:
         limit, condition, *state = inputs
         going = TracedTensor("", np.array(True)) if condition is _ABSENT else condition
         scanned: list[list[TracedTensor]] = [[] for _ in body.outputs[1 + len(state) :]]
-        for turn in count() if limit is _ABSENT else range(limit.value.item()):
-            if not going.value.item():
+        for turn in count() if limit is _ABSENT else range(_scalar(limit)):
+            if not _scalar(going):
                 break
             self._count_turn(body)
             arguments = (TracedTensor("", np.array(turn, np.int64)), going, *state)
@@ -217,7 +247,7 @@ class _Run:
         carried = len(inputs) - helper.get_node_attr_value(node, "num_scan_inputs")
         state, series = inputs[:carried], inputs[carried:]
         scanned: list[list[TracedTensor]] = [[] for _ in body.outputs[carried:]]
-        for turn in range(series[0].value.shape[_entry(node, "scan_input_axes", 0)]):
+        for turn in range(_array(series[0]).shape[_entry(node, "scan_input_axes", 0)]):
             self._count_turn(body)
             slices = [
                 self._link(operation, body.inputs[carried + n], [tensor], _slicer(node, n, turn))
@@ -234,6 +264,18 @@ def _split_results(
     for slices, result in zip(scanned, results[carried:], strict=True):
         slices.append(result)
     return results[:carried]
+
+
+def _array(tensor: TracedTensor) -> Any:
+    if not isinstance(tensor.value, np.ndarray):
+        raise RunFailed(f"tensor {tensor.name} has no value")
+    return tensor.value
+
+
+def _scalar(tensor: TracedTensor) -> Any:
+    if _array(tensor).size != 1:
+        raise RunFailed(f"tensor {tensor.name} is not one number")
+    return tensor.value.item()
 
 
 def _entry(node: NodeProto, attribute: str, position: int) -> int:

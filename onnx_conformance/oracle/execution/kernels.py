@@ -9,9 +9,10 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TypeProto, helper, numpy_helper
 
 from onnx_conformance.oracle.execution.arrays import DType
+from onnx_conformance.oracle.execution.crashes import RunFailed, refusal
 from onnx_conformance.oracle.execution.runtime import RuntimeSession
-from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.protos.walk import STANDARD_DOMAINS, subgraphs
+from onnx_conformance.oracle.operators import Operator, is_random, operator_of
+from onnx_conformance.protos.walk import STANDARD_DOMAINS, captured_names
 
 Values = list[Any]
 _Signature = tuple[tuple[bool, DType, tuple[int, ...] | None] | None, ...]
@@ -64,19 +65,25 @@ class Operation:
     """The names in its graph that are initializers or Constant nodes."""
     _prepacked: tuple[_Signature, RuntimeSession] | None = None
     op_type: str = field(init=False)
+    operator: Operator = field(init=False)
     inputs: list[str] = field(init=False)
     """The node's inputs, then the names that its subgraphs capture."""
     outputs: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.op_type = self.node.op_type
-        self.inputs = [*self.node.input, *_captured(self.node)]
+        self.op_type, self.operator = self.node.op_type, operator_of(self.node)
+        self.inputs = [*self.node.input, *captured_names(self.node)]
         self.outputs = [name for name in self.node.output if name]
         self.function = self.function or _IN_PYTHON.get(self.op_type)
 
     def __call__(self, operands: Values) -> Values:
         if self.function is not None:
-            return [self.function(*operands)]
+            try:
+                return [self.function(*operands)]
+            except (ValueError, IndexError) as error:  # How numpy refuses shapes and indices.
+                raise refusal(error) from error
+        if any(isinstance(it, dict) or (isinstance(it, list) and not it) for it in operands):
+            raise RunFailed("a map or an empty sequence has no type that one node could declare")
         if self.op_type in PREPACKING:
             return self._run_prepacked(operands)
         # Sessions are shared between equal nodes, but a generator must start afresh.
@@ -134,34 +141,6 @@ class Operation:
             output=[f"result {n}" if name else "" for n, name in enumerate(node.output)],
         )
         return bytes(anonymous.SerializeToString())
-
-
-def in_order(nodes: Sequence[NodeProto], dialect: Dialect) -> list[Operation]:
-    """onnxruntime accepts nodes in any order."""
-    pending = [Operation(node, dialect) for node in reversed(nodes)]
-    producers = {name: operation for operation in pending for name in operation.outputs}
-    ordered: dict[Operation, None] = {}
-    entered = set()
-    while pending:
-        operation = pending.pop()
-        needs = [producers[name] for name in operation.inputs if name in producers]
-        if operation in entered or all(need in ordered for need in needs):
-            ordered[operation] = None
-        else:
-            entered.add(operation)
-            pending += [operation, *needs]
-    return list(ordered)
-
-
-def _captured(node: NodeProto) -> list[str]:
-    names: list[str] = []
-    for graph in subgraphs(node):
-        own = {"", *(value.name for value in (*graph.input, *graph.initializer))}
-        own.update(sparse.values.name for sparse in graph.sparse_initializer)
-        own.update(name for inner in graph.node for name in inner.output)
-        read = [name for inner in graph.node for name in (*inner.input, *_captured(inner))]
-        names += [name for name in (*read, *(v.name for v in graph.output)) if name not in own]
-    return list(dict.fromkeys(names))
 
 
 def _type(is_sequence: bool, dtype: DType, shape: Sequence[int] | None) -> TypeProto:

@@ -11,70 +11,85 @@ from onnx import ModelProto
 
 from onnx_conformance import files
 from onnx_conformance.files.limits import HEAVY_BYTES, IN_MEMORY_BYTES, is_short_of_memory
-from onnx_conformance.oracle.execution.crashes import CrashGuard, GuardedStep, RunFailed
-from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.execution.crashes import CrashGuard, GuardedStep, RunFailed, refusal
+from onnx_conformance.oracle.execution.dataflow import Dataflow, with_unique_names
 from onnx_conformance.oracle.execution.interpreter import Interpreter
 from onnx_conformance.oracle.execution.kernels import PREPACKING
 from onnx_conformance.oracle.execution.runtime import UNOPTIMIZED, RuntimeSession
-from onnx_conformance.oracle.execution.seeding import is_random
+from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.settings import Feed, OptimizedSession
 from onnx_conformance.protos.inlining import inline_functions
 
 _MEGABYTE = 1e6
-_RUNS_IN_AN_ANALYSIS = 100
+_RUNS_IN_AN_ANALYSIS = 100  # Twice what the perturbed and float64 runs of both models come to.
+
+
+class CannotFollow(Exception):
+    """A model computes in float16, and cannot be run node by node."""
 
 
 class Runner:
     def __init__(
-        self, role: str, model: ModelProto, guard: CrashGuard, libraries: Sequence[str]
+        self,
+        model: ModelProto,
+        guard: CrashGuard,
+        libraries: Sequence[str],
+        is_original: bool,
     ) -> None:
-        self.role = role
+        self.is_original = is_original
+        self.rounds_each_node = True
+        """Whether float16 is rounded after each node, which a whole session does not do."""
         self.model = model
         self.guard = guard
         self.libraries = libraries
         self.last_run_seconds = 0.0
         self._bytes: bytes = model.SerializeToString()
         self.is_external = b"basepath" in self._bytes and files.has_external_data(model)
-        self._size = files.stored_size(model) if self.is_external else len(self._bytes)
-        self._least_budget = 3 + 5 * self._size / _MEGABYTE + len(model.graph.node) / 20
+        self.size = files.stored_size(model) if self.is_external else len(self._bytes)
+        self._least_budget = 3 + 5 * self.size / _MEGABYTE + len(model.graph.node) / 20
         self._session: RuntimeSession | None = None
         self._source: Runner | None = None
         self._optimized = UNOPTIMIZED
-        self._runs = 0
         if b"Loop" in self._bytes:  # It may hang, and waiting for that once is enough.
             guard.announces = True
 
-    def with_model(self, model: ModelProto, remark: str) -> "Runner":
-        return Runner(f"{self.role} {remark}", model, self.guard, self.libraries)
+    def with_model(self, model: ModelProto) -> "Runner":
+        return Runner(model, self.guard, self.libraries, self.is_original)
 
     def served_by(self, source: "Runner", session: OptimizedSession) -> "Runner":
         """This model, with the values that an optimized session on `source` gives."""
-        served = self.with_model(self.model, "in its session")
+        served = self.with_model(self.model)
         served._source, served._optimized = source, session
+        served.rounds_each_node = source.rounds_each_node = False
         return served
+
+    @property
+    def is_served(self) -> bool:
+        return self._source is not None
 
     def same_as(self, other: "Runner") -> bool:
         return self._bytes == other._bytes and self._optimized == other._optimized
 
     @property
     def fits_in_memory(self) -> bool:
-        return self._size <= IN_MEMORY_BYTES
+        return self.size <= IN_MEMORY_BYTES
 
     @property
     def is_heavy(self) -> bool:
-        return self._size > HEAVY_BYTES
+        return self.size > HEAVY_BYTES
 
     @cached_property
     def inlined(self) -> ModelProto:
-        """The model without local functions, where they can be inlined."""
-        if self.model.functions:
-            with suppress(RunFailed), self.guard.enter(f"inline {self.role}", self.cpu_budget()):
-                return inline_functions(self.model)
-        return self.model
+        """Without local functions, where they can be inlined, and with no name used twice."""
+        model = self.model
+        if model.functions:
+            with suppress(RunFailed), self.guard.enter(self.cpu_budget()):
+                model = _inlined(model)
+        return with_unique_names(model)
 
     @cached_property
     def flow(self) -> Dataflow:
-        return Dataflow(self.inlined)
+        return Dataflow(self.inlined, self.libraries)
 
     @cached_property
     def is_random(self) -> bool:
@@ -91,22 +106,20 @@ class Runner:
 
     def analysis(self, feed: Feed) -> GuardedStep:
         """A step for the many runs that it takes to weigh or locate a difference."""
-        self._runs += 1
-        name = f"analysis {self._runs} {self.role}"
-        return self.guard.enter(name, _RUNS_IN_AN_ANALYSIS * self.cpu_budget(feed))
+        return self.guard.enter(_RUNS_IN_AN_ANALYSIS * self.cpu_budget(feed))
 
     def checker_error(self) -> str | None:
+        checkable = files.for_checker(self.model) if self.is_external else self._bytes
         try:
-            with self.guard.enter(f"check {self.role}", self.cpu_budget()):
-                checkable = files.for_checker(self.model) if self.is_external else self._bytes
-                onnx.checker.check_model(checkable, full_check=True)
+            with self.guard.enter(self.cpu_budget()):
+                _check(checkable)
         except RunFailed as failure:
             return str(failure)
         return None
 
     def load(self) -> RuntimeSession:
         if self._session is None:
-            with self.guard.enter(f"load {self.role}", self.cpu_budget()):
+            with self.guard.enter(self.cpu_budget()):
                 self._session = (self._source or self)._open(self._optimized)
         return self._session
 
@@ -137,15 +150,40 @@ class Runner:
 
     def run(self, feed: Feed, extra_seconds: float = 0) -> list[Any]:
         session = self.load()
-        self._runs += 1
         start = time.process_time()
-        budget = self.cpu_budget(feed) + extra_seconds
         try:
-            with self.guard.enter(f"run {self._runs} {self.role}", budget):
+            with self.guard.enter(self.cpu_budget(feed) + extra_seconds):
                 outputs = session.run(feed)
         except MemoryError:
-            if is_short_of_memory() or not self.role.startswith("original"):
+            if is_short_of_memory() or not self.is_original:
                 raise
             raise RunFailed("there is not enough memory for what this input asks for") from None
         self.last_run_seconds = time.process_time() - start
+        if self.rounds_each_node and self.flow.computes_in_half:
+            return self._node_by_node(feed, outputs)
         return outputs
+
+    def _node_by_node(self, feed: Feed, whole: list[Any]) -> list[Any]:
+        try:
+            with self.analysis(feed):
+                results = self.interpreter.results(feed)
+        except RunFailed as failure:
+            raise CannotFollow(str(failure)) from failure
+        # A loop that makes no turn leaves the type of its results to the session.
+        return [
+            it if getattr(it, "size", 1) else own for it, own in zip(results, whole, strict=True)
+        ]
+
+
+def _inlined(model: ModelProto) -> ModelProto:
+    try:
+        return inline_functions(model)
+    except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
+        raise refusal(error) from error
+
+
+def _check(model: ModelProto | bytes) -> None:
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except Exception as error:
+        raise refusal(error) from error

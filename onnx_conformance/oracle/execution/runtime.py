@@ -1,21 +1,23 @@
 """onnxruntime with its own optimizations off, on numpy values of any ONNX type."""
 
 import ctypes
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.oracle.execution.crashes import RunFailed, refusal
 from onnx_conformance.oracle.settings import Feed, OptimizedSession
 
 FATAL_ONLY = 4
 UNOPTIMIZED = OptimizedSession("ORT_DISABLE_ALL")
-_FOREIGN_TO_NUMPY = ("bfloat", "float8", "float6", "float4", "int4", "int2")
+_FOREIGN_TO_NUMPY = re.compile("bfloat|float[468]|int[24]")
 _USER_DEFINED = 2  # numpy's `isbuiltin` for the types of ml_dtypes.
 
 
@@ -31,26 +33,41 @@ class RuntimeSession:
         prepack: bool = True,
         optimized: OptimizedSession = UNOPTIMIZED,
     ) -> None:
-        self._session = onnxruntime.InferenceSession(
-            model if isinstance(model, bytes) else model.SerializeToString(),
-            _options(
-                tuple(libraries), data_folder, all_cores, reuse_buffers, prepack, optimized.level
-            ),
-            providers=["CPUExecutionProvider"],
-            enable_fallback=False,
-            disabled_optimizers=list(optimized.disabled) or None,
+        options = _options(
+            tuple(libraries), data_folder, all_cores, reuse_buffers, prepack, optimized.level
         )
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model if isinstance(model, bytes) else model.SerializeToString(),
+                options,
+                providers=["CPUExecutionProvider"],
+                enable_fallback=False,
+                disabled_optimizers=list(optimized.disabled) or None,
+            )
+        except Exception as error:
+            raise refusal(error) from error
         outputs = self._session.get_outputs()
-        self._outputs = [output.name for output in outputs]
-        types = " ".join(output.type for output in outputs)
-        self._gives_foreign_types = any(name in types for name in _FOREIGN_TO_NUMPY)
+        self._outputs = [it.name for it in outputs]
+        self._foreign = [it.name for it in outputs if _FOREIGN_TO_NUMPY.search(it.type)]
 
     def run(self, feed: Feed) -> list[Any]:
         given = {name: _to_runtime(value) for name, value in feed.items() if value is not None}
-        if not self._gives_foreign_types:
-            return list(self._session.run(self._outputs, given))
+        if not self._foreign:
+            return _called(self._session.run, self._outputs, given)
+        # One call cannot give both the types that numpy lacks, and strings, sequences or maps.
         wrapped = {name: _wrap(value) for name, value in given.items()}
-        return [_unwrap(v) for v in self._session.run_with_ort_values(self._outputs, wrapped)]
+        foreign = _called(self._session.run_with_ort_values, self._foreign, wrapped)
+        results = dict(zip(self._foreign, map(_unwrap, foreign), strict=True))
+        if others := [name for name in self._outputs if name not in results]:
+            results.update(zip(others, _called(self._session.run, others, given), strict=True))
+        return [results[name] for name in self._outputs]
+
+
+def _called(run: Callable[..., Any], outputs: list[str], feed: Feed) -> list[Any]:
+    try:
+        return list(run(outputs, feed))
+    except Exception as error:
+        raise refusal(error) from error
 
 
 @lru_cache(maxsize=8)
@@ -97,12 +114,21 @@ def _to_runtime(value: Any) -> Any:
 def _wrap(value: Any) -> Any:
     if isinstance(value, onnxruntime.OrtValue):
         return value
-    return onnxruntime.OrtValue.ortvalue_from_numpy(np.asarray(value, order="C"))
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return onnxruntime.OrtValue.ortvalue_from_numpy(np.asarray(value, order="C"))
+    # onnxruntime wraps strings and sequences only as the outputs of a model.
+    items = value if isinstance(value, list) else [value]
+    tensors = [numpy_helper.from_array(it, str(n)) for n, it in enumerate(items)]
+    op = "SequenceConstruct" if isinstance(value, list) else "Identity"
+    node = helper.make_node(op, [it.name for it in tensors], ["value"])
+    graph = helper.make_graph([node], "wrap", [], [ValueInfoProto(name="value")], tensors)
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 13)])
+    return RuntimeSession(model)._session.run_with_ort_values(["value"], {})[0]
 
 
 def _unwrap(value: Any) -> Any:
-    if helper.tensor_dtype_to_np_dtype(value.element_type()).isbuiltin != _USER_DEFINED:
-        return value.numpy().copy()
+    if not value.is_tensor():
+        raise RunFailed("onnxruntime cannot hand over a sequence of a type that numpy lacks")
     size = value.tensor_size_in_bytes()
     data = ctypes.string_at(value.data_ptr(), size) if size else b""
     packed = TensorProto(data_type=value.element_type(), dims=value.shape(), raw_data=data)

@@ -7,17 +7,16 @@ from itertools import islice
 
 from onnx import NodeProto
 
-from onnx_conformance.oracle.execution.dataflow import Dataflow, moves_values, reads_values
+from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.operators import moves_values, operator_of, reads_values
 from onnx_conformance.protos.declarations import Dimension
 
 Relation = Mapping[str, Sequence[int | str]]
 """For a symbol, the terms whose sum it is."""
 
-_MOST_RELATIONS = 16
-_MOST_JOINS = 2
+_MOST_RELATIONS = 16  # Each costs a run that fails. The decoders that were tried need up to 6.
+_MOST_JOINS = 2  # Every layer joins the same lengths.
 _NAME_OF_A_CACHE = re.compile(r"(past|cache)\w*$")
-# Operators that append to a cache by themselves, and the first operand that holds it.
-_CACHE_OPERAND = {"Attention": 4, "GroupQueryAttention": 3, "MultiHeadAttention": 6}
 
 
 def relation_in_names(symbols: Collection[str]) -> Relation:
@@ -58,8 +57,8 @@ class Symbols:
         if _NAME_OF_A_CACHE.match(symbol):
             return True
         owners = self._owners[symbol]
-        uses = [use for name in owners for use in self._flow.reach(name, _only_moves)]
-        read = [use for use in uses if reads_values(*use)]
+        uses = [use for name in owners for use in self._flow.operands(name, _only_moves)]
+        read = [use for use in uses if reads_values(use[0])]
         if not read:
             return len(owners) < len(self._dims)
         ends = [use for use in read if not _only_moves(*use)]
@@ -102,7 +101,7 @@ class Symbols:
         if node.op_type == "Concat":
             axis = next((a.i for a in node.attribute if a.name == "axis"), 0)
             return tuple(self._length(name, axis) for name in node.input)
-        if (position := _CACHE_OPERAND.get(node.op_type, len(node.input))) < len(node.input):
+        if (position := operator_of(node).cache) is not None and position < len(node.input):
             return self._length(node.input[position], -2), None
         return ()
 
@@ -117,4 +116,4 @@ def _only_moves(node: NodeProto, position: int) -> bool:
 
 
 def _appends(node: NodeProto, position: int) -> bool:
-    return node.op_type == "Concat" or position >= _CACHE_OPERAND.get(node.op_type, position + 1)
+    return node.op_type == "Concat" or position >= (operator_of(node).cache or position + 1)

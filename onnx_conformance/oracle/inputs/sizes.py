@@ -1,30 +1,36 @@
 """Proposes sizes for the dynamic dimensions of a model's inputs."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
 from onnx import NodeProto, ValueInfoProto
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.oracle.execution.dataflow import Dataflow, named_dimensions
+from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.inputs.dictionary import Dictionary
 from onnx_conformance.oracle.inputs.relations import Relation, Symbols, relation_in_names
+from onnx_conformance.oracle.operators import operator_of
 from onnx_conformance.oracle.settings import Shapes
-from onnx_conformance.protos.declarations import format_shape
+from onnx_conformance.protos.declarations import dimensions, format_shape, symbols_of
 
 Sizes = dict[str, int]
 """A size for each free symbol."""
 
 _USUAL_SIZES = (4, 6, 8, 12, 16, 32, 48, 64, 128, 224, 256, 384, 512, 1024, 2048, 4096, 16000)
-_DEEP_NODES = 50
-_DEEP_STRIDE = 8
-_DEEP_EXTENT = 9
-_LARGEST_STRIDE = 512
-_MOST_SINGLED_OUT = 6
+_UNRANKED_SIZES = (2, 3, 4, 5, 2)  # An input of unknown rank takes the first few.
+# The published models need these: from 50 nodes on, kernels follow each other and want an extent
+# of 9; from a stride of 8 on, skip connections want its multiples; none has a stride past 512.
+_DEEP_NODES, _DEEP_EXTENT = 50, 9
+_DEEP_STRIDE, _LARGEST_STRIDE = 8, 512
+_MOST_SINGLED_OUT = 6  # Anonymous sizes may run to hundreds, and each costs runs.
 _LARGEST_BATCH = 16
 _MOST_HINTS = 12
-_LARGEST_HINT_TO_PASS = 64
-_WINDOWED = frozenset({"Conv", "ConvInteger", "QLinearConv", "MaxPool", "AveragePool", "LpPool"})
+
+
+def rank_of(name: str) -> str:
+    """The symbol for the rank of an input that declares none."""
+    return f"the rank of {name}"
 
 
 def resized(sizes: Sizes, symbol: str, size: int) -> Sizes:
@@ -35,9 +41,16 @@ def resized(sizes: Sizes, symbol: str, size: int) -> Sizes:
 class SizePlanner:
     """Each proposal is a series of candidates, of which the first that runs is used."""
 
-    def __init__(self, inputs: Sequence[ValueInfoProto], given: Shapes, flow: Dataflow) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[ValueInfoProto],
+        given: Shapes,
+        limits: Mapping[str, tuple[int, int]],
+        flow: Dataflow,
+    ) -> None:
         self._flow = flow
-        self._dims = {value.name: named_dimensions(value) for value in inputs}
+        self.limits = limits
+        self._dims = {value.name: _named_dimensions(value) for value in inputs}
         self._fixed: Sizes = {}
         for name, shape in given.items():
             self._fix(name, shape)
@@ -45,7 +58,10 @@ class SizePlanner:
         names = [*dict.fromkeys(dim for dims in known for dim in dims if isinstance(dim, str))]
         self._unfixed = [name for name in names if name not in self._fixed]
         self._batches = {dims[0] for dims in known if len(dims) > 1}
+        self.ranks = [rank_of(name) for name, dims in self._dims.items() if dims is None]
         self._graph = Symbols(self._dims, flow)
+        self.runs_unbatched = False
+        """Whether the original has accepted all its batch sizes at 1."""
         self._named = relation_in_names(names)
         self._relate(self._named)
 
@@ -77,10 +93,18 @@ class SizePlanner:
         dims = self._dims[name]
         return dims is None or any(dim in self.symbols for dim in dims)
 
-    def shape(self, name: str, sizes: Sizes) -> tuple[int, ...] | None:
-        """None where the input's rank is unknown."""
-        dims = self._dims[name]
-        return None if dims is None else tuple(self.size(dim, sizes) for dim in dims)
+    def shape(self, name: str, sizes: Sizes) -> tuple[int, ...]:
+        if (dims := self._dims[name]) is None:
+            return _UNRANKED_SIZES[: sizes.get(rank_of(name), 2)]
+        return tuple(self.size(dim, sizes) for dim in dims)
+
+    def clamped(self, sizes: Sizes) -> Sizes:
+        limits = {symbol: it for symbol, it in self.limits.items() if symbol in sizes}
+        return sizes | {it: min(max(sizes[it], low), high) for it, (low, high) in limits.items()}
+
+    def allows(self, sizes: Sizes) -> bool:
+        """A symbol that is a sum of others may have limits too."""
+        return all(low <= self.size(it, sizes) <= high for it, (low, high) in self.limits.items())
 
     def size(self, dim: int | str, sizes: Sizes) -> int:
         """0 for a symbol that no input has."""
@@ -90,24 +114,27 @@ class SizePlanner:
             return self._fixed.get(dim, sizes.get(dim, 0))
         return sum(self.size(term, sizes) for term in self._relation.get(dim, ()))
 
-    def symbols_of(self, inputs: Iterable[str]) -> list[str]:
+    def note_accepted(self, sizes: Sizes) -> None:
+        self.runs_unbatched |= all(sizes[it] == 1 for it in self.batches)
+
+    def free_part(self, symbol: str) -> str:
+        """The symbol itself or, for a sum, its first term that may be chosen."""
+        terms = self._relation.get(symbol, ())
+        return next((it for it in terms if isinstance(it, str) and it in self.symbols), symbol)
+
+    def symbols_of(self, inputs: Collection[str]) -> list[str]:
         """The free symbols on which the shapes of these inputs depend."""
         dims = [dim for name in inputs for dim in self._dims.get(name) or ()]
         for dim in dims:
             dims.extend(self._relation.get(dim, ()) if isinstance(dim, str) else ())
-        return [symbol for symbol in self.symbols if symbol in dims]
+        dims += map(rank_of, inputs)
+        return [symbol for symbol in (*self.symbols, *self.ranks) if symbol in dims]
 
     @property
     def batches(self) -> list[str]:
         """The free symbols that only ever lead a shape."""
         inner = {dim for dims in self._dims.values() if dims for dim in dims[1:] or dims}
         return [symbol for symbol in self.symbols if symbol in self._batches - inner]
-
-    def long_axes(self, bounds: Sequence[int | str]) -> list[str]:
-        """The symbols that may bound a position: those that are known to, or else any."""
-        known = [symbol for symbol in self.symbols if symbol in bounds]
-        unknown = [] if any(isinstance(it, int) for it in bounds) else self.symbols
-        return known or sorted(unknown, key=self._batches.__contains__)[:2]
 
     @cached_property
     def caches(self) -> list[str]:
@@ -166,18 +193,6 @@ class SizePlanner:
         for symbol in self.caches[:_MOST_SINGLED_OUT]:
             yield [resized(typical, symbol, 0)]
 
-    def corners(self, typical: Sizes) -> Iterator[Iterable[Sizes]]:
-        """Broadcasts between symbols, equal symbols, and sizes at and past the constants."""
-        if len(self.symbols) > 1:
-            for symbol in self.symbols[:_MOST_SINGLED_OUT]:
-                yield [typical | {symbol: 1}]
-            yield [dict.fromkeys(self.symbols, min(max(typical.values()), _LARGEST_BATCH))]
-        if self.symbols and (hints := [h for h in self._hints if h <= _LARGEST_HINT_TO_PASS]):
-            branching = "If" in self._flow.operators
-            for size in (*(hints if branching else hints[:1]), max(hints) + 3):
-                singled_out = (typical | {symbol: size} for symbol in self.symbols[::-1])
-                yield chain([self._with_batch(size, size)], singled_out)
-
     def _evenly(self, size: int) -> Iterator[Sizes]:
         yield self._with_batch(2, size)
         if size <= _LARGEST_BATCH or self._window[0] < _DEEP_STRIDE:
@@ -216,9 +231,9 @@ class SizePlanner:
         """The largest product of strides along a path, and the widest kernel."""
         strides: dict[str, int] = {}
         extent = 1
-        for node in self._flow.nodes:
+        for node in (self._flow.nodes[at] for at in self._flow.order):
             stride = max((strides.get(name, 1) for name in node.input), default=1)
-            if node.op_type in _WINDOWED:
+            if operator_of(node).slides:
                 stride *= max(_ints(node, "strides"), default=1)
                 weight = self._flow.shape(node.input[1])[2:] if len(node.input) > 1 else ()
                 kernel = _ints(node, "kernel_shape") or [k for k in weight if isinstance(k, int)]
@@ -232,19 +247,22 @@ class SizePlanner:
     @cached_property
     def _hints(self) -> list[int]:
         """Sizes that the graph mentions: small integer constants, and fixed dimensions."""
-        found: list[float] = []
-        for name, tensor in self._flow.constants.items():
-            if tensor.data_type in (tensor.INT32, tensor.INT64):
-                found.extend(map(abs, self._flow.numbers(name)))
-            found.extend(tensor.dims)
-        for node in self._flow.nodes:
-            found.extend(map(abs, (*_ints(node, "starts"), *_ints(node, "ends"))))
-            found.append(sum(_ints(node, "split")))
-            if node.op_type == "Split":
-                found.append(sum(self._flow.numbers(node.input[-1])) or 2 * len(node.output))
+        numbers = Dictionary.of((self._flow, node) for node in self._flow.nodes).numbers
+        found = [abs(it) for it in numbers if isinstance(it, int)]
+        found += [size for tensor in self._flow.constants.values() for size in tensor.dims]
+        for node in (it for it in self._flow.nodes if it.op_type == "Split"):
+            parts = self._flow.value(node.input[-1])
+            found.append(
+                sum(_ints(node, "split") if parts is None else parts.flat) or 2 * len(node.output)
+            )
         found.extend(d for dims in self._dims.values() for d in dims or () if isinstance(d, int))
         sizes = dict.fromkeys(int(size) for size in found if 1 < size <= _USUAL_SIZES[-1])
         return list(sizes)[:_MOST_HINTS]
+
+
+def _named_dimensions(value: ValueInfoProto) -> list[int | str] | None:
+    dims, symbols = dimensions(value.type), symbols_of(value)
+    return dims and [dim if isinstance(dim, int) else symbols[at] for at, dim in enumerate(dims)]  # type: ignore[return-value]
 
 
 def _ints(node: NodeProto, name: str) -> list[int]:

@@ -10,7 +10,7 @@ from onnx_conformance.oracle.execution import arrays
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.execution.interpreter import Step, Trace
 from onnx_conformance.oracle.execution.runner import Runner
-from onnx_conformance.oracle.inputs.trials import Trial
+from onnx_conformance.oracle.inputs.spaces import Trial
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
 from onnx_conformance.oracle.lossy.calibration import Calibration
 from onnx_conformance.oracle.lossy.formats import grid_of_result, is_narrow_float, largest_of

@@ -14,11 +14,11 @@ from onnx_conformance.oracle.execution.arrays import Array, distance, rounding_u
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Step, TracedTensor
 from onnx_conformance.oracle.execution.kernels import Operation, Values
-from onnx_conformance.oracle.execution.seeding import is_random
 from onnx_conformance.oracle.lossy import formats
 from onnx_conformance.oracle.lossy.arithmetic import as_declared
 from onnx_conformance.oracle.lossy.stretches import Stretch
 from onnx_conformance.oracle.lossy.weights import WeightMatcher, packed_reading
+from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.tolerance.perturbation import Perturbation
 from onnx_conformance.oracle.tolerance.rounding import rounds
 

@@ -179,7 +179,7 @@ def _typical(flat: Array) -> float:
 
 
 def _doubtful_places(was: Array, now: Array) -> Array:
-    if was.dtype.kind != "f":
+    if was.dtype.kind != "f" or was.itemsize == 1:
         return np.flatnonzero(was != now)
     unit, size = rounding_unit(was.dtype), np.abs(was)
     # A sum errs in proportion to its terms, not to its result, so small elements get some of what

@@ -11,7 +11,6 @@ import numpy as np
 from onnx_conformance.oracle.execution.arrays import Array, DType, holds_floats, limits_of
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.tolerance.float64 import Float64
-from onnx_conformance.oracle.tolerance.rounding import is_algebraic
 
 _SAMPLE = 256
 _BY_CHANCE = 3
@@ -31,7 +30,7 @@ def is_round(value: Array, dtype: DType | None = None) -> Array:
 def keep_exact(operation: Operation, operands: Values, perturbed: Values) -> Values:
     """The perturbed results, but the true ones wherever the operator does not round."""
     result = perturbed[0]
-    if not (is_algebraic(operation) and holds_floats(result) and result.dtype.itemsize >= 2):
+    if not (operation.operator.is_exact and holds_floats(result) and result.dtype.itemsize >= 2):
         return perturbed
     if (exact := _from_round_operands(operation, operands)) is not None:
         result = np.where(is_round(exact, result.dtype), exact.astype(result.dtype), result)

@@ -18,8 +18,8 @@ from onnx_conformance.oracle.execution.arrays import (
 )
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.kernels import Operation, Values
-from onnx_conformance.oracle.execution.seeding import is_random
-from onnx_conformance.oracle.tolerance.rounding import is_sum, only_moves, rounds, rounds_on_purpose
+from onnx_conformance.oracle.operators import is_random
+from onnx_conformance.oracle.tolerance.rounding import only_moves, rounds, rounds_on_purpose
 
 _VECTORIZED_IN_REFERENCE = frozenset({"Conv", "GlobalAveragePool", "Einsum", "Mean", "Sum"})
 _MOST_LOOPED_RESULTS = 4096
@@ -50,15 +50,14 @@ class Float64:
         if results is None:  # It has operands of fixed types.
             return operation(operands)
         if self._use_reference and rounds(operation) and _is_affordable(operation, results):
-            with may_fail():
-                precise = _reference(operation, wide)
-                if all(_agree(*pair, wide) for pair in zip(results, precise, strict=True)):
-                    return precise
+            precise = _reference(operation, wide)
+            if precise and all(_agree(*pair, wide) for pair in zip(results, precise, strict=False)):
+                return precise
         return results
 
     def in_sums_only(self, operation: Operation, operands: Values) -> Values:
         """The model's own arithmetic, but with each sum rounded only once."""
-        if not is_sum(operation) or not holds_floats(operands[0]):
+        if not operation.operator.sums or not holds_floats(operands[0]):
             return operation(operands)
         return [value.astype(operands[0].dtype) for value in self(operation, operands)]
 
@@ -83,8 +82,11 @@ def _is_affordable(operation: Operation, results: Values) -> bool:
 def _reference(operation: Operation, operands: Values) -> Values:
     from onnx.reference import ReferenceEvaluator  # Slow to import, and seldom needed.
 
-    evaluator = ReferenceEvaluator(operation.as_model(operands))
-    return [np.asarray(value) for value in evaluator.run(None, dict(operation.feed(operands)))]
+    model, feed = operation.as_model(operands), dict(operation.feed(operands))
+    try:
+        return [np.asarray(value) for value in ReferenceEvaluator(model).run(None, feed)]
+    except Exception:  # Its operators raise anything.
+        return []
 
 
 def _agree(narrow: Any, precise: Any, operands: Values) -> bool:

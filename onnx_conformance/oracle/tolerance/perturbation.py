@@ -33,7 +33,6 @@ from onnx_conformance.oracle.tolerance.rounding import (
     rounds,
     rounds_integers,
     rounds_on_purpose,
-    tests_for_nan,
 )
 
 _UNITS = 4
@@ -73,7 +72,7 @@ class Perturbation:
 
     def apply(self, operation: Operation, operands: Values, plain: Values | None) -> Values:
         """Run the operation with errors. `plain` holds its operands in a run without any."""
-        if self.is_wild and plain is not None and tests_for_nan(operation):
+        if self.is_wild and plain is not None and operation.operator.tests_for_nan:
             operands = list(map(_keep_non_finite, plain, operands))
         elif self.is_wild and not only_moves(operation):
             operands = [

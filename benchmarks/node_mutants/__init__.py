@@ -1,0 +1,1 @@
+"""Whether `compare` finds mechanical mutants of onnx's own node tests, with no inputs given."""

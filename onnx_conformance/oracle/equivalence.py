@@ -1,0 +1,127 @@
+"""Decides whether two models that load, and that have one interface, compute the same."""
+
+from collections.abc import Callable, Sequence
+
+from onnx_conformance.oracle.budget import Effort
+from onnx_conformance.oracle.comparison import Comparison
+from onnx_conformance.oracle.inputs.ordinary import spaces_of, why_none
+from onnx_conformance.oracle.inputs.search import Focus
+from onnx_conformance.oracle.inputs.spaces import Trial
+from onnx_conformance.oracle.regions import wording
+from onnx_conformance.oracle.regions.accounting import account_for_changes
+from onnx_conformance.oracle.regions.locating import first_difference, unusual_parts
+from onnx_conformance.oracle.regions.outcomes import Accounted, Unexplained, Witness
+from onnx_conformance.oracle.regions.whole import WholeModels
+from onnx_conformance.oracle.verdict import Verdict
+
+_MOST_NAMED = 4
+
+
+def judge(comparison: Comparison, doubt_on: Callable[[Trial], Verdict | None]) -> Verdict:
+    """`doubt_on` is asked about each input, for a verdict that stands unless a fault is found."""
+    spaces = spaces_of(comparison.original, comparison.settings, comparison.defaults)
+    if not any(it.first for it in spaces):
+        return Verdict("undecided", why_none(spaces[0]))
+    whole = WholeModels(comparison, [it for it in spaces if it.first], doubt_on)
+
+    found = _differences(whole)
+    if isinstance(found, Witness):
+        return _explained(found, whole)
+    unexplained = [it for it in found if not isinstance(it, Accounted)]
+    comparison.evidence |= _evidence(comparison, found)
+    if comparison.doubt is not None:
+        return comparison.doubt
+    if not comparison.agreed:
+        assert comparison.obstacle is not None
+        return Verdict(
+            "undecided",
+            f"{comparison.obstacle.value} on every input tried; pass others with --inputs",
+        )
+    if unexplained:
+        first = unexplained[0]
+        problem, advice = wording.problem(first), wording.advice(first, whole.space)
+        detail = f"the outputs agree on the inputs tried, but {problem}; {advice}"
+        return Verdict("undecided", detail, first.region.cuts[0].ours)
+    summary = wording.summary([it for it in found if isinstance(it, Accounted)])
+    return Verdict("equal", "; ".join([*_tried(comparison), summary, *comparison.remarks]))
+
+
+def _differences(whole: WholeModels) -> Witness | list[Accounted | Unexplained]:
+    original, candidate = whole.comparison.original, whole.comparison.candidate
+    if witness := whole.witness_among(whole.ordinary_inputs()):
+        return witness
+    if original.same_as(candidate) and whole.comparison.agreed:
+        return []
+    found = whole.witness_among(whole.inputs_for_branches()) or account_for_changes(whole)
+    if isinstance(found, Witness):
+        return found
+    if candidate.is_served or original.model.functions != candidate.model.functions:
+        # What runs is then not the graph that was matched, so all of it is suspect.
+        nodes = [(it, node) for it in (original, candidate) for node in it.flow.nodes]
+    elif not whole.comparison.agreed:
+        nodes = [(original, node) for node in original.flow.nodes]
+    else:  # Roundings add up across regions, and a later step may turn on them.
+        nodes = [
+            it
+            for each in found
+            if isinstance(each, Accounted) and not each.is_exact
+            for it in each.region.nodes
+        ]
+    effort = Effort.REGION if candidate.is_served else Effort.GLANCE
+    return (nodes and whole.witness_among(whole.inputs_for(Focus(nodes), effort))) or found
+
+
+def _explained(witness: Witness, whole: WholeModels) -> Verdict:
+    comparison, fault = whole.comparison, witness.verdict
+    if not comparison.settings.locate:
+        fault.first_difference = None
+        return fault
+    if fault.first_difference is not None and (
+        found := first_difference(comparison.original, comparison.candidate, fault)
+    ):
+        fault.first_difference = found[0]
+        fault.detail += f"\nfirst difference: {found[1]}"
+    if (
+        comparison.agreed
+        and not comparison.settings.feeds
+        and (parts := list(unusual_parts(whole.space, witness.trial))[:2])
+    ):
+        things, options = (" and ".join(it) for it in zip(*parts, strict=True))
+        fault.detail += (
+            f"\nthe models agreed on ordinary inputs, and here {things}; "
+            f"if the model is not meant for that, say what it is for with {options}"
+        )
+    return fault
+
+
+def _evidence(
+    comparison: Comparison, outcomes: Sequence[Accounted | Unexplained]
+) -> dict[str, object]:
+    return {
+        "inputs_tried": len(comparison.agreed),
+        "sizes": {name: [*map(list, tried)] for name, tried in _shapes(comparison).items()},
+        "regions": [wording.as_json(it) for it in outcomes],
+        "unexercised": [wording.problem(it) for it in outcomes if not isinstance(it, Accounted)],
+    }
+
+
+def _shapes(comparison: Comparison) -> dict[str, list[tuple[int, ...]]]:
+    names = dict.fromkeys(name for shapes in comparison.agreed for name in shapes)
+    return {
+        name: [*dict.fromkeys(it[name] for it in comparison.agreed if name in it)] for name in names
+    }
+
+
+def _tried(comparison: Comparison) -> list[str]:
+    """As in `on 9 inputs; at the sizes x [1..3, 8]`."""
+    count, named = len(comparison.agreed), []
+    for name, shapes in _shapes(comparison).items():
+        ends = ((min(sizes), max(sizes)) for sizes in zip(*shapes, strict=False))
+        spans = (f"{low}..{high}" if low < high else str(low) for low, high in ends)
+        named.append(f"{name} [{', '.join(spans)}]")
+    if len(named) > _MOST_NAMED:
+        named[_MOST_NAMED:] = [f"and {len(named) - _MOST_NAMED} more"]
+    return [
+        f"on {count} input{'s' if count > 1 else ''}",
+        *([f"at the sizes {', '.join(named)}"] if named else []),
+    ]

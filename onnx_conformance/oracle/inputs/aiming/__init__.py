@@ -1,1 +1,0 @@
-"""Matches two graphs, finds what differs, and chooses inputs that exercise it."""
