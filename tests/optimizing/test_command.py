@@ -112,7 +112,7 @@ def test_bad_usage_writes_nothing(command, tmp_path, option, cause):
 
 def test_supplied_inputs_reach_the_check(command, use_transforms, tmp_path):
     use_transforms("wrong_relu")
-    for x, code in [([0, 9], 0), ([0, -9], 1)]:  # Abs is Relu where no sum is negative.
+    for x, code in [([0, 9], 3), ([0, -9], 1)]:  # Only a negative sum sets Abs apart from Relu.
         np.savez(tmp_path / "in.npz", x=[x, x])
         assert command(layer(), f"--inputs={tmp_path / 'in.npz'}").code == code
 
