@@ -345,7 +345,7 @@ SOUND = {
         "(float[4,2] x) => (y) { y = Gemm(x, w, b) }", w=np.full((2, 2), 0.5, "f"), b=0.4
     ),
     "undefined_original": model("(float[4,8] x) => (y) { y = Celu<alpha=0.0>(x) }", opset=28),
-    "tiny_scalar": model("(float x) => (y) { t = Sub(x, c)  y = Swish(t) }", opset=24, c=10.0),
+    "twin_scalars": model("(float x) => (y, z) { y = Swish<alpha=0.0>(x) z = Swish(x) }", opset=24),
     "decided_by_rounding": model(
         "(bool x) => (y) { k = Equal(a, b)  y = Xor(k, x) }", a=[1.0, 0], b=[1.0000001, 1e-9]
     ),
@@ -365,7 +365,12 @@ def test_a_sound_conversion_in_a_corner(name):
     convert = conversions.dynamic if before.graph.node[0].op_type == "Gemm" else conversions.float16
     if before.opset_import[0].version > newest_opset():
         pytest.skip("this onnxruntime does not load the opset")
-    assert judged(before, convert(before, []), with_data=False) == "equal"
+    telling = {
+        "equal_weights": lambda: conversions.data_for(before, 9, 1),
+        "twin_scalars": lambda: {"x": np.float32(-0.000598)},
+    }
+    inputs = telling[name]() if name in telling else None
+    assert compare(before, convert(before, []), lossy=True, inputs=inputs) == "equal"
 
 
 def test_an_error_in_the_check_is_undecided_and_not_laid_on_a_model(monkeypatch):
@@ -376,3 +381,10 @@ def test_an_error_in_the_check_is_undecided_and_not_laid_on_a_model(monkeypatch)
     monkeypatch.setattr(oracle, "ask", answer)  # In this process, which has the slip.
     verdict = judged(*converted("mlp", "dynamic"))
     assert verdict == "undecided" and "the check itself failed" in verdict.detail
+
+
+def test_a_range_whose_length_is_decided_by_rounding():
+    before = model("(float x) => (y) { y = Range(x, end, step) }", end=5.0, step=1.0)()
+    after = conversions.float16(before, [])
+    feeds = [{"x": np.float32(it)} for it in (4.9999, 1.5)]
+    assert compare(before, after, lossy=True, inputs=feeds, allow=["runtime-only"]) == "equal"

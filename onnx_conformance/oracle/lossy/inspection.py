@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import prod
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -94,7 +95,7 @@ class Inspection:
         wrong = walk.first_wrong()
         if walk.unpaired and not misfits and not wrong:
             return Verdict("undecided", f"output {walk.unpaired} cannot be compared", None, feed)
-        if (misfits or wrong) and self._was_steered_apart(walk.layers):
+        if (misfits or wrong) and self._was_steered_apart(walk, after):
             self.left_out = _FLIPPED
             return None
         if wrong and not self._has_data and self._is_beyond_formats(wrong, after, feed, must_hold):
@@ -127,12 +128,15 @@ class Inspection:
             self._overflow = f"tensor {tensor.name} overflows {dtype} with inputs of sizes {span}"
         return bool(found)
 
-    def _was_steered_apart(self, layers: Sequence[Layer]) -> bool:
-        """Whether rounding flipped a decision that the original's shapes or branches may follow."""
-        decisions = (it for it in layers if not arrays.holds_floats(it.expected))
-        return bool(self._original.flow.operators & _STEERING) and any(
-            not np.array_equal(it.ours.value, it.actual) for it in decisions
+    def _was_steered_apart(self, walk: LayerWalk, after: Trace) -> bool:
+        """Whether rounding changed a Range's length, or a decision that a shape may follow."""
+        ranges = (
+            [it.outputs[0].value.size for it in run.steps if it.operation.op_type == "Range"]
+            for run in (walk.ours.trace, after)
         )
+        decisions = (it for it in walk.layers if not arrays.holds_floats(it.expected))
+        flips = any(not np.array_equal(it.ours.value, it.actual) for it in decisions)
+        return bool(self._original.flow.operators & _STEERING) and (flips or ne(*ranges))
 
     def _note(self, walk: LayerWalk, after: Trace, feed: Feed) -> None:
         before = walk.ours.trace
