@@ -1,7 +1,7 @@
 """What tells one fault of a case from another, as baselines and results store it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Self
 
 import msgspec
@@ -53,24 +53,21 @@ class Fault(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         """Whether the other is this fault, or what is left of it."""
         if (self.graph, self.verdict) != (other.graph, other.verdict):
             return False
-        if self.flaky:
-            return True
-        return (
-            set(other.symptoms) <= set(self.symptoms)
-            and (other.behind == self.behind or other.behind not in FAULTS)
-            and self._is_close(self.error, other.error)
-            and (
-                self.witness != other.witness
-                or self._is_close(self.witness_error, other.witness_error)
-            )
+        if self.flaky or other.flaky:
+            return self.flaky
+        is_said_alike = (
+            set(other.symptoms) <= set(self.symptoms) if other.symptoms else not self.symptoms
         )
+        hides_another = other.behind in FAULTS and other.behind != self.behind
+        errors = [(self.error, other.error)]
+        if self.witness == other.witness:
+            errors.append((self.witness_error, other.witness_error))
+        # Numbers that either lacks are not compared.
+        gaps = (abs(a - b) for pair in errors for a, b in zip(*pair, strict=False))
+        return is_said_alike and not hides_another and max(gaps, default=0) <= self.tolerance
 
     def as_flaky(self) -> "Fault":
         return Fault(graph=self.graph, verdict=self.verdict, flaky=True)
-
-    def _is_close(self, first: Sequence[float], second: Sequence[float]) -> bool:
-        """Also where either is missing."""
-        return all(abs(a - b) <= self.tolerance for a, b in zip(first, second, strict=False))
 
 
 def in_order(faults: Iterable[Fault]) -> tuple[Fault, ...]:

@@ -17,43 +17,38 @@ from onnx_conformance.results.worker import isolated
 _OF_THE_OUTPUTS = ("values", "shape", "dtype")
 
 
-def recorded(judgement: Judgement, known: Result | None, in_detail: bool = True) -> Result:
+def recorded(judgement: Judgement, known: Result | None) -> Result:
     """The case's row, without evidence. Its verdict is that of a graph, where it has several."""
+    row = judgement.result()
     graphs = {name: it for name, it in judgement.by_graph.items() if not it.is_left_out}
+    if not graphs:
+        return dataclasses.replace(row, verdict="equal")
     old = known.faults if known else ()
-    faults = in_order(
-        _record_of(name, it, old) if in_detail else Fault(graph=name, verdict=it.verdict.verdict)
-        for name, it in graphs.items()
-    )
-    verdicts = [it.verdict for it in graphs.values()]
-    worst = min(verdicts, key=lambda it: (not it.is_fault, it != judgement.verdict), default=None)
-    detail = (
-        with_relative_paths(worst.detail) if worst is not None and worst == "undecided" else None
-    )
-    verdict = "equal" if worst is None else worst
-    return dataclasses.replace(judgement.result(), verdict=verdict, detail=detail, faults=faults)
+    faults = in_order(_record_of(name, it, old) for name, it in graphs.items())
+    verdicts = (it.verdict for it in graphs.values())
+    worst = min(verdicts, key=lambda it: (not it.is_fault, it != judgement.verdict))
+    detail = None if worst.is_fault else with_relative_paths(worst.detail)
+    return dataclasses.replace(row, verdict=worst, detail=detail, faults=faults)
 
 
 def _record_of(graph: str, judgement: Judgement, known: Iterable[Fault]) -> Fault:
     """Where it may be a known fault, it is run on the input on which that one was seen."""
-    fault = Fault(graph=graph, verdict=judgement.verdict.verdict)
-    if judgement.failure is not None and fault.verdict != "undecided":
-        if judgement.failure.is_out_of_memory:  # That depends on the machine's state.
-            return fault.as_flaky()
-        is_mute = fault.verdict == "timeout"
-        return (
-            fault if is_mute else replace(fault, symptoms=(symptom_of(judgement.verdict.detail),))
-        )
-    if not judgement.verdict.is_fault:
+    verdict, failure = judgement.verdict, judgement.failure
+    fault = Fault(graph=graph, verdict=verdict.verdict)
+    if verdict in ("undecided", "timeout"):
         return fault
+    if failure is not None:
+        # Whether memory runs out depends on the machine's state.
+        symptoms: tuple[str, ...] = (symptom_of(verdict.detail),)
+        return fault.as_flaky() if failure.is_out_of_memory else replace(fault, symptoms=symptoms)
     symptoms, shown = _refusal(judgement), judgement
     if behind := judgement.behind:
         symptoms += behind.changes
         shown = behind.judgement or judgement
-        fault = replace(fault, behind=behind.judgement and behind.judgement.verdict.verdict)
+        fault = replace(fault, behind=behind.judgement and shown.verdict.verdict)
     fault = replace(fault, symptoms=symptoms)
-    # An invalid result of which nothing is said so far loads, and fails when it is run.
-    if shown.verdict not in _OF_THE_OUTPUTS and (shown.verdict != "invalid" or symptoms):
+    fails_when_run = shown.verdict == "invalid" and not symptoms
+    if shown.verdict not in _OF_THE_OUTPUTS and not fails_when_run:
         return fault
     fresh = _with_errors(fault, shown, {})
     for it in known:

@@ -93,7 +93,7 @@ class CaseRunner:
         if not judgement.verdict:
             session.lookahead.settle()  # Its graphs go through the optimizer one by one.
         known = session.entry_for(judgement) if other is None else self._row_from(other, judgement)
-        row = recorded(judgement, known, session.records_faults)
+        row = recorded(judgement, known)
         if session.options.update_baseline:
             return row, decide(row, Baseline([row]), required), None
         baseline = Baseline([known]) if other and known else session.baseline

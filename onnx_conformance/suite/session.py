@@ -85,13 +85,13 @@ class Session:
         options = self.options
         if options.against is None and options.against_python is None:
             return None
-        spec, python = options.against or self.optimizer.spec, options.against_python
-        folder = Path(spec).expanduser()
-        if options.against and spec not in (REFERENCE, *KNOWN_OPTIMIZERS) and os.path.isdir(folder):  # noqa: PTH112
+        spec, python = options.against or self.spec, options.against_python
+        timeout, folder = options.optimizer_timeout, os.path.expanduser(spec)  # noqa: PTH111
+        if spec not in (REFERENCE, *KNOWN_OPTIMIZERS) and os.path.isdir(folder):  # noqa: PTH112
             python = find_python(python) if python else self.optimizer.python
-            other = open_checkout(folder, self.optimizer.spec, python, options.optimizer_timeout)
+            other = open_checkout(Path(folder), self.optimizer.spec, python, timeout)
         else:
-            other = open_optimizer(spec, python, options.optimizer_timeout)
+            other = open_optimizer(spec, python, timeout)
         self._opened.append((other, other))
         return other
 
@@ -126,10 +126,6 @@ class Session:
     @property
     def is_gate(self) -> bool:
         return not self.options.update_baseline and bool(self.options.baseline or self.against)
-
-    @property
-    def records_faults(self) -> bool:
-        return bool(self.options.baseline or self.options.results or self.against)
 
     def entry_for(self, tried: Attempt) -> Result | None:
         return (

@@ -64,10 +64,10 @@ def test_the_update_has_found_the_cases_that_vary(folder):
 
 def test_a_red_gate_is_short_and_ends_with_its_findings(later):
     assert "FAILURES" not in later.output
-    assert "10 tests failed; examples follow, and -v shows each" in later.output
+    assert "12 tests failed; examples follow, and -v shows each" in later.output
     assert "new fault: wrong values, in a case that you have added" in later.output
     *_, last, total = later.output.splitlines()
-    assert "again: " in last and "10 failed" in total
+    assert "again: " in last and "12 failed" in total
     assert not re.search(r"equal|missed ->", later.output.partition("findings")[0])
 
 

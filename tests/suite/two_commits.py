@@ -25,6 +25,12 @@ WORSE = {
         "(float[N] x) => (float[M] y) { y = Concat<axis=0>(x, x, x) }",
     ),
     "invalid_otherwise": (RELU, DANGLING.format("lost"), X + " { y = Relu(x, x) }"),
+    "invalid_when_run": (
+        RELU,
+        DANGLING.format("lost"),
+        X + " { t = Shape(x)  u = Max(t, t)  v = Add(u, t)  y = Reshape(x, v) }",
+    ),
+    "out_of_memory": (RELU, KeyError("w"), MemoryError()),
     "other_crash": (RELU, KeyError("w"), ValueError("no rank")),
     "values_behind_the_interface": (UNREAD + " { y = Relu(x) }", RELU, SIGMOID),
     "one_call_in_five": (RELU, RELU, [SIGMOID, *[RELU] * 4]),
