@@ -178,19 +178,21 @@ class Judgement(Attempt):
             return None
         rules = self.rules
         lined = LinedUp(self.before, self.after, rules.strict_initializers)
+        is_interface = self.verdict == "interface"
+        changes = tuple(lined.changes or (lined.redeclared if is_interface else ()))
         needed = lined.policies | ({"runtime-only"} if self.verdict == "invalid" else set())
         allow = [it for it in sorted(needed) if not rules.allows(it)]
         flags, allowing = [f"--allow={it}" for it in allow], rules.with_policies(allow, False)
         ways = [(flags, replace(self, rules=allowing))] if flags else []
-        if lined.changes or self.verdict == "interface":
+        if lined.changes or lined.redeclared or is_interface:
             unlisting = replace(allowing, strict_initializers=False)
             ways.append(([*flags, "--no-strict-initializers"], replace(self, rules=unlisting)))
             lenient = rules.with_policies(["retyped", "runtime-only"], False)
             ways.append(([], replace(self, before=lined.before, after=lined.after, rules=lenient)))
         for words, way in ways:
             if (found := way.judged(self.cache)).verdict not in _MAY_HIDE_VALUES:
-                return Behind(tuple(lined.changes), found, " ".join(words) or None)
-        return Behind(tuple(lined.changes))
+                return Behind(changes, found, " ".join(words) or None)
+        return Behind(changes)
 
     @cached_property
     def by_graph(self) -> dict[str, "Judgement"]:

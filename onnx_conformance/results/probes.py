@@ -8,9 +8,7 @@ that are right drop out of it, however this processor rounds them.
 
 import base64
 import zlib
-from collections import Counter
 from collections.abc import Iterator
-from copy import deepcopy
 from math import prod
 from typing import Any
 
@@ -27,9 +25,10 @@ from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.oracle.settings import Feed, OptimizedSession, Request
 from onnx_conformance.protos.declarations import dimensions, fed_inputs
-from onnx_conformance.protos.names import rename_tensors, tensor_names
-from onnx_conformance.protos.walk import all_graphs, all_nodes
-from onnx_conformance.results.fault import TOLERANCE, Witness, symptom_of
+from onnx_conformance.protos.index import GraphIndex
+from onnx_conformance.protos.inlining import inline_functions
+from onnx_conformance.protos.walk import all_graphs, all_nodes, subgraphs
+from onnx_conformance.results.fault import ANONYMOUS, TOLERANCE, Witness, anonymous, symptom_of
 
 _PROJECTIONS = 3
 _SIZES = (3, 16, 64)  # For every open size, the first at which the original runs.
@@ -46,21 +45,19 @@ def refusal_of(model: ModelProto, rules: Rules) -> str:
     """The symptom of a model that the checker or onnxruntime refuses; empty for any other."""
     if rules.op_definitions is not None:
         model = with_definitions(model, rules.op_definitions)
-    model = _anonymous(model)
+    model = anonymous(model)
     try:
         if not rules.allows("runtime-only"):
             checker.check_model(files.for_checker(model), full_check=True)
         _session(model, tuple(rules.custom_op_libraries))
     except Exception as error:  # The errors of onnx and onnxruntime share no base class.
-        return symptom_of(" ".join(str(error).split()))
+        return symptom_of(str(error), ANONYMOUS)
     return ""
 
 
 def errors_of(request: Request, seen_on: Feed | None, witness: Witness) -> dict[str, Any]:
     """The fields of a `Fault`. A `witness` that is given is used in place of `seen_on`."""
     pair = _Pair(aligned(request))
-    if pair.is_random:
-        return {}
     fields: dict[str, Any] = {"tolerance": pair.tolerance} if pair.tolerance > TOLERANCE else {}
     for size in _SIZES:
         if error := pair.error_on(list(_seeded_feeds(pair.before, size))):
@@ -83,8 +80,7 @@ class _Pair:
         self._original = _session(self.before, libraries)
         served = self.before if settings.session else request.after
         self._candidate = _session(served, libraries, settings.session or UNOPTIMIZED)
-        bodies = [body for it in models for body in (it.graph, *it.functions)]
-        self.is_random = any(is_random(node) for body in bodies for node in all_nodes(body))
+        self._random_outputs = set().union(*map(_random_outputs, models))
         coarsest = max(map(rounding_unit, _element_types(self.before)), default=0)
         self.tolerance = max(
             _LOSSY_TOLERANCE if settings.lossy else TOLERANCE,
@@ -108,6 +104,8 @@ class _Pair:
                 terms.append(_random(f"{number} fails").standard_normal(_PROJECTIONS))
                 continue
             for output, right, got in zip(self.before.graph.output, expected, actual, strict=True):
+                if output.name in self._random_outputs:
+                    continue
                 label, scale = f"{number} {output.name}", _scale(right)
                 terms.append(_projected(got, label, scale) - _projected(right, label, scale))
         return tuple(round(float(it), 6) + 0.0 for it in np.sum(terms, axis=0)) if terms else ()
@@ -122,17 +120,19 @@ def _session(
     )
 
 
-def _anonymous(model: ModelProto) -> ModelProto:
-    """Under names that `symptom_of` drops. Only a name that two nodes share can matter."""
-    model = deepcopy(model)
-    rename_tensors(model.graph, {it: f"t_{n}" for n, it in enumerate(tensor_names(model.graph))})
-    for graph in all_graphs(model.graph):
-        counts = Counter(node.name for node in graph.node)
-        for node in graph.node:
-            node.name = (
-                f"n_{[*counts].index(node.name)}" if node.name and counts[node.name] > 1 else ""
-            )
-    return model
+def _random_outputs(model: ModelProto) -> set[str]:
+    """Each system's generator gives other numbers."""
+    index = GraphIndex(inline_functions(model).graph if model.functions else model.graph)
+    sources = [
+        name
+        for node in index.nodes
+        if any(map(is_random, (node, *(it for body in subgraphs(node) for it in all_nodes(body)))))
+        for name in node.output
+    ]
+    return {
+        *sources,
+        *(name for at in index.descendants(sources) for name in index.nodes[at].output),
+    }
 
 
 def _element_types(model: ModelProto) -> Iterator[np.dtype[Any]]:

@@ -1,15 +1,17 @@
 """Takes a judged case to the records of its faults."""
 
 import dataclasses
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Sequence
 from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
+from onnx_conformance.files import has_external_data
 from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.oracle.settings import Request, Settings
-from onnx_conformance.results.fault import Fault, Witness, in_order, symptom_of
+from onnx_conformance.results.fault import Fault, Witness, anonymous, in_order, symptom_of
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.results.result import Result
 from onnx_conformance.results.worker import isolated
@@ -31,7 +33,7 @@ def recorded(judgement: Judgement, known: Result | None) -> Result:
     return dataclasses.replace(row, verdict=worst, detail=detail, faults=faults)
 
 
-def _record_of(graph: str, judgement: Judgement, known: Iterable[Fault]) -> Fault:
+def _record_of(graph: str, judgement: Judgement, known: Sequence[Fault]) -> Fault:
     """Where it may be a known fault, it is run on the input on which that one was seen."""
     verdict, failure = judgement.verdict, judgement.failure
     fault = Fault(graph=graph, verdict=verdict.verdict)
@@ -41,6 +43,10 @@ def _record_of(graph: str, judgement: Judgement, known: Iterable[Fault]) -> Faul
         # Whether memory runs out depends on the machine's state.
         symptoms: tuple[str, ...] = (symptom_of(verdict.detail),)
         return fault.as_flaky() if failure.is_out_of_memory else replace(fault, symptoms=symptoms)
+    fault = replace(fault, digest=_digest(judgement))
+    for it in known:
+        if fault.digest and (it.graph, it.verdict, it.digest) == (graph, verdict, fault.digest):
+            return it
     symptoms, shown = _refusal(judgement), judgement
     if behind := judgement.behind:
         symptoms += behind.changes
@@ -55,6 +61,21 @@ def _record_of(graph: str, judgement: Judgement, known: Iterable[Fault]) -> Faul
         if it.witness and it.witness != fresh.witness and it.covers(fresh):
             return _with_errors(fault, shown, it.witness)
     return fresh
+
+
+def _digest(judgement: Judgement) -> str:
+    """Empty where the outputs depend on more than the protos: on a session, or on a data file."""
+    assert judgement.after is not None
+    models = judgement.before, judgement.after
+    if judgement.compare_keywords["session"] or any(map(has_external_data, models)):
+        return ""
+    digest = hashlib.sha256()
+    for model in models:
+        interface = [it.name for it in (*model.graph.input, *model.graph.output)]
+        digest.update(repr((interface, model.ir_version)).encode())
+        for part in (anonymous(model).graph, *model.functions, *model.opset_import):
+            digest.update(part.SerializeToString(deterministic=True))
+    return digest.hexdigest()[:12]
 
 
 def _refusal(judgement: Judgement) -> tuple[str, ...]:

@@ -48,8 +48,9 @@ def is_right_by_specification(
         if right is None or got is None:
             return False
         gap = distance(wrong.expected, wrong.actual)
-        allowed = np.maximum(wrong.tolerances, _SHARE_OF_THE_GAP * gap * is_float(right.dtype))
-        if (distance(right, got) > np.minimum(allowed, gap / 2)).any():
+        share = np.where(np.isfinite(gap) & is_float(right.dtype), _SHARE_OF_THE_GAP * gap, 0)
+        left = distance(right, got)
+        if ((left > np.maximum(wrong.tolerances, share)) | (left >= gap / 2)).any():
             return False
     return bool(verdict.wrong_elements)
 

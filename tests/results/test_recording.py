@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import onnx
 import pytest
@@ -34,6 +35,7 @@ def outcome(judgement, known):
 def test_a_record_outlasts_the_oracles_choice_of_inputs():
     fault, other = (judged(model(CAPPED, c=5e4), model(CAPPED, c=it)) for it in (9e4, 8e4))
     known = recorded(seen_on(fault, 1e6), None)
+    fault = judged(model(CAPPED, c=5e4), model(CAPPED.replace("x, c", "c, x"), c=9e4))
     assert outcome(seen_on(fault, 6e4), known) == "xfail"
     assert outcome(seen_on(other, 6e4), known) == "fail"
     assert list(Baseline([known]).updated([recorded(seen_on(fault, 6e4), known)])) == list(
@@ -87,3 +89,21 @@ def test_a_pass_is_not_blamed_for_a_kernel(transform, value, is_left_out):
     )
     judgement = judged(before, lambda: after, transform)
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
+
+
+def test_a_result_that_turns_to_nan_is_not_laid_on_a_kernel():
+    before, after = (model("(float[8] x) => (y) { y = Pow(x, c) }", c=it) for it in (2.0, 2.5))
+    assert judged(before, after).verdict == "values"
+
+
+def test_a_random_output_hides_no_other():
+    text = "(float[8] x) => (y, z) { y = RandomUniformLike(x)  z = Mul(x, c) }"
+    fault, other = (judged(model(text, c=2.0), model(text, c=it)) for it in (3.0, 4.0))
+    assert outcome(other, recorded(fault, None)) == "fail"
+
+
+def test_the_same_two_models_are_the_same_fault_whatever_this_machine_computes():
+    fault = judged(model(CAPPED, c=0.5), model(CAPPED, c=1.0))
+    known = recorded(fault, None)
+    elsewhere = replace(known, faults=(msgspec.structs.replace(known.faults[0], error=(9, 9, 9)),))
+    assert outcome(fault, elsewhere) == "xfail"

@@ -33,6 +33,8 @@ class LinedUp:
     def __init__(self, before: ModelProto, after: ModelProto, strict: bool | None) -> None:
         self.before, self.after = deepcopy(before), deepcopy(after)
         self.changes: list[str] = []
+        self.redeclared: list[str] = []
+        """The outputs with other sizes, which inference may have sharpened rightly."""
         self.policies: set[str] = set()
         """Those of `--allow` that cover any of the changes."""
         self._unlist_initializers(strict)
@@ -135,10 +137,9 @@ class LinedUp:
         for dim in (it for value in self.before.graph.input for it in _shape(value).dim):
             if dim.dim_param in pins:
                 dim.dim_value = pins[dim.dim_param]
-        # Inference may rightly sharpen an output, so that counts only where nothing else does.
-        for was, now in () if self.changes else self._pairs("output"):
+        for was, now in self._pairs("output"):
             if _without_symbols(was) != _without_symbols(now):
-                self._note(f"output {now.name} is {_without_symbols(now)}")
+                self.redeclared.append(f"output {now.name} is {_without_symbols(now)}")
         for was, now in (pair for side in _SIDES for pair in self._pairs(side)):
             if dimensions(was.type) is not None and dimensions(now.type) is not None:
                 _shape(now).CopyFrom(_shape(was))
