@@ -11,6 +11,7 @@ from onnx_conformance import registry
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import (
     cases_of,
+    is_spare,
     placed_cases_of,
     seed_families,
     torch_modules_of,
@@ -37,8 +38,13 @@ def _decorate(cases: _Cases, family: str) -> Callable[[Test], Test]:
 
 
 def _in_contexts(metafunc: pytest.Metafunc, transform: str) -> Iterable[CaseParameter]:
-    pairs = placed_cases_of(transform, profile_of(metafunc.config) == "thorough")
-    return (CaseParameter(*pair) for pair in pairs)
+    session, is_thorough = session_of(metafunc.config), profile_of(metafunc.config) == "thorough"
+    for pair in placed_cases_of(transform, is_thorough):
+        case = CaseParameter(*pair)
+        is_wanted = is_thorough or not is_spare(transform, case.name)
+        is_recorded = session.baseline and session.baseline.get(transform, case.name)
+        if is_wanted or is_recorded or session.selection.names(case.name):
+            yield case
 
 
 def _with_goldens(metafunc: pytest.Metafunc, transform: str) -> Iterable[Case]:

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.project import project_remark
 from onnx_conformance.files.relative import relative_path
 from onnx_conformance.gate import unchecked
 from onnx_conformance.gate.decision import suite_transforms
@@ -94,6 +95,8 @@ class Recorder:
             lines.append("incomplete: the run ended before its last case")
         lines += [f"warning: {warning}" for warning in sorted(found.warnings)]
         lines += self._lines
+        if found.results and (remark := project_remark(options)):
+            lines.append(f"judged{remark.removeprefix(';')}")
         if hidden:
             lines.append(f"{counted(hidden, 'test')} failed; examples follow, and -v shows each")
             lines += terminal.other_failure_lines(found)

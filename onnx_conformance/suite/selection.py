@@ -63,6 +63,11 @@ class Selection:
     def has_case(self, transform: str, case: str) -> bool:
         return self.has_transform(transform) and _matches(case, self.case_globs)
 
+    def names(self, case: str) -> bool:
+        """Whether the case may have been asked for by its own name."""
+        words = (*self._ids, *self._keyword.words)
+        return bool(self.case_globs) or any(case in it for it in words)
+
     def may_have_draws(self, transform: str, prefix: str = "") -> bool:
         """Their names are hashes, so `--case=*alpha*` need not make any."""
         start = prefix + DRAW_PREFIX

@@ -7,6 +7,8 @@ import pytest
 from onnx_conformance import cli, registry
 from onnx_conformance.cases.catalogue import cases_of, seed_families
 from onnx_conformance.cases.context import contexts
+from onnx_conformance.gate import Baseline
+from onnx_conformance.results import Result
 from onnx_conformance.suite.selection import stems_in
 from tests.suite.running import SHIPPED, gemm_optimizer, run_gemm_tests, run_suite
 
@@ -32,7 +34,7 @@ def test_a_keyword_imports_no_other_familys_cases(tmp_path):
     words = ("-p", "spy", "--collect-only", "-k", "fuse_gemm and not varied")
     output = run_suite(tmp_path, *words, command=SHIPPED, cwd=tmp_path).output
     imported = set(re.findall(r"generators\.([a-z]\w+)\.", output))
-    assert imported - {"contexts", "test_cases"} == {"fuse_gemm"}
+    assert imported - {"contexts", "test_cases", "variations"} == {"fuse_gemm"}
 
 
 def test_keywords_still_match_classes_tests_and_cases(tmp_path):
@@ -80,11 +82,12 @@ def test_op_selects_the_models_that_hold_every_named_operator(tmp_path):
         "    assert {'Relu', 'LeakyRelu'} <= {it.op_type for it in nodes}\n"
         "    return model\n"
     )
-    (tmp_path / "pyproject.toml").write_text('[tool.onnx-conformance]\nop = ["Relu"]')
+    (tmp_path / "pyproject.toml").write_text('[tool.onnx-conformance]\nop = ["Relu"]\nrtol = 0.5')
     words = ("--transform=fuse_relus", "--optimizer=picky:run", "--in-process", "--op=LeakyRelu")
     run = run_suite(tmp_path, *words, command=SHIPPED, cwd=tmp_path)
     assert run.code == 0, run.output
     assert ("fuse_relus", "leaky_relu_first") in run.results
+    assert "judged with rtol = 0.5 from pyproject.toml" in run.output
 
 
 def test_an_opset_is_refused_where_the_installed_onnxruntime_does_not_load_it(monkeypatch, capsys):
@@ -95,6 +98,17 @@ def test_an_opset_is_refused_where_the_installed_onnxruntime_does_not_load_it(mo
     monkeypatch.setattr(onnxruntime, "InferenceSession", up_to_26)
     assert cli.main(["show", "fuse_relus/opset_9", "--opset=27"]) == 2
     assert "only opsets 7 to 26" in capsys.readouterr().err
+
+
+def test_a_spare_case_runs_only_where_it_is_named_or_recorded(tmp_path):
+    (tmp_path / "sparing.py").write_text(
+        "from onnx_conformance.suite import family\nfamily.is_spare = lambda *_: True\n"
+    )
+    Baseline([Result("fuse_relus", "opset_9", "equal")]).write(tmp_path / "known.json")
+    words = ("-p", "sparing", "--collect-only", "--transform=fuse_relus")
+    for more, count in {"-x": 0, "-kopset_9": 1, "--baseline=known.json": 1}.items():
+        output = run_suite(tmp_path, *words, more, command=SHIPPED, cwd=tmp_path).output
+        assert output.count("::test_rewrite[") == count
 
 
 def test_a_marker_selects_by_what_a_model_holds(tmp_path):
