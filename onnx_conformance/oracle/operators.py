@@ -96,6 +96,8 @@ class Operator:
     """Whether its operands are levels for each other."""
     decides: bool = False
     """Whether it gives truths."""
+    keys: tuple[str, ...] = ()
+    """How the names of the attributes begin that hold the values which it looks for."""
     measures: bool = False
     """Whether it reads only its operand's shape."""
     is_random: bool = False
@@ -225,8 +227,9 @@ _RECORDS = {
     "QLinearMatMul": Operator(Behaviour.STEPS),
     "If Scan SequenceMap": _MAKING,
     "Loop": replace(_MAKING, uses={0: Use.COUNT}),
-    "OneHotEncoder ZipMap": _LOOKUP,
-    "Imputer LabelEncoder": replace(_LOOKUP, tests_for_nan=True),
+    "ZipMap": _LOOKUP,
+    "CategoryMapper OneHotEncoder": replace(_LOOKUP, keys=("cats_",)),
+    "Imputer LabelEncoder": replace(_LOOKUP, tests_for_nan=True, keys=("keys_", "replaced_")),
     "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor": Operator(
         data=(), tests_for_nan=True
     ),

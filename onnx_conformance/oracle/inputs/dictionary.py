@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from math import isfinite
 from random import Random
 from typing import Any
@@ -64,6 +65,8 @@ class Dictionary:
         step = NEARNESS if dtype.itemsize > 2 else NEARNESS**0.5
         for it in filter(None, self.numbers[:_MOST_VARIED]):
             yield from (it * (1 + step), it * (1 - step), -it, 2 * it, it / 2, 2 / it, -2 / it)
+        ordered = sorted(self.numbers[:_MOST_VARIED])  # Two may bound a narrow band.
+        yield from ((low + high) / 2 for low, high in pairwise(ordered))
 
     def _integers(self) -> Iterator[float]:
         yield from (*self.numbers, 0, 1, -1)

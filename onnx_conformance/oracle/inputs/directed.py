@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from math import copysign, isfinite
+from math import copysign, isfinite, prod
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from onnx_conformance.oracle.execution.arrays import is_float
 from onnx_conformance.oracle.inputs.dictionary import NEARNESS
 from onnx_conformance.oracle.inputs.dry_run import Seen
-from onnx_conformance.oracle.inputs.goals import LARGEST_SIZE, Crossing, Goal, Rows
+from onnx_conformance.oracle.inputs.goals import LARGEST_SIZE, Crossing, Entries, Goal
 from onnx_conformance.oracle.inputs.intervals import Interval
 from onnx_conformance.oracle.inputs.roles import SIZING, Input
 from onnx_conformance.oracle.inputs.roots import RootFinder
@@ -70,8 +70,8 @@ def directed_samples(goal: Goal, space: Space, watch: Watch) -> Iterator[Iterabl
         goal.base,
         [] if goal.is_steady else inputs_behind(goal, space)[:_MOST_PARAMETERS],
     )
-    if isinstance(goal, Rows):
-        yield from _unread_rows(goal, base, inputs, watch)
+    if isinstance(goal, Entries):
+        yield from _missing_entries(goal, inputs, watch)
     if not isinstance(goal, Crossing):
         return
     if not abs(goal.level) <= LARGEST_FLOAT:  # NaN, infinity or a sentinel is fed as it is.
@@ -147,16 +147,19 @@ def _size_parameters(goal: Goal, space: Space) -> Iterator[Parameter]:
         yield Parameter(sample_at, span, True, goal.base.sizes[symbol], symbol)
 
 
-def _unread_rows(
-    goal: Rows, base: Sample, inputs: list[Input], watch: Watch
-) -> Iterator[list[Sample]]:
-    """The index is taken for an input plus some offset."""
-    for index in watch(base.feed)[goal.tensor][:1]:
-        for it, value in ((it, base.feed[it.name]) for it in inputs if it.dtype.kind in "iu"):
-            if value.size and index.size:
-                rows = np.array(sorted(goal.missing)) - int(index.flat[0]) + int(value.flat[0])
-                for some in np.split(rows, range(value.size, len(rows), value.size)):
-                    yield [base.with_values({it.name: confined(it, np.resize(some, value.shape))})]
+def _missing_entries(goal: Entries, inputs: list[Input], watch: Watch) -> Iterator[list[Sample]]:
+    """What is looked up is taken for a linear function of an input, which two runs then tell."""
+    for it in inputs:
+        keys, shape = np.array(sorted(goal.missing)), goal.base.feed[it.name].shape
+        if it.dtype.hasobject != (keys.dtype.kind == "U") or not prod(shape):
+            continue
+        if not it.dtype.hasobject:
+            seen = (watch(_scaled(goal.base, it, 1, at).feed)[goal.tensor] for at in (1, 2))
+            points = [float(values[0].flat[0]) for values in seen if values and values[0].size]
+            if len(set(points)) == 2:
+                keys = 1 + (keys - points[0]) / (points[1] - points[0])
+        for some in np.split(keys.astype(it.dtype), range(prod(shape), len(keys), prod(shape))):
+            yield [goal.base.with_values({it.name: confined(it, np.resize(some, shape))})]
 
 
 def _scaled(base: Sample, it: Input, pattern: Any, factor: float) -> Sample:

@@ -1,7 +1,7 @@
 """What the inputs must bring about inside a model before their agreement means anything.
 
 This is a test's coverage: each condition both ways, both sides of each level at which a node may
-bend or step, each row of a table, and some effect of each node that is not understood.
+bend or step, each entry of a table, and some effect of each node that is not understood.
 """
 
 from abc import ABC, abstractmethod
@@ -113,20 +113,25 @@ class Effect(Goal):
 
 
 @dataclass(eq=False)
-class Rows(Goal):
-    """An index reads each row of a table."""
+class Entries(Goal):
+    """Each key of a table is looked up, or each of its rows."""
 
-    count: int = 0
+    rows: int = 0
+    """With a number of rows, negative indices count from the end."""
 
     def outcomes(self, seen: Seen) -> set[Any]:
-        return {row for it in seen[self.tensor] for row in np.unique(it % self.count).tolist()}
+        values = (it % self.rows if self.rows else it for it in seen[self.tensor])
+        return {key for it in values for key in it.ravel().tolist()}
 
     def impossible(self, intervals: Intervals) -> set[Any]:
-        span = intervals.of(self.tensor)
-        reachable = {
-            it for it in self.missing for n in (it, it - self.count) if span.low <= n <= span.high
-        }
-        return self.missing - reachable
+        span, takes_words = intervals.of(self.tensor), intervals.holds_words(self.tensor)
+
+        def is_possible(key: Any) -> bool:
+            if takes_words or isinstance(key, str):
+                return takes_words and isinstance(key, str)
+            return span.low <= key <= span.high or span.low <= key - self.rows <= span.high
+
+        return {it for it in self.missing if not is_possible(it)}
 
 
 @dataclass(eq=False)
@@ -202,6 +207,9 @@ def goals_of(runner: Runner, node: NodeProto) -> Iterator[Goal]:
         yield Crossing(runner, node, tensor, {*sides}, against, is_required, level=level)
     for level in _special_levels(node) if operator.tests_for_nan and runner.is_original else ():
         yield Crossing(runner, node, varying[0], {Side.NEAR}, level=level)
+    tables = (it for it in node.attribute if operator.keys and it.name.startswith(operator.keys))
+    if keys := {key for it in tables for key in listed(it) if key == key}:
+        yield Entries(runner, node, varying[0], keys)
     if decides:
         yield Truths(runner, node, result, {False, True})
     elif behaviour is Behaviour.UNKNOWN:
@@ -284,4 +292,4 @@ def _rows(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     if isinstance(rows := shape[axis], int) and (is_slice or index in flow.steady):
         yield Crossing(runner, node, index, {Side.ABOVE}, "", False, level=rows - 2 + is_slice)
     elif isinstance(rows, int):
-        yield Rows(runner, node, index, set(range(rows)), count=rows)
+        yield Entries(runner, node, index, set(range(rows)), rows=rows)

@@ -71,6 +71,9 @@ class Intervals:
         value = self._value(name)
         return self.of(name).within(value.dtype) if isinstance(value, np.ndarray) else self.of(name)
 
+    def holds_words(self, name: str) -> bool:
+        return getattr(self._value(name), "dtype", None) == object
+
     def _constant(self, name: str) -> Array | None:
         if self._reads_weights and name in self._flow.constants:
             return files.tensor_array(self._flow.constants[name])

@@ -37,6 +37,7 @@ _MUTATIONS = 96
 _MOST_BOOLEANS_IN_ALL_COMBINATIONS = 6
 _MOST_SINGLED_OUT = 6
 _LONGEST_FROM_DICTIONARY = 2**14
+_VERY_LONG = 70_001
 _SCALES = (0.5, 0.6, 0.75, 1, 1, 1.25, 1.5, 2, 2.5, 3)
 
 
@@ -140,18 +141,23 @@ def further_sizes(
         return
     symbols = [it for it in symbols if it not in planner.ranks]
     yield from (_at(space, start, [resized(typical, it, typical[it] + 1)]) for it in symbols)
-    # Sizes that leave each remainder of a small stride, that the nodes mention, and a long one.
-    mentioned = [abs(it) for it in dictionary.numbers if isinstance(it, int) and abs(it) > 1]
-    short = [it + step for it in mentioned[:3] if it < SHORT_AXIS for step in (0, 1)]
     axes = [it for it in symbols if it not in planner.batches] or symbols
-    for size in sorted({*short, *((2, 3, 5, 7) if mentioned else ()), SHORT_AXIS // 2 - 1}):
+    numbers = (abs(it) for it in dictionary.numbers if isinstance(it, int))
+    longest = _LONGEST_FROM_DICTIONARY if behaviour > Behaviour.SMOOTH else SHORT_AXIS
+    mentioned = list(dict.fromkeys(it for it in numbers if 1 < it < longest))[:4]
+    # Each remainder of a small stride, a longer axis, and the sizes that the nodes mention.
+    sizes = {*((2, 3, 5, 7) if dictionary.numbers else ()), SHORT_AXIS // 2 - 1}
+    for size in sorted(sizes.union(mentioned, (it + 1 for it in mentioned))):
         yield _at(space, start, [dict.fromkeys(axes, size), *({it: size} for it in axes[::-1])])
-    # A position tells only on an axis that is long enough to have it.
-    positions = [it for it in space.inputs.values() if it.dtype.kind in "iu" and not it.container]
-    far = [it for it in mentioned[:3] if it < _LONGEST_FROM_DICTIONARY]
-    for size, symbol in product(
-        far if positions and behaviour > Behaviour.SMOOTH else (), axes[:2]
-    ):
+    if behaviour < Behaviour.BENDS:
+        return
+    # A position tells only on an axis that has it, and a count must pass what float16 holds.
+    positions = [it for it in space.inputs.values() if it.dtype.kind in "biu" and not it.container]
+    far = [
+        *(mentioned if positions else ()),
+        *([_VERY_LONG] if behaviour is Behaviour.STEPS else ()),
+    ]
+    for size, symbol in product(far, axes[:2]):
         yield _long(space, start, symbol, positions, size + 2)
 
 

@@ -16,7 +16,7 @@ from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.dictionary import Dictionary
 from onnx_conformance.oracle.inputs.directed import directed_samples, inputs_behind
 from onnx_conformance.oracle.inputs.dry_run import DryRun, Seen, examples_of
-from onnx_conformance.oracle.inputs.goals import Crossing, Goal, behaviour_of, goals_of
+from onnx_conformance.oracle.inputs.goals import Crossing, Goal, Side, behaviour_of, goals_of
 from onnx_conformance.oracle.inputs.intervals import Interval, Intervals
 from onnx_conformance.oracle.inputs.probes import Probe, further_sizes, probes
 from onnx_conformance.oracle.inputs.spaces import Sample, Space, TooLarge, Trial
@@ -119,6 +119,10 @@ class Search:
             for goal in ready:
                 yield from self._pursue(goal)
             yield from self._crossovers()
+        if any(it.is_open for it in self._goals):  # What is missing may lie just beside a bend.
+            for goal in (it for it in self._goals if isinstance(it, Crossing) and it.base):
+                goal.missing.add(Side.NEAR)
+                yield from self._pursue(goal)
 
     def _first_accepted(self, probe: Probe) -> Trial | None:
         for sample in probe:

@@ -135,7 +135,7 @@ def _inside(span: Interval, values: Array) -> Array:
 
 
 def _truths(shape: tuple[int, ...], draw: Draw, is_mask: bool) -> Array:
-    """Each row is whole, padded on the right or on the left, has holes, or is empty."""
+    """Each row is whole, padded on the right or on the left, has holes, or is nearly empty."""
     if prod(shape) <= 1 and not is_mask:
         return np.full(shape, draw.flag)
     width = shape[-1] if shape else 1
@@ -146,6 +146,8 @@ def _truths(shape: tuple[int, ...], draw: Draw, is_mask: bool) -> Array:
             return np.asarray(places < width - padding)
         case Style.TIES:
             return np.asarray(places >= padding)
+        case Style.TINY:
+            return np.arange(prod(shape)).reshape(shape) == 0
         case Style.SMALL | Style.ZEROS:
             return np.full(shape, draw.style is Style.SMALL)
     sure, share = (0, 0.8) if draw.style is Style.UNIT and is_mask else (padding, 0.5)

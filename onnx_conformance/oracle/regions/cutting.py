@@ -152,11 +152,17 @@ class Region:
         )
 
     def closed(self) -> "Region":
-        """Where only one side reads an input, the other may compute it from another."""
-        numbers = [set(part.inputs.values()) for part in self.parts]
-        if numbers[0] == numbers[1]:
-            return self
-        return self.opening(self._ways_to_common(_REACH_OF_A_PATTERN, self.inputs))
+        """With the nodes nearby that decide its inputs' shapes by values, as NonZero does.
+
+        And where only one side reads an input, the other may compute it from another.
+        """
+        flow, region = self.parts[0].flow, self
+        if sized := flow.sized_by_values.intersection(self.inputs):
+            behind = flow.upstream(sized) & flow.sized_by_values
+            region = self.opening(behind if len(behind) <= _REACH_OF_GROWTH else ())
+        if set(self.parts[0].inputs.values()) == set(self.parts[1].inputs.values()):
+            return region
+        return region.opening(region._ways_to_common(_REACH_OF_A_PATTERN, region.inputs))
 
     def grown_backward(self) -> "Region":
         """With what ties its inputs together, and what limits them without mixing values.

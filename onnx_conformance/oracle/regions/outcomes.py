@@ -29,6 +29,7 @@ class Accounted:
     account: Account
     inputs_tried: int = 0
     is_exact: bool = True
+    """Whether it leaves nothing for the whole models to show, such as rounding that adds up."""
     suspect: "Unexplained | None" = None
     """How it differed before it grew."""
 

@@ -10,7 +10,9 @@ import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import is_float
 from onnx_conformance.oracle.execution.runner import Runner
+from onnx_conformance.oracle.inputs.dictionary import Dictionary
 from onnx_conformance.oracle.inputs.dry_run import DryRun, filled
+from onnx_conformance.oracle.inputs.goals import behaviour_of
 from onnx_conformance.oracle.inputs.intervals import Interval, Intervals
 from onnx_conformance.oracle.inputs.probes import usual_sizes
 from onnx_conformance.oracle.inputs.roles import Input, input_in
@@ -22,7 +24,7 @@ from onnx_conformance.oracle.inputs.spaces import (
     TooLarge,
     Trial,
 )
-from onnx_conformance.oracle.operators import Use, reads_values
+from onnx_conformance.oracle.operators import Behaviour, Use, reads_values
 from onnx_conformance.oracle.regions.cutting import Region
 from onnx_conformance.oracle.regions.examples import Examples
 
@@ -162,6 +164,16 @@ class RegionSpace(Space):
         )
         limits = ((it.interval, it.use, *it.bounds) for it in self.inputs.values())
         return self.region.form, self.place, *values, *limits
+
+    @property
+    def numbers_behind(self) -> list[float]:
+        """Those with which the model computes, from sizes alone, the inputs that are not free."""
+        flow = self._around.model.original.flow
+        nodes = flow.ancestors(flow.steady.intersection(self.example.feed), through=reads_values)
+        steps = (
+            flow.nodes[at] for at in nodes if behaviour_of(flow.nodes[at], flow) > Behaviour.SMOOTH
+        )
+        return Dictionary.of((flow, it) for it in steps).numbers
 
     @property
     def has_free_settings(self) -> bool:

@@ -88,7 +88,8 @@ class Tester:
 
         changes = discrepancies(region)
         nodes = [(it, it.flow.nodes[at]) for it in space.runners for at in sorted(it.flow.live)]
-        focus = Focus(nodes, entries=[entry for it in changes for entry in it.entries])
+        entries = [entry for it in changes for entry in it.entries]
+        focus = Focus(nodes, entries=[*entries, *space.numbers_behind])
         trials = _trials(space, focus, self._seeds, is_final)
         if (
             found := whole.witness_among(trials)
@@ -107,7 +108,8 @@ class Tester:
         if not space.near_one and (change := presumed(changes, space.has_free_settings)):
             return Presumed(region, change)
         account = Account.RANGE if space.is_confined else Account.FREE_INPUTS
-        return Accounted(region, account, len(comparison.agreed), comparison.is_exact or is_final)
+        is_exact = comparison.is_exact and not space.original.flow.inputs_sized_by_values
+        return Accounted(region, account, len(comparison.agreed), is_exact or is_final)
 
     def _suspect(
         self, space: RegionSpace, comparison: Comparison, trials: Iterator[Trial]

@@ -27,8 +27,9 @@ _CHUNK = 2**16
 @dataclass(frozen=True)
 class Discrepancy:
     node: NodeProto
-    subject: str
-    """Such as `attribute epsilon`."""
+    kind: str
+    """`attribute`, `input` or `constant`."""
+    name: str
     is_amount: bool
     """Whether it is a number that is computed with, and not a choice or a limit."""
     entries: list[Any]
@@ -55,7 +56,7 @@ def presumed(found: list[Discrepancy], has_free_settings: bool) -> Discrepancy |
         if behaviour is Behaviour.UNKNOWN or (len(found) == 1 and it.is_amount):
             return it
         # Random data and all sizes show what a choice does, unless another setting hides it.
-        if has_free_settings and not it.is_amount and len(found) == 1:
+        if has_free_settings and len(found) == 1 and it.name != "axis":
             return it
     return None
 
@@ -71,7 +72,7 @@ def _in_attributes(
             rows = (it for side in lists for it in side.values() if len(it) in (len(was), len(now)))
             entries = [it[at] for it in rows for at in places[:_MOST_ENTRIES] if at < len(it)]
             is_amount = any(isinstance(it, float) for it in was) and not _is_limit(node)
-            yield Discrepancy(node, f"attribute {name}", is_amount, entries)
+            yield Discrepancy(node, "attribute", name, is_amount, entries)
 
 
 def _differ(was: Any, now: Any) -> bool:
@@ -91,12 +92,12 @@ def _in_operands(node: NodeProto, twin: NodeProto, *parts: Part) -> Iterator[Dis
         was, now = (_constant(part, name) for part, name in zip(parts, names, strict=True))
         if was is None or now is None:
             if bool(names[0]) != bool(names[1]) and was is None and now is None:
-                yield Discrepancy(node, f"input {names[0] or names[1]}", False, [])
+                yield Discrepancy(node, "input", names[0] or names[1], False, [])
         elif was.shape == now.shape and was.dtype == now.dtype and (places := _apart(was, now)):
             indices = np.unravel_index(places, was.shape or 1)
             entries = [it for axis in indices for it in axis.tolist()]
             is_amount = is_data(node, at) and not _is_limit(node)
-            yield Discrepancy(node, f"constant {names[0]}", is_amount, entries)
+            yield Discrepancy(node, "constant", names[0], is_amount, entries)
 
 
 def _constant(part: Part, name: str) -> Array | None:

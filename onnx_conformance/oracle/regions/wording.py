@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import leaves
-from onnx_conformance.oracle.inputs.goals import Crossing, Goal, Rows, Truths
+from onnx_conformance.oracle.inputs.goals import Crossing, Entries, Goal, Truths
 from onnx_conformance.oracle.inputs.spaces import ModelSpace
 from onnx_conformance.oracle.regions.cutting import Part, Region
 from onnx_conformance.oracle.regions.outcomes import (
@@ -52,7 +52,7 @@ def problem(outcome: Unexplained) -> str:
         case Unexercised(goals=[goal, *_]):
             return f"in {region}, {_unmet(goal)}"
         case Presumed(discrepancy=it):
-            return f"in {region}, the changed {it.subject} of {it.node.op_type} never showed"
+            return f"in {region}, the changed {it.kind} {it.name} of {it.node.op_type} never showed"
         case Untestable(why=why):
             return f"{region} cannot be tested alone: {why}"
     raise AssertionError(outcome)
@@ -103,8 +103,8 @@ def _unmet(goal: Goal) -> str:
         return f"the {'then' if True in goal.missing else 'else'} branch of {place} never ran"
     if isinstance(goal, Truths):
         return f"tensor {goal.tensor} was never {str(max(goal.missing)).lower()} in {place}"
-    if isinstance(goal, Rows):
-        return f"{place} never read row {min(goal.missing)} of its table"
+    if isinstance(goal, Entries):
+        return f"{place} never looked up {min(goal.missing)!r} in its table"
     if isinstance(goal, Crossing):
         subject = "tensor" if not goal.is_of_a_length else "the length of tensor"
         level = f"tensor {goal.against}" if goal.against else f"{goal.level:.9g}"
