@@ -289,6 +289,11 @@ def is_elementwise(node: NodeProto) -> bool:
     )
 
 
+def needs_shapes(node: NodeProto) -> bool:
+    """Contrib operators, and those defined by functions, may not load on operands of any rank."""
+    return node.domain == "com.microsoft" or operator_of(node).behaviour is Behaviour.UNKNOWN
+
+
 def sets_size(node: NodeProto, position: int) -> bool:
     """Whether the shape of the node's result depends on this operand's values."""
     is_slice = node.op_type in ("Compress", "Slice") and position > 0

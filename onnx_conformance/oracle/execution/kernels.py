@@ -11,8 +11,8 @@ from onnx import ModelProto, NodeProto, TypeProto, helper, numpy_helper
 from onnx_conformance.oracle.execution.arrays import DType
 from onnx_conformance.oracle.execution.crashes import RunFailed, refusal
 from onnx_conformance.oracle.execution.runtime import RuntimeSession
-from onnx_conformance.oracle.operators import Operator, is_random, operator_of
-from onnx_conformance.protos.walk import STANDARD_DOMAINS, captured_names
+from onnx_conformance.oracle.operators import Operator, is_random, needs_shapes, operator_of
+from onnx_conformance.protos.walk import captured_names
 
 Values = list[Any]
 _Signature = tuple[tuple[bool, DType, tuple[int, ...] | None] | None, ...]
@@ -107,8 +107,7 @@ class Operation:
         return self._prepacked[1].run(feed)
 
     def _signature(self, operands: Values) -> _Signature:
-        """The shape inference of contrib operators often refuses an operand without a shape."""
-        is_shaped = self.node.domain not in STANDARD_DOMAINS
+        is_shaped = needs_shapes(self.node)
         return tuple(
             None
             if value is None

@@ -129,7 +129,7 @@ class Entries(Goal):
         def is_possible(key: Any) -> bool:
             if takes_words or isinstance(key, str):
                 return takes_words and isinstance(key, str)
-            return span.low <= key <= span.high or span.low <= key - self.rows <= span.high
+            return any(span.low <= it <= span.high for it in (key, key - self.rows))
 
         return {it for it in self.missing if not is_possible(it)}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import compress
 from math import ceil, floor, inf
 from typing import Any
 
@@ -14,7 +14,7 @@ from onnx_conformance.oracle.execution.arrays import Array, DType, is_float, lim
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.dataflow import Dataflow
 from onnx_conformance.oracle.execution.kernels import Operation
-from onnx_conformance.oracle.operators import Image, is_data, operator_of
+from onnx_conformance.oracle.operators import Image, is_data, is_random, operator_of
 
 _DEEPEST = 100  # Python's stack holds about ten times as many of these calls.
 _MOST_OPERANDS = 3  # Each has up to nine corners, and all combinations are run.
@@ -72,123 +72,93 @@ class Intervals:
         return self.of(name).within(value.dtype) if isinstance(value, np.ndarray) else self.of(name)
 
     def holds_words(self, name: str) -> bool:
-        return getattr(self._value(name), "dtype", None) == object
+        return isinstance(value := self._value(name), np.ndarray) and value.dtype.hasobject
 
     def _constant(self, name: str) -> Array | None:
         if self._reads_weights and name in self._flow.constants:
             return files.tensor_array(self._flow.constants[name])
         return self._flow.value(name)
 
+    def _value(self, name: str) -> Any:
+        constant = self._constant(name)
+        return self._example(name) if constant is None and name else constant
+
     def _of_result(self, node: NodeProto, depth: int) -> Interval:
-        node = self._without_identities(node)
-        operator, result = operator_of(node), self._example(node.output[0])
+        operator, flow = operator_of(node), self._flow
         if isinstance(operator.image, tuple):
             return Interval(*operator.image)
         if node.op_type == "ConstantOfShape":
             values = [files.tensor_array(it.t) for it in node.attribute]
             return Interval.around(values[0] if values else np.zeros(1))
-        if operator.image is None or not isinstance(result, np.ndarray):
+        if operator.image is None or is_random(node):
             return Interval()
-        data = {
-            name: self.of(name, depth)
-            for at, name in enumerate(node.input)
-            if name and is_data(node, at)
-        }
+        names = list(map(self._source, node.input))
+        data = {it: self.of(it, depth) for at, it in enumerate(names) if it and is_data(node, at)}
         if operator.image is Image.HULL:
             return _hull([*data.values(), *([Interval(0, 0)] if operator.pads else [])])
-        operands = [self._value(name) for name in node.input]
-        if any(
-            name and not isinstance(it, np.ndarray)
-            for name, it in zip(node.input, operands, strict=True)
-        ):
+        values, result = list(map(self._value, names)), self._example(node.output[0])
+        if not all(isinstance(it, np.ndarray) for it in (result, *compress(values, names))):
             return Interval()
         if node.op_type in ("Cast", "CastLike"):
-            return _after_cast(data[node.input[0]], operands[0].dtype, result.dtype)
-        if any(name not in data and name not in self._flow.fixed for name in node.input):
-            return Interval()
+            return _after_cast(data[names[0]], values[0].dtype, result.dtype)
+        operation, operands = Operation(node, flow.dialect), dict(zip(names, values, strict=True))
         with may_fail():
+            if not flow.fixed.issuperset(operands.keys() - data.keys()):
+                return Interval()
             if operator.image is Image.CORNERS and len(data) <= _MOST_OPERANDS:
-                return self._at_corners(node, data, operands)
-            if operator.image is Image.ABSOLUTE and self._reads_weights:
-                return self._at_largest(node, data, operands)
+                corners = operands | _corners(data, operands)
+                return _widened(operation([corners[it] for it in names])[0], values[0].dtype)
+            # An axis may be longer than in the example, so only sums against a weight are bounded.
+            is_weighted = self._reads_weights and not flow.fixed.isdisjoint(data)
+            if operator.image is Image.ABSOLUTE and is_weighted and is_float(values[0].dtype):
+                largest = {
+                    name: np.abs(it)
+                    if name in flow.fixed
+                    else np.full_like(it, max(-data[name].low, data[name].high))
+                    for name, it in operands.items()
+                    if name in data
+                }
+                sums = np.abs(operation([(operands | largest)[it] for it in names])[0])
+                # Twice, for the windows that padding cuts short in a small example.
+                is_bounded = all(it.f >= 0 for it in node.attribute) and np.isfinite(sums).all()
+                return (
+                    _widened(2 * np.append(sums, -sums), sums.dtype) if is_bounded else Interval()
+                )
         return Interval()
 
-    def _without_identities(self, node: NodeProto) -> NodeProto:
-        """So that two operands are seen to be one."""
-        copy = NodeProto()
-        copy.CopyFrom(node)
-        for at, name in enumerate(node.input):
-            if (maker := self._flow.producer(name)) is not None and maker.op_type == "Identity":
-                copy.input[at] = maker.input[0]
-        return copy
+    def _source(self, name: str) -> str:
+        """Behind an Identity, so that two operands are seen to be one."""
+        node = self._flow.producer(name)
+        return node.input[0] if node is not None and node.op_type == "Identity" else name
 
-    def _value(self, name: str) -> Any:
-        constant = self._constant(name) if name else None
-        return self._example(name) if constant is None else constant
 
-    def _at_corners(
-        self, node: NodeProto, data: Mapping[str, Interval], operands: list[Any]
-    ) -> Interval:
-        """The node's own kernel, on each operand's ends, on 0, and on the others' ends."""
-        types = {name: it.dtype for name, it in zip(node.input, operands, strict=True) if name}
-        ranges = {
-            name: it if it.low == it.high else it.within(types[name]) for name, it in data.items()
-        }
-        marks = [0, 1e-30, -1e-30, *(end for it in ranges.values() for end in (it.low, it.high))]
-        corners = [
-            {
-                min(
-                    max(
-                        it if is_float(types[name]) else round(min(max(it, -1e30), 1e30)), span.low
-                    ),
-                    span.high,
-                )
-                for it in marks
-            }
-            for name, span in ranges.items()
-        ]
-        columns = dict(zip(ranges, np.array([*product(*corners)], float).T, strict=True))
-        values = [columns.get(name, it) for name, it in zip(node.input, operands, strict=True)]
-        # Integers are taken as floats, so that they do not wrap.
-        typed = [
-            it if not name else it.astype(float if types[name].kind in "iu" else types[name])
-            for name, it in zip(node.input, values, strict=True)
-        ]
-        typed = [
-            it.flat[:1].reshape(())
-            if at and node.op_type == "Clip" and it is not None and np.ptp(it) == 0
-            else it
-            for at, it in enumerate(typed)
-        ]
-        found = Interval.around(Operation(node, self._flow.dialect)(typed)[0])
-        # What is left of a type's ends after some arithmetic says nothing.
-        found = Interval(
-            found.low if found.low > -_BOUNDLESS else -inf,
-            found.high if found.high < _BOUNDLESS else inf,
+def _corners(data: Mapping[str, Interval], operands: Mapping[str, Any]) -> dict[str, Array]:
+    """All combinations of each operand's ends, both sides of 0, and the others' ends."""
+    spans = {n: it if it.low == it.high else it.within(operands[n].dtype) for n, it in data.items()}
+    marks = np.array(
+        [0, 1e-30, -1e-30, *(end for it in spans.values() for end in (it.low, it.high))], float
+    )
+    points = [
+        np.unique(
+            np.clip(marks if is_float(operands[name].dtype) else np.trunc(marks), it.low, it.high)
         )
-        if types[node.input[0]].kind in "iu":  # A quotient is cut toward 0.
-            return Interval(*np.trunc([found.low, found.high]).tolist())
-        return found
+        for name, it in spans.items()
+    ]
+    columns = {}
+    for name, own, grid in zip(spans, points, np.meshgrid(*points), strict=True):
+        dtype = operands[name].dtype  # Integers are taken as floats, so that they do not wrap.
+        columns[name] = np.asarray(
+            grid.ravel() if len(own) > 1 else own[0], float if dtype.kind in "iu" else dtype
+        )
+    return columns
 
-    def _at_largest(
-        self, node: NodeProto, data: Mapping[str, Interval], operands: list[Any]
-    ) -> Interval:
-        """An axis may be longer than in the example, so only sums against a weight are bounded."""
-        if self._flow.fixed.isdisjoint(data) or any(it.f < 0 for it in node.attribute):
-            return Interval()
-        largest = [
-            it
-            if name not in data
-            else np.abs(it)
-            if name in self._flow.fixed
-            else np.full_like(it, max(-data[name].low, data[name].high))
-            for name, it in zip(node.input, operands, strict=True)
-        ]
-        if not is_float(operands[0].dtype):
-            return Interval()
-        # Twice, for the windows that padding cuts short in a small example.
-        bound = 2 * Operation(node, self._flow.dialect)(largest)[0].max(initial=0)
-        return Interval(-float(bound), float(bound)) if np.isfinite(bound) else Interval()
+
+def _widened(results: Array, dtype: DType) -> Interval:
+    """What is left of a type's ends after some arithmetic says nothing."""
+    span = Interval.around(np.trunc(results.astype(float)) if dtype.kind in "iu" else results)
+    return Interval(
+        span.low if span.low > -_BOUNDLESS else -inf, span.high if span.high < _BOUNDLESS else inf
+    )
 
 
 def _hull(intervals: Sequence[Interval]) -> Interval:

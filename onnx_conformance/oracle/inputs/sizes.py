@@ -262,7 +262,7 @@ class SizePlanner:
 
 def _named_dimensions(value: ValueInfoProto) -> list[int | str] | None:
     dims, symbols = dimensions(value.type), symbols_of(value)
-    return dims and [dim if isinstance(dim, int) else symbols[at] for at, dim in enumerate(dims)]  # type: ignore[return-value]
+    return None if dims is None else [symbols.get(at) or dim or 0 for at, dim in enumerate(dims)]
 
 
 def _ints(node: NodeProto, name: str) -> list[int]:

@@ -147,7 +147,7 @@ def _truths(shape: tuple[int, ...], draw: Draw, is_mask: bool) -> Array:
         case Style.TIES:
             return np.asarray(places >= padding)
         case Style.TINY:
-            return np.arange(prod(shape)).reshape(shape) == 0
+            return np.asarray(np.arange(prod(shape)).reshape(shape) == 0)
         case Style.SMALL | Style.ZEROS:
             return np.full(shape, draw.style is Style.SMALL)
     sure, share = (0, 0.8) if draw.style is Style.UNIT and is_mask else (padding, 0.5)

@@ -16,6 +16,7 @@ from onnx_conformance.oracle.regions.outcomes import (
     Untestable,
     Witness,
 )
+from onnx_conformance.oracle.regions.proposals import FEW_NODES
 from onnx_conformance.oracle.regions.testing import Tester
 from onnx_conformance.oracle.regions.whole import WholeModels
 
@@ -49,8 +50,9 @@ def _tested_regions(whole: WholeModels) -> Witness | list[Accounted | Unexplaine
     known: dict[Hashable, Outcome] = {}
     suspects: list[Differs | Untestable] = []
     for turn in range(_MOST_ROUNDS):
-        match = Matching if turn else Matching.at_least_cost
-        matching = match(comparison.original, comparison.candidate, whole.examples, refuted)
+        runners = comparison.original, comparison.candidate
+        if turn or (matching := Matching(*runners, None)).changed_nodes > FEW_NODES:
+            matching = Matching(*runners, whole.examples, refuted)
         regions, outcomes = list(regions_of(matching)), []
         tester.around.names.update(name for it in regions for name in it.inputs)
         for region in regions:

@@ -10,47 +10,70 @@ from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
 from onnx_conformance import files
 from onnx_conformance.files.external import extent_of, mapped_array
 from onnx_conformance.oracle.execution.arrays import Array
-from onnx_conformance.oracle.execution.dataflow import Dataflow
+from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.protos.schemas import find_schema
 from onnx_conformance.protos.walk import STANDARD_DOMAINS, result_of
 
-Numbers = dict[Hashable, int]
-"""A number for each way to compute a tensor."""
+
+class NumberTable:
+    """A number for each way to compute a tensor, in either model."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._on_disk: dict[Hashable, int] = {}
+
+    def __getitem__(self, key: Hashable) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
+
+    def of_value(self, value: Array) -> int:
+        if value.dtype.hasobject:
+            return self[value.shape, *value.flat]
+        content = np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+        return self[value.dtype, value.shape, sha256(content).digest()]
+
+    def of_stored(self, tensor: TensorProto) -> int:
+        if not files.is_external(tensor):
+            return self.of_value(files.tensor_array(tensor))
+        place = (extent_of(tensor), tensor.data_type, *tensor.dims)
+        if place not in self._on_disk:
+            self._on_disk[place] = self.of_value(mapped_array(tensor))
+        return self._on_disk[place]
 
 
 class Numbering:
-    """One model's numbers, from a table that it shares with the other."""
+    """One model's numbers."""
 
-    def __init__(self, flow: Dataflow, table: Numbers, digests: dict[Hashable, Hashable]) -> None:
-        self.flow, self._table, self._digests = flow, table, digests
-        self._numbers = {it.name: self.number(it.name) for it in flow.graph.input}
-        for name in (*flow.constants, ""):
-            self._numbers.pop(name, None)
-        model = flow.model
+    def __init__(self, runner: Runner, table: NumberTable) -> None:
+        self.runner, self.flow, self._table = runner, runner.flow, table
+        flow, model = runner.flow, runner.inlined
+        fed = (it.name for it in flow.graph.input if it.name not in flow.constants)
+        self._numbers = {name: table[name] for name in ("", *fed)}
         self._versions = {_domain(it.domain): it.version for it in model.opset_import}
         # A function that could not be inlined matches only where all functions do.
         self._functions = b"".join(it.SerializeToString() for it in model.functions)
         self.labels = [self._label(node) for node in flow.nodes]
 
-    def number(self, key: Hashable) -> int:
-        return self._table.setdefault(key, len(self._table))
-
     def __getitem__(self, name: str) -> int:
         if name not in self._numbers:
             stored = self.flow.constants.get(name)
-            self._numbers[name] = self.number(
-                self._digest(stored) if stored is not None else name and (id(self), name)
+            self[name] = (
+                self._table[self, name] if stored is None else self._table.of_stored(stored)
             )
         return self._numbers[name]
 
     def __setitem__(self, name: str, number: int) -> None:
-        self._numbers[name] = number
+        if name:
+            self._numbers[name] = number
 
-    def operands(self, node: NodeProto) -> tuple[int, ...]:
-        names = list(node.input)
+    def label(self, node: NodeProto) -> Hashable:
+        return self.labels[self.flow.producers[result_of(node)]] if any(node.output) else None
+
+    def key(self, at: int, scope: Hashable) -> Hashable:
+        """A node in a branch is not the same as one outside, which runs on other inputs too."""
+        names = list(self.flow.nodes[at].input)
         while names and not names[-1]:
             names.pop()
-        return tuple(map(self.__getitem__, names))
+        return scope, self.labels[at], *map(self.__getitem__, names)
 
     def nodes_of(self, graph: GraphProto) -> list[int]:
         """The live nodes of one graph, in order. Constant nodes are stored tensors."""
@@ -60,17 +83,14 @@ class Numbering:
         return [at for at in live if result_of(flow.nodes[at]) not in flow.constants]
 
     def assign(self, at: int, scope: Hashable) -> None:
-        """A node in a branch is not the same as one outside, which runs on other inputs too."""
         node = self.flow.nodes[at]
         if node.op_type == "Identity" and node.domain in STANDARD_DOMAINS:
             self[result_of(node)] = self[node.input[0]]
             return
-        key = (scope, self.labels[at], self.operands(node))
+        key = self.key(at, scope)
         for place, name in enumerate(node.output):
-            folded = self.flow.value(name) if name and name in self.flow.fixed else None
-            self[name or "unused output"] = self.number(
-                (key, place) if folded is None else _key(folded)
-            )
+            folded = self.flow.value(name) if name in self.flow.fixed else None
+            self[name] = self._table[key, place] if folded is None else self._table.of_value(folded)
 
     def _label(self, node: NodeProto) -> Hashable:
         """All that a node is, beside its operands and subgraphs."""
@@ -95,24 +115,6 @@ class Numbering:
         declared = schema.attributes.items() if schema else ()
         defaults = {name: it.default_value for name, it in declared if it.default_value.type}
         return defaults | {it.name: it for it in node.attribute if not it.HasField("g")}
-
-    def _digest(self, tensor: TensorProto) -> Hashable:
-        if not files.is_external(tensor):
-            return _key(files.tensor_array(tensor))
-        place = (extent_of(tensor), tensor.data_type, *tensor.dims)
-        if place not in self._digests:
-            self._digests[place] = _key(mapped_array(tensor))
-        return self._digests[place]
-
-
-def _key(value: Array) -> Hashable:
-    if value.dtype.hasobject:
-        return value.shape, tuple(value.flat)
-    return (
-        value.dtype,
-        value.shape,
-        sha256(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data).digest(),
-    )
 
 
 def _domain(domain: str) -> str:

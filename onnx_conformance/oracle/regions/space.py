@@ -27,6 +27,7 @@ from onnx_conformance.oracle.inputs.spaces import (
 from onnx_conformance.oracle.operators import Behaviour, Use, reads_values
 from onnx_conformance.oracle.regions.cutting import Region
 from onnx_conformance.oracle.regions.examples import Examples
+from onnx_conformance.oracle.regions.extraction import runners_of
 
 _MOST_KEPT_BYTES = 8e6  # For each of about twenty sizes.
 
@@ -104,8 +105,8 @@ class RegionSpace(Space):
         self.frees_shapes = frees_shapes
         values = {name: around.examples.value(whole, name, place) for name in region.inputs}
         self.example = Sample(values, around.examples.samples[place].sizes)
-        self.runners = region.runners(values)
-        self.original = self.runners[0]
+        self.runners = runners_of(region, values)
+        self.original, self.candidate = self.runners
         inputs = (self._input(name, value, frees_shapes) for name, value in values.items())
         self.inputs = {it.name: it for it in inputs if it is not None}
         for runner in self.runners if self.original is not whole else ():
@@ -144,7 +145,7 @@ class RegionSpace(Space):
     def begin(self) -> None:
         """Runs the values that really arrive. Where the region is the whole, that has been done."""
         model, example = self._around.model, self.example
-        self.runners[1].load()
+        self.candidate.load()
         if self.original is model.original and not self.place:
             self.first = model.first
         else:

@@ -80,7 +80,11 @@ class Tester:
         region, whole = space.region, self._whole
         # Where the region is all of the models, and all its inputs count, a difference is a fault.
         is_final = space.original is whole.comparison.original and not whole.settings.feeds
-        comparison = whole.comparison if is_final else Comparison(*space.runners, whole.settings)
+        comparison = (
+            whole.comparison
+            if is_final
+            else Comparison(space.original, space.candidate, whole.settings)
+        )
         try:
             space.begin()
         except RunFailed as failure:
@@ -139,7 +143,7 @@ def _trials(
     sizes = chain(
         () if has_had_usual_sizes else usual_sizes(space, start),
         further_sizes(space, start, focus.dictionary, focus.behaviour)
-        if space.region.rearranges
+        if space.region.depends_on_sizes
         else (),
     )
     first = (

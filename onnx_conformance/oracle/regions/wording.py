@@ -34,8 +34,8 @@ def as_json(outcome: Accounted | Unexplained) -> dict[str, Any]:
     region = outcome.region
     return {
         "tensors": [it.ours for it in region.cuts],
-        "original": region.parts[0].operators,
-        "candidate": region.parts[1].operators,
+        "original": [it.op_type for it in region.parts[0].nodes],
+        "candidate": [it.op_type for it in region.parts[1].nodes],
         "accounted_for_by": outcome.account.name.lower()
         if isinstance(outcome, Accounted)
         else None,
@@ -119,7 +119,9 @@ def _named(region: Region) -> str:
 
 
 def _operators(part: Part) -> str:
-    return _listed(part.operators) or ("a constant" if part.constants else "nothing")
+    return _listed([it.op_type for it in part.nodes]) or (
+        "a constant" if part.constants else "nothing"
+    )
 
 
 def _listed(words: Sequence[str]) -> str:
