@@ -383,6 +383,19 @@ def test_an_error_in_the_check_is_undecided_and_not_laid_on_a_model(monkeypatch)
     assert verdict == "undecided" and "the check itself failed" in verdict.detail
 
 
+def test_an_unscaled_sum_of_products_is_no_layer():
+    text = "(float[3,4] x) => (y) { t = MatMul(x, w)  y = Cast<to=6>(t) }"
+    before = model(text, w=weights(4, 2))()
+    zeros = {"x": np.zeros((3, 4), "f")}
+    assert compare(before, conversions.dynamic(before, []), lossy=True, inputs=zeros) == "equal"
+
+
+def test_shapes_are_those_of_a_run_that_rounds_each_node():
+    before = model("(float[4] x) => (y) { t = Add(x, c)  y = NonZero(t) }", c=0.3)()
+    after, feed = conversions.float16(before, []), {"x": np.full(4, -0.3, "f")}
+    assert compare(before, after, lossy=True, inputs=feed) == "equal"
+
+
 def test_a_range_whose_length_is_decided_by_rounding():
     before = model("(float x) => (y) { y = Range(x, end, step) }", end=5.0, step=1.0)()
     after = conversions.float16(before, [])

@@ -59,7 +59,8 @@ class Inspection:
         if arrays.is_all_nan(trial.expected) or (len(self._calibration) and not is_ordinary):
             return None
         try:
-            actual = self._candidate.run(feed) if self._runs_whole else None
+            if self._runs_whole:  # Its results say less than those below: it skips roundings.
+                self._candidate.run(feed)
         except RunFailed as failure:
             if not is_ordinary and not must_hold:
                 return None  # A guess may overflow into a size or an index.
@@ -70,7 +71,7 @@ class Inspection:
                 before = self._original.interpreter.run(feed, as_declared)
                 after = self._candidate.interpreter.run(feed, as_declared)
                 cause = "the check of the layers failed, which is no fault of the models"
-                return self._walk(before, after, actual or after.results, feed, must_hold)
+                return self._walk(before, after, feed, must_hold)
         except RunFailed as failure:
             # Passing over this input would let the others call the result equal.
             return Verdict("undecided", f"{cause}: {failure}", None, feed)
@@ -82,14 +83,12 @@ class Inspection:
         self._ordinary_size = first = size if self._ordinary_size is None else self._ordinary_size
         return self._has_data or first / 2 <= size <= 2 * first
 
-    def _walk(
-        self, before: Trace, after: Trace, actual: list[Any], feed: Feed, must_hold: bool
-    ) -> Verdict | None:
+    def _walk(self, before: Trace, after: Trace, feed: Feed, must_hold: bool) -> Verdict | None:
         is_new_nan = not must_hold and _holds_nan(after.steps) and not _holds_nan(before.steps)
         if is_new_nan and self._passes_over(after.steps, feed):
             return None  # A walk would follow the NaN for nothing.
         names = [tensor.name for tensor in before.outputs]
-        misfits = mismatches(names, before.results, actual)
+        misfits = mismatches(names, before.results, after.results)
         before, after = with_flat_outputs(before), with_flat_outputs(after)
         walk = LayerWalk(before, after, self._known_weights)
         wrong = walk.first_wrong()

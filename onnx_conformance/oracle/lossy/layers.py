@@ -155,11 +155,11 @@ class LayerWalk:
         return sorted(filter(None, layers), key=Layer.rank)
 
     def _is_accumulator(self, stretch: Stretch) -> bool:
-        """A sum of integer products, as a float but not yet scaled."""
-        *others, last = stretch.operators
-        if last != "Cast" or not any(it.endswith("Integer") for it in others):
-            return False
-        return bool(stretch.steps[-1].inputs[0].value.dtype == np.int32)
+        """A sum of integer products that is not yet scaled, even if it is cast to a float."""
+        last = stretch.steps[-1]
+        total = last.inputs[0] if last.operation.op_type == "Cast" else stretch.result
+        is_summed = any(it.endswith("Integer") for it in stretch.operators)
+        return is_summed and bool(total.value.dtype == np.int32)
 
     def _first_suspect(self, stretch: Stretch) -> Layer | None:
         """A mask overflows downward and does no harm, so it and what follows from it come last."""
