@@ -25,8 +25,8 @@ Probe = Iterable[Sample]
 # Random values show any difference between two polynomials (the Schwartz-Zippel lemma); the other
 # styles are there for terms that are small, for poles, and for what lies far out.
 _STYLES = {
-    Behaviour.MOVES: [Style.MIXED],
-    Behaviour.POLYNOMIAL: [Style.LARGE, Style.TIES, Style.SMALL],
+    Behaviour.MOVES: [Style.SMALL],
+    Behaviour.POLYNOMIAL: [Style.MIXED, Style.TIES, Style.LARGE],
     Behaviour.SMOOTH: [Style.POSITIVE, Style.TINY, Style.ZEROS],
     Behaviour.BENDS: [Style.NEGATIVE, Style.HUGE],
 }
