@@ -204,7 +204,8 @@ def goals_of(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     # The probes reach the ends of a Cast's type wherever arithmetic can.
     is_required = not decides and behaviour is not Behaviour.UNKNOWN and target is None
     for tensor, against, level in _levels(node, flow):
-        yield Crossing(runner, node, tensor, {*sides}, against, is_required, level=level)
+        is_needed = is_required and not (against and _are_selections(flow, tensor, against))
+        yield Crossing(runner, node, tensor, {*sides}, against, is_needed, level=level)
     for level in _special_levels(node) if operator.tests_for_nan and runner.is_original else ():
         yield Crossing(runner, node, varying[0], {Side.NEAR}, level=level)
     tables = (it for it in node.attribute if operator.keys and it.name.startswith(operator.keys))
@@ -214,6 +215,20 @@ def goals_of(runner: Runner, node: NodeProto) -> Iterator[Goal]:
         yield Truths(runner, node, result, {False, True})
     elif behaviour is Behaviour.UNKNOWN:
         yield Effect(runner, node, result, {"varies", "acts"}, varying[0])
+
+
+def _are_selections(flow: Dataflow, *names: str) -> bool:
+    """From the inputs, as Max(x, y) is. The probes then put them in each possible order."""
+
+    def selects(node: NodeProto) -> bool:
+        operator = operator_of(node)
+        picks = operator.compares and operator.behaviour is Behaviour.BENDS
+        return (picks or operator.behaviour is Behaviour.MOVES) and flow.fixed.isdisjoint(
+            node.input
+        )
+
+    behind = (flow.nodes[at] for at in flow.ancestors(names, through=selects))
+    return flow.fixed.isdisjoint(names) and all(map(selects, behind))
 
 
 def _levels(node: NodeProto, flow: Dataflow) -> Iterator[tuple[str, str, float]]:
