@@ -223,9 +223,7 @@ def _are_selections(flow: Dataflow, *names: str) -> bool:
     def selects(node: NodeProto) -> bool:
         operator = operator_of(node)
         picks = operator.compares and operator.behaviour is Behaviour.BENDS
-        return (picks or operator.behaviour is Behaviour.MOVES) and flow.fixed.isdisjoint(
-            node.input
-        )
+        return picks or operator.behaviour is Behaviour.MOVES
 
     behind = (flow.nodes[at] for at in flow.ancestors(names, through=selects))
     return flow.fixed.isdisjoint(names) and all(map(selects, behind))
