@@ -13,7 +13,7 @@ from onnx_conformance.oracle.lossy.inspection import Inspection
 from onnx_conformance.oracle.verdict import Verdict
 
 _FEWEST_INPUTS, _MOST_INPUTS = 3, 24
-_LAYERS, _LAYERS_OF_A_GENERATED_CASE = 1200, 120
+_LAYERS = 1200  # For all inputs together, which takes about a second.
 
 
 def check(comparison: Comparison) -> Verdict | None:
@@ -54,6 +54,5 @@ def _most_inputs(comparison: Comparison) -> int:
     original = comparison.original
     if "If" in original.flow.operators:
         return _MOST_INPUTS
-    layers = _LAYERS if comparison.settings.locate else _LAYERS_OF_A_GENERATED_CASE
-    affordable = 0 if original.is_heavy else layers // max(len(original.flow.nodes), 1)
+    affordable = 0 if original.is_heavy else _LAYERS // max(len(original.flow.nodes), 1)
     return min(max(affordable, _FEWEST_INPUTS), _MOST_INPUTS)

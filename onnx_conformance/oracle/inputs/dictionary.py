@@ -24,7 +24,7 @@ FEW_ELEMENTS = 16
 """A larger constant is a weight, whose single values mean nothing to an input."""
 _MOST_VARIED = 24  # The entries that come first get neighbours; a long table's others do not.
 _MATCHES_OF_A_PATTERN = 8
-_WORDS = ("", "a", "A", "b", "the cat", "The Dog", " é ", "0", "1", "-2.5")
+_WORDS = ("", "a", "A", "b", "the cat sat on the mat by a door", "The Dog", " é ", "0", "1", "-2.5")
 # The ends of the narrower types, and where the narrower floats stop counting.
 _POWERS_OF_TWO = (7, 8, 11, 15, 16, 24, 31, 32, 53)
 
@@ -79,7 +79,14 @@ class Dictionary:
     def _strings(self) -> Iterator[str]:
         yield from (*self.words, *_WORDS)
         for it in self.words[:_MOST_VARIED]:
-            yield from (it.upper(), it.lower(), it.title(), f"a{it}b", f"{it}a{it}{it}b c{it}")
+            yield from (
+                it.upper(),
+                it.lower(),
+                it.title(),
+                f"a{it}b",
+                f"{it}a{it}{it}b c{it}",
+                it.join("abcdefgh"),
+            )
         yield from map(str, self.numbers[:_MOST_VARIED])
 
 
