@@ -64,10 +64,9 @@ def compare(
 ) -> Verdict:
     """Judge `after` against `before`. The verdict is true only where it is `equal`.
 
-    `input_shapes` and `inputs` replace what would be derived from the graph. `input_ranges` and
-    `sizes` bound an input's values and a symbolic size, both ends included. `rtol` and `atol`
-    allow more than rounding explains. With `locate=False` only the outputs are looked at: there
-    is no `first_difference`, and a difference that the outputs hide goes unnoticed.
+    `input_shapes` and `inputs` replace the generated inputs of the whole models. `input_ranges`
+    and `sizes` say what the model is for, both ends included. `rtol` and `atol` allow more than
+    rounding explains. With `locate=False`, a fault has no `first_difference`.
 
     `allow` names policies, and `adapt` spells out a change of interface. `lossy` allows the
     rounding of the result's number formats, down to an output's signal-to-noise ratio of `min_snr`

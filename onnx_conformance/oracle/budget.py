@@ -9,7 +9,7 @@ from enum import Enum
 
 from onnx_conformance.oracle.settings import Feed
 
-# Measured on small graphs: a node takes as long to start as to pass over so many elements, or
+# Roughly, a node takes as long to start as to pass over so many elements, or
 # over so many bytes of weights or results.
 _ELEMENTS_PER_NODE = 3000
 BYTES_PER_NODE = 50_000

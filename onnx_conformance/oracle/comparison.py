@@ -104,12 +104,12 @@ class Comparison:
         left = left and self._weigh(left, feed)
         if not misfits and not left:
             return None
-        touched, void = self._undefined(feed)
+        touched, wholly = self._undefined(feed)
         for misfit in (it for it in misfits if it.output not in touched):
             if misfit.verdict == "dtype" or not self._shape_is_unstable(feed, misfit.output):
                 return Verdict(misfit.verdict, misfit.detail, self._names[misfit.output], feed)
-        is_settled = not misfits and void.isdisjoint(it.output for it in left)
-        left = [it for it in left if it.output not in void]
+        is_settled = not misfits and wholly.isdisjoint(it.output for it in left)
+        left = [it for it in left if it.output not in wholly]
         if any(it.output in touched for it in left):
             self._pass_over_undefined(left, feed)
         if left := [it for it in left if it.places.size]:
@@ -151,7 +151,7 @@ class Comparison:
                 moves |= distance(picked[0], values) > 0
             for mask in (it for it in kinds[0].masks if it.shape == difference.shape):
                 moves |= mask.ravel()[difference.places]
-            difference.excuse(moves)
+            difference.pass_over(moves)
 
     def _shape_is_unstable(self, feed: Feed, output: int) -> bool:
         with suppress(RunFailed), self._analysis(feed):

@@ -14,7 +14,7 @@ from onnx_conformance.oracle.regions.outcomes import Accounted, Unexplained, Wit
 from onnx_conformance.oracle.regions.whole import WholeModels
 from onnx_conformance.oracle.verdict import Verdict
 
-_MOST_NAMED = 4
+_MOST_NAMED = 4  # So that the message fits two lines.
 
 
 def judge(comparison: Comparison, doubt_on: Callable[[Trial], Verdict | None]) -> Verdict:

@@ -11,7 +11,7 @@ from onnx_conformance.oracle.settings import Request
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.process.child import Child, ChildDied, ChildTimedOut
 
-_MOST_FATAL_STEPS = 8
+_MOST_FATAL_STEPS = 8  # Each costs a new child, and so about a second.
 _DEADLOCK_SECONDS = 3600  # A child that keeps computing is stopped far sooner, by its guard.
 
 _child = Child(Path(__file__).with_name("worker.py"), env={"OPENBLAS_NUM_THREADS": "1"})

@@ -12,7 +12,7 @@ VERDICTS = ("equal", *FAULTS, "undecided")
 
 @dataclass(frozen=True)
 class WrongElements:
-    """The elements of one output tensor that no excuse covers, on `Verdict.inputs`."""
+    """The elements of one output tensor that nothing explains, on `Verdict.inputs`."""
 
     output: str
     path: str

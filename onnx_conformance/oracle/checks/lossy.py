@@ -12,7 +12,7 @@ from onnx_conformance.oracle.lossy.formats import holds_narrow_formats, narrow_f
 from onnx_conformance.oracle.lossy.inspection import Inspection
 from onnx_conformance.oracle.verdict import Verdict
 
-_FEWEST_INPUTS, _MOST_INPUTS = 3, 24
+_FEWEST_INPUTS, _MOST_INPUTS = 3, 24  # Two other sizes; all the probes of one input.
 _LAYERS = 1200  # For all inputs together, which takes about a second.
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
-_CHEAP_TO_COPY = 2**20
+_CHEAP_TO_COPY = 2**20  # Bytes; larger arrays are compared in place.
 
 
 @cache

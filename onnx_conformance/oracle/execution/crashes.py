@@ -68,7 +68,7 @@ class GuardedStep:
 def may_fail() -> Iterator[None]:
     """Leave the block where a kernel refuses altered values, such as an index or size gone wild.
 
-    A lack of memory is not passed over, since an excuse that was not tried would make a fault.
+    A lack of memory is not passed over, since an explanation left untried would make a fault.
     """
     try:
         yield

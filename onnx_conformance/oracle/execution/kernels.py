@@ -17,7 +17,7 @@ from onnx_conformance.protos.walk import captured_names
 Values = list[Any]
 _Signature = tuple[tuple[bool, DType, tuple[int, ...] | None] | None, ...]
 _LOWEST_IR_VERSION = 4
-_LARGEST_SHARED_NODE = 4096
+_LARGEST_SHARED_NODE = 4096  # Bytes; a cache of larger nodes would hold their tables.
 PREPACKING = frozenset({"MatMulNBits"})
 """These compute otherwise where their weights are constant."""
 

@@ -31,13 +31,13 @@ _STYLES = {
     Behaviour.BENDS: [Style.NEGATIVE, Style.HUGE],
 }
 _STYLES_NEAR_ONE = [Style.UNIT, Style.TIES, Style.POSITIVE]
-# benchmarks.node_mutants has no `equal` with half of each of these.
+# An operator that is not understood may want several entries in a row, as an n-gram does.
 _DRAWS_OF_FEW = {Behaviour.STEPS: 8, Behaviour.UNKNOWN: 48}
-_MUTATIONS = 96
-_MOST_BOOLEANS_IN_ALL_COMBINATIONS = 6
-_MOST_SINGLED_OUT = 6
-_LONGEST_FROM_DICTIONARY = 2**14
-_VERY_LONG = 70_001
+_MUTATIONS = 96  # Twice as many still cover all pairs of a dozen numbers.
+_MOST_BOOLEANS_IN_ALL_COMBINATIONS = 6  # 64 runs.
+_MOST_SINGLED_OUT = 6  # Anonymous sizes may run to hundreds, and each costs runs.
+_LONGEST_FROM_DICTIONARY = 2**14  # Longer axes are left to the directed search.
+_VERY_LONG = 70_001  # Past the largest float16.
 _SCALES = (0.5, 0.6, 0.75, 1, 1, 1.25, 1.5, 2, 2.5, 3)
 
 

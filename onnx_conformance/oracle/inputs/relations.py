@@ -14,7 +14,7 @@ from onnx_conformance.protos.declarations import Dimension
 Relation = Mapping[str, Sequence[int | str]]
 """For a symbol, the terms whose sum it is."""
 
-_MOST_RELATIONS = 16  # Each costs a run that fails. The decoders that were tried need up to 6.
+_MOST_RELATIONS = 16  # Each costs a run that fails, and the likeliest come first.
 _MOST_JOINS = 2  # Every layer joins the same lengths.
 _NAME_OF_A_CACHE = re.compile(r"(past|cache)\w*$")
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil, copysign, floor, isfinite, sqrt
 
-_MOST_STRIDES = 12
-_MOST_LEVEL_STRIDES = 3
-_MOST_NARROWINGS = 24
-_CLOSE = 1e-7
+_MOST_STRIDES = 12  # Each is up to 8 times the last, which spans an int32.
+_MOST_LEVEL_STRIDES = 3  # A function that is level for so long does not depend on the number.
+_MOST_NARROWINGS = 24  # Secants end far sooner on anything but a step.
+_CLOSE = 1e-7  # A float32 unit.
 
 
 @dataclass(frozen=True)

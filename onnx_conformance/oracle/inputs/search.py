@@ -28,7 +28,7 @@ Nodes = Sequence[tuple[Runner, NodeProto]]
 
 # With two conditions, a crossover meets both about every third time.
 _CROSSOVERS, _CROSSOVERS_FOR_AN_OPEN_GOAL = 6, 64
-_MOST_BRANCHES = 4
+_MOST_BRANCHES = 4  # Each multiplies the probes; the search still visits the others.
 
 
 class Focus:

@@ -19,13 +19,13 @@ Sizes = dict[str, int]
 
 _USUAL_SIZES = (4, 6, 8, 12, 16, 32, 48, 64, 128, 224, 256, 384, 512, 1024, 2048, 4096, 16000)
 _UNRANKED_SIZES = (2, 3, 4, 5, 2)  # An input of unknown rank takes the first few.
-# The published models need these: from 50 nodes on, kernels follow each other and want an extent
-# of 9; from a stride of 8 on, skip connections want its multiples; none has a stride past 512.
+# In a deep model kernels follow each other, and three of 3 by 3 with a stride want an extent of 9.
+# From a stride of 8 on, a network has skip connections, which want its multiples.
 _DEEP_NODES, _DEEP_EXTENT = 50, 9
 _DEEP_STRIDE, _LARGEST_STRIDE = 8, 512
 _MOST_SINGLED_OUT = 6  # Anonymous sizes may run to hundreds, and each costs runs.
-_LARGEST_BATCH = 16
-_MOST_HINTS = 12
+_LARGEST_BATCH = 16  # A larger batch of images costs time, and shows nothing new.
+_MOST_HINTS = 12  # Each is tried in several arrangements.
 
 
 def rank_of(name: str) -> str:

@@ -26,8 +26,8 @@ from onnx_conformance.oracle.inputs.values import Caution, Draw, Style, draw_val
 from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.protos.declarations import fed_inputs, innermost
 
-# No published model takes much memory while no size is past the first of these and the largest
-# three multiply to less than the second. Other inputs are sized by a dry run first.
+# While no size is past the first of these and the largest three multiply to less than the second,
+# even a cube of them takes only megabytes. Other inputs are sized by a dry run first.
 SHORT_AXIS, _SMALL_VOLUME = 72, 2**13
 _SPARE_BYTES = 130e6  # For the tensors of one input: an attention's scores at 2,048 tokens fit.
 _BYTES_FOR_GIVEN_SIZES = 2e9  # Where the user says what sizes the model is for.

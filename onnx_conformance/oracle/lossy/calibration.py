@@ -9,10 +9,10 @@ from onnx_conformance.oracle.lossy.formats import Grid
 
 # Held-out data pass a calibrated range now and then, and by little.
 _MOST_CLIPPED_SHARE = 0.02
-_MOST_CLIPPING_ERROR = 0.05
-_FEWEST_CLIPPED = 8
-_FEWEST_VALUES = 64
-_LEAST_USED_SHARE = 1 / 32
+_MOST_CLIPPING_ERROR = 0.05  # 26 dB, which is far worse than 8 bits round.
+_FEWEST_CLIPPED = 8  # Fewer are the outliers that any calibration leaves out.
+_FEWEST_VALUES = 64  # Fewer may all be small by chance.
+_LEAST_USED_SHARE = 1 / 32  # Five of eight bits are then unused.
 _LEAST_USED_BY_GUESSES = 1 / 4  # To pass for data like the calibration's.
 _SAMPLE = 2**16
 

@@ -15,13 +15,13 @@ from onnx_conformance.oracle.lossy.formats import Grid, is_narrow_float, largest
 from onnx_conformance.oracle.lossy.stretches import Given, Stretch
 from onnx_conformance.oracle.lossy.weights import WeightMatch
 
-LIMIT_DB = 10
+LIMIT_DB = 10  # Good conversions stay under 3 dB in benchmarks.lossy; most damage is far past 10.
 _FEW_ELEMENTS = 8  # The mean of few errors scatters more.
 _FLOAT32_ERROR = 1e-5
 _OUTLIER = 3**2  # Three deviations.
 _LEAST_EXPLAINED = 0.2  # Of a later error, the share for which a suspect must account.
 _LEAST_CORRELATION = 0.5
-_FARTHEST_DB = 200
+_FARTHEST_DB = 200  # JSON has no infinity, and no float32 error is smaller.
 _PLUMBING = frozenset({"Cast", "Identity", "QuantizeLinear", "DequantizeLinear"})
 
 

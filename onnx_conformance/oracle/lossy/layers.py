@@ -23,9 +23,9 @@ from onnx_conformance.oracle.lossy.stretches import Given, Stretch, TraceIndex
 from onnx_conformance.oracle.lossy.weights import WeightMatcher
 from onnx_conformance.oracle.tolerance.rounding import rounds
 
-_LONGEST_STRETCH = 80
-_SHORT_STRETCH = 16
-_NEAREST, _CLOSEST = 16, 2
+_LONGEST_STRETCH = 80  # A fused attention stands for about 40 nodes; twice that is no layer.
+_SHORT_STRETCH = 16  # Up to here, trying each nearby tensor costs under 4,096 node runs.
+_NEAREST, _CLOSEST = 16, 2  # Tensors looked at beside a layer's own, and those then run.
 
 
 class _Cut(NamedTuple):

@@ -22,7 +22,7 @@ from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.tolerance.perturbation import Perturbation
 from onnx_conformance.oracle.tolerance.rounding import rounds
 
-_RUNS = 6
+_RUNS = 6  # Their mean power is then within about 3 dB, even for one element.
 # Each run is off by a whole step, and rounding has a twelfth of that variance.
 _VARIANCE_OF_ROUNDING = 1 / 12
 # The first makes errors of about one step. Wide floats get 16, for sums in another order.

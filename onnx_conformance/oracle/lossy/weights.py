@@ -15,8 +15,8 @@ from onnx_conformance.oracle.lossy.stretches import Given, IsStart, Stretch, Tra
 
 MOST_STEPS = 1.02
 """Rounding moves a weight by half a step, and symmetric formats clip one end by a whole one."""
-_LEAST_STEPS_IN_RANGE = 1.5
-_SAMPLE = 4096
+_LEAST_STEPS_IN_RANGE = 1.5  # Two bits with a sign still give that many.
+_SAMPLE = 4096  # Enough elements to tell one layout from another.
 _WEIGHTED = frozenset({"Conv", "ConvTranspose", "Gather", "Gemm", "MatMul"})
 _RESCALING = frozenset({"BatchNormalization", "Div", "Mul"}) | _WEIGHTED
 

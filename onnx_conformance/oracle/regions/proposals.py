@@ -22,7 +22,7 @@ from onnx_conformance.oracle.regions.numbering import Numbering
 
 FEW_NODES = 10
 """So few changed nodes are tested together for less than cutting them apart costs."""
-_SAMPLE = 8
+_SAMPLE = 8  # Unrelated tensors do not agree on so many elements.
 
 
 @dataclass

@@ -20,8 +20,8 @@ from onnx_conformance.oracle.operators import Behaviour, is_data, operator_of
 from onnx_conformance.oracle.regions.cutting import Part, Region
 
 _SAME_NUMBER_UNITS = 32  # What folding a few constants into another may round away.
-_MOST_ENTRIES = 12
-_CHUNK = 2**16
+_MOST_ENTRIES = 12  # With their neighbours, they leave room in the dictionary for the rest.
+_CHUNK = 2**16  # So that no weight is widened whole.
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from onnx_conformance.oracle.regions.outcomes import (
     Untestable,
 )
 
-_MOST_NAMED = 4
+_MOST_NAMED = 4  # So that a message fits a few lines.
 
 
 def summary(outcomes: Sequence[Accounted]) -> str:

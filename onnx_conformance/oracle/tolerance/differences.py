@@ -22,12 +22,12 @@ from onnx_conformance.oracle.execution.arrays import (
 from onnx_conformance.oracle.settings import Settings
 from onnx_conformance.oracle.verdict import WrongElements
 
-_OWN_UNITS = 4
-_TYPICAL_UNITS = 16
-_MOST_RELATIVE_ERROR = 2.0**-13
-_SAMPLE = 1024
-_WORST = 64
-_HARMLESS_UNITS_OF_ONE = 16
+_OWN_UNITS = 4  # A few roundings, as folding constants makes them.
+_TYPICAL_UNITS = 16  # What a sum of 256 like terms errs by.
+_MOST_RELATIVE_ERROR = 2.0**-13  # About half of a float32's digits.
+_SAMPLE = 1024  # Its median is within a few per cent.
+_WORST = 64  # Enough for a reproducer to test, and few enough to store.
+_HARMLESS_UNITS_OF_ONE = 16  # For outputs near 0 that come from terms near 1.
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Difference:
         again = self.pick(results)
         return again is None or bool((distance(self.expected, again) > self.tolerance).any())
 
-    def excuse(self, explained: Array) -> None:
+    def pass_over(self, explained: Array) -> None:
         left = ~explained
         self.places, self.gap, self.tolerance = (
             self.places[left],
@@ -88,7 +88,7 @@ class Difference:
 
     def allow(self, tolerance: Array | float) -> None:
         self.tolerance = np.maximum(self.tolerance, tolerance)
-        self.excuse(self.gap <= self.tolerance)
+        self.pass_over(self.gap <= self.tolerance)
 
     def worst(self) -> WrongElements:
         order = np.argsort(self.tolerance - self.gap, kind="stable")[:_WORST]

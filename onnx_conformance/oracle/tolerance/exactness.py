@@ -1,6 +1,6 @@
 """Finds the elements that an operator computes without any rounding.
 
-Counts, masks, sizes and halves are exact in floats, so no rounding excuses a step that they take
+Counts, masks, sizes and halves are exact in floats, so no rounding explains a step that they take
 the other way. A number with many digits is not taken for exact: it is probably a rounded one.
 """
 
@@ -12,9 +12,9 @@ from onnx_conformance.oracle.execution.arrays import Array, DType, holds_floats,
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.tolerance.float64 import Float64
 
-_SAMPLE = 256
-_BY_CHANCE = 3
-_LARGE_OFFSET = 1024
+_SAMPLE = 256  # Small tensors are then searched whole.
+_BY_CHANCE = 3  # One float32 in 4,096 is round by chance.
+_LARGE_OFFSET = 1024  # Ordinary activations stay far below it.
 _float64 = Float64(use_reference=False)
 
 

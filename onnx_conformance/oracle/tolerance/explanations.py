@@ -15,12 +15,12 @@ from onnx_conformance.oracle.tolerance.differences import Difference
 from onnx_conformance.oracle.tolerance.perturbation import perturbations
 from onnx_conformance.oracle.tolerance.runs import Runs
 
-_PAIRS_FOR_A_BROAD_DIFFERENCE = 3
-_BROAD = 200
-_SCATTER_FACTOR = 2
-_OWN_ERROR_FACTOR = 8
-_MOST_SENSITIVITY = 64
-_MOST_OWN_ERROR = 0.05
+_PAIRS_FOR_A_BROAD_DIFFERENCE = 3  # One of each kind: plain, wild, and hitting poles.
+_BROAD = 200  # Luck does not spare so many elements.
+_MOVE_FACTOR = 2  # Both models round, in opposite ways at worst.
+_OWN_ERROR_FACTOR = 8  # benchmarks.oracle_accuracy has no false alarm with it.
+_MOST_SENSITIVITY = 64  # The amplification times the factor on the own error.
+_MOST_OWN_ERROR = 0.05  # A larger gap to float64 is another function, not rounding.
 _FLOAT64_SHARE = 1e-5  # Of a float32 error, at most this much remains in float64.
 
 
@@ -48,10 +48,10 @@ def unexplained(
     found: list[Difference], original: Runs, candidate: Runs, *, use_float64: bool
 ) -> list[Difference]:
     """Raises `Inconclusive` where all that is left could not be weighed."""
-    weighed = _allow_originals_scatter(found, original)
+    weighed = _allow_originals_sensitivity(found, original)
     if use_float64 and _left(found):
         _allow_own_error(found, original)
-    _allow_candidates_scatter(found, candidate)
+    _allow_candidates_sensitivity(found, candidate)
     if use_float64 and _left(found):
         _allow_agreement_in_float64(found, original, candidate)
     left = [difference for difference in _left(found) if difference in weighed]
@@ -67,22 +67,22 @@ def _left(found: list[Difference]) -> list[Difference]:
 def _pairs(found: list[Difference], runs: Runs) -> Iterator[int]:
     for pair in range(runs.pairs):
         if pair >= _PAIRS_FOR_A_BROAD_DIFFERENCE and any(d.places.size > _BROAD for d in found):
-            return  # More runs help only the few elements whose scatter was small by luck.
+            return  # More runs help only the few elements that moved little by luck.
         yield pair
 
 
-def _scatter(difference: Difference, runs: Runs, results: Values | None) -> Array | None:
+def _moves(difference: Difference, runs: Runs, results: Values | None) -> Array | None:
     """How far a perturbed run moves each element. A move to or from a non-number has no size."""
     centre, moved = difference.pick(runs.plain.results), difference.pick(results)
     if centre is None or moved is None:
         return None
     if is_float(centre.dtype):  # float16 may overflow node by node, and not in a whole run.
         centre = np.where(np.isfinite(centre), centre, difference.expected)
-    scatter = _SCATTER_FACTOR * distance(centre, moved)
-    return np.where(np.isfinite(scatter), scatter, 0)
+    moves = _MOVE_FACTOR * distance(centre, moved)
+    return np.where(np.isfinite(moves), moves, 0)
 
 
-def _allow_originals_scatter(found: list[Difference], original: Runs) -> set[Difference]:
+def _allow_originals_sensitivity(found: list[Difference], original: Runs) -> set[Difference]:
     """Returns the differences whose tensors kept their shape in some perturbed run."""
     weighed: set[Difference] = set()
     for perturbation in (it for pair in _pairs(found, original) for it in perturbations(pair)):
@@ -90,15 +90,15 @@ def _allow_originals_scatter(found: list[Difference], original: Runs) -> set[Dif
             break
         results = original.perturbed(perturbation)
         for difference in _left(found):
-            if (scatter := _scatter(difference, original, results)) is not None:
+            if (moves := _moves(difference, original, results)) is not None:
                 weighed.add(difference)
-                difference.allow(scatter)
+                difference.allow(moves)
                 if is_float(difference.expected.dtype):
-                    _excuse_non_finite(difference, results, perturbation.is_wild)
+                    _pass_non_finite(difference, results, perturbation.is_wild)
     return weighed
 
 
-def _excuse_non_finite(difference: Difference, results: Values | None, is_wild: bool) -> None:
+def _pass_non_finite(difference: Difference, results: Values | None, is_wild: bool) -> None:
     """Where the original gives a number, only rounding may take it to infinity or NaN."""
     expected, actual, moved = (
         np.asarray(it, np.float64)
@@ -110,7 +110,7 @@ def _excuse_non_finite(difference: Difference, results: Values | None, is_wild: 
     to_nan = np.isnan(moved) & ~np.isfinite(actual)
     to_infinity = np.isinf(moved) & ~(np.abs(actual) < np.abs(expected))
     from_number = np.isfinite(expected) & (to_nan | to_infinity) & (not is_wild)
-    difference.excuse(from_nan | from_infinity | from_number)
+    difference.pass_over(from_nan | from_infinity | from_number)
 
 
 def _allow_own_error(found: list[Difference], original: Runs) -> None:
@@ -122,10 +122,10 @@ def _allow_own_error(found: list[Difference], original: Runs) -> None:
             believable = np.where(own <= _MOST_OWN_ERROR * difference.scale, own, 0)
             difference.allow(difference.tolerance + _OWN_ERROR_FACTOR * believable)
         else:
-            difference.excuse(distance(difference.actual, precise) == 0)
+            difference.pass_over(distance(difference.actual, precise) == 0)
 
 
-def _allow_candidates_scatter(found: list[Difference], candidate: Runs) -> None:
+def _allow_candidates_sensitivity(found: list[Difference], candidate: Runs) -> None:
     """The candidate may round where the original is exact, as far as that does no harm."""
     found = [d for d in _left(found) if (d.gap <= d.harmless_error).any()]
     for pair in _pairs(found, candidate) if found else ():
@@ -134,8 +134,8 @@ def _allow_candidates_scatter(found: list[Difference], candidate: Runs) -> None:
                 break
             results = candidate.perturbed(perturbation)
             for difference in _left(found):
-                if (scatter := _scatter(difference, candidate, results)) is not None:
-                    difference.allow(np.minimum(scatter, difference.harmless_error))
+                if (moves := _moves(difference, candidate, results)) is not None:
+                    difference.allow(np.minimum(moves, difference.harmless_error))
 
 
 def _allow_agreement_in_float64(found: list[Difference], original: Runs, candidate: Runs) -> None:
@@ -154,9 +154,9 @@ def _allow_agreement_in_float64(found: list[Difference], original: Runs, candida
         if (agrees & ~is_accurate).any():
             is_accurate |= _errs_in_sums_only(difference, candidate, other, bound)
         for results in original.amplified if (agrees & ~is_accurate).any() else ():
-            if (scatter := _scatter(difference, original, results)) is not None:
-                is_accurate |= error <= scatter
-        difference.excuse(agrees & is_accurate)
+            if (moves := _moves(difference, original, results)) is not None:
+                is_accurate |= error <= moves
+        difference.pass_over(agrees & is_accurate)
 
 
 def _errs_in_sums_only(
@@ -167,11 +167,11 @@ def _errs_in_sums_only(
     summed = difference.pick(candidate.with_float64_sums)
     if plain is None or summed is None:
         return np.array(False)
-    is_excused = (distance(plain, difference.actual) <= bound) & (
+    is_explained = (distance(plain, difference.actual) <= bound) & (
         distance(summed, precise) <= bound
     )
     # Huge terms that cancel are the model's choice, also within one operator.
-    for results in candidate.amplified if is_excused.any() else ():
-        if (scatter := _scatter(difference, candidate, results)) is not None:
-            is_excused &= scatter <= _MOST_SENSITIVITY * bound
-    return np.asarray(is_excused)
+    for results in candidate.amplified if is_explained.any() else ():
+        if (moves := _moves(difference, candidate, results)) is not None:
+            is_explained &= moves <= _MOST_SENSITIVITY * bound
+    return np.asarray(is_explained)

@@ -22,8 +22,8 @@ from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.tolerance.rounding import only_moves, rounds, rounds_on_purpose
 
 _VECTORIZED_IN_REFERENCE = frozenset({"Conv", "GlobalAveragePool", "Einsum", "Mean", "Sum"})
-_MOST_LOOPED_RESULTS = 4096
-_MOST_DISAGREEMENT = 0.05
+_MOST_LOOPED_RESULTS = 4096  # onnx.reference computes these one by one, in Python.
+_MOST_DISAGREEMENT = 0.05  # No sum errs by more; a wrong formula does.
 
 
 class Float64:

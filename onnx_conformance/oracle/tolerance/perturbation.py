@@ -1,6 +1,6 @@
 """Arithmetic with random errors a few times the size of rounding's.
 
-Where perturbed runs scatter, correct rewrites may scatter too: sums that cancel, divisions by
+Where perturbed runs move a result, correct rewrites may move it too: sums that cancel, divisions by
 almost nothing, and steps such as Floor or ArgMax with all that follows from them. Runs come in
 pairs with opposite errors, so a value near a step is pushed across it in one of the two.
 """
@@ -35,10 +35,10 @@ from onnx_conformance.oracle.tolerance.rounding import (
     rounds_on_purpose,
 )
 
-_UNITS = 4
+_UNITS = 4  # onnxruntime's approximations err by a few units; benchmarks.oracle_accuracy checks it.
 _FLOAT64_UNITS = 1024  # No wider type can give a second look at long float64 sums.
 _FLOAT32_UNIT = rounding_unit(np.dtype(np.float32))
-_TABLE_SIZE = 2**20
+_TABLE_SIZE = 2**20  # Larger tensors repeat it.
 
 
 def perturbations(pair: int) -> Iterator["Perturbation"]:

@@ -12,9 +12,9 @@ from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.oracle.tolerance.float64 import Float64
 from onnx_conformance.oracle.tolerance.perturbation import Perturbation, perturbations
 
-_MOST_PAIRS, _FEWEST_PAIRS = 12, 2
-_MOST_STEPS_FOR_REFERENCE = 100
-_AMPLIFICATION = 8
+_MOST_PAIRS, _FEWEST_PAIRS = 12, 2  # Two pairs include a wild one; twelve leave little to luck.
+_MOST_STEPS_FOR_REFERENCE = 100  # onnx.reference takes milliseconds for each.
+_AMPLIFICATION = 8  # The factor on the original's own error, see explanations.py.
 # Work is counted in elements and not in seconds, so that a busy machine gives the same verdict.
 _WORK_OF_A_STEP = 20_000
 _WORK_ALLOWED, _WORK_ALLOWED_FOR_A_NODE = 2e8, 5e6

@@ -26,7 +26,7 @@ _NONE, _ALL = np.array(False), np.array(True)
 def undefined_outputs(trace: Trace) -> tuple[set[int], set[int]]:
     """The outputs that depend on undefined elements, and those of which nothing is defined."""
     touched: set[TracedTensor] = set()
-    void: set[TracedTensor] = set()
+    wholly: set[TracedTensor] = set()
     is_extreme = any(_is_extreme(it) for tensor in trace.inputs for _, it in leaves(tensor.value))
     heeds_nan = any(it.operation.op_type in ("IsInf", "IsNaN") for it in trace.steps)
     for step in trace.steps:
@@ -36,10 +36,10 @@ def undefined_outputs(trace: Trace) -> tuple[set[int], set[int]]:
             undefined = _ALL
         if undefined.any() or not touched.isdisjoint(step.inputs):
             touched.update(step.outputs)
-        if undefined is _ALL or not void.isdisjoint(step.inputs):
-            void.update(step.outputs)
+        if undefined is _ALL or not wholly.isdisjoint(step.inputs):
+            wholly.update(step.outputs)
     places = list(enumerate(trace.outputs))
-    return {at for at, it in places if it in touched}, {at for at, it in places if it in void}
+    return {at for at, it in places if it in touched}, {at for at, it in places if it in wholly}
 
 
 def _is_extreme(value: Array) -> bool:
