@@ -1,6 +1,7 @@
 """Says whether an ONNX optimizer is sound, and which rewrites it applies."""
 
 import os
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,8 @@ __all__ = [
 # Both libraries read these on import, and would otherwise use the network by themselves.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["POLYGRAPHY_AUTOINSTALL_DEPS"] = "0"
+# OpenVINO has no such switch, but does without this package where it cannot be imported.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 # In a checkout, generators/, transforms/, test_transforms/ and golden/ lie beside the package.
 if not Path(__file__).with_name("transforms").is_dir():

@@ -12,7 +12,7 @@ from typing import Any
 
 from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
 from onnx_conformance.files.project import project_defaults, project_remark
-from onnx_conformance.gate import Baseline, Header, locked
+from onnx_conformance.gate import Baseline, Header, locked, unchecked
 from onnx_conformance.hunting.collector import Collector
 from onnx_conformance.hunting.plan import Hunt, Message, NewFinding, OptimizerFacts, TaskReport
 from onnx_conformance.hunting.recipes import check_recipe
@@ -25,6 +25,7 @@ from onnx_conformance.results.findings import counted
 from onnx_conformance.results.stored import kind_of
 from onnx_conformance.results.target import Target, add_target_flags
 from onnx_conformance.results.terminal import progress_line
+from onnx_conformance.runtimes.spec import add_runtime_flags, runtime_from_flags
 
 _DEFAULT_SECONDS = 60
 
@@ -49,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tx", action="append", default=[], metavar="SPEC", help="an xdist worker; repeatable")
     add("--results", type=_path, metavar="FILE", help="write the findings as JSON")
     add("--artifacts", type=_path, metavar="DIR", help="write a reproducer for each finding")
+    add_runtime_flags(add)
     add_rule_flags(add)
     add_target_flags(add)
 
@@ -58,7 +60,9 @@ def _path(text: str) -> Path:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    plan, workers, known = _plan(arguments), _workers(arguments), _known_causes(arguments)
+    plan, workers = _plan(arguments), _workers(arguments)
+    runtime = plan.runtime.spec if plan.runtime else None
+    known = _known_causes(arguments, runtime)
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with closing(hunt(plan, workers)) as messages:
@@ -71,7 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
     finally:
         signal.signal(signal.SIGTERM, handler)
     if arguments.update_baseline:
-        _record(collector.new_rows, arguments.baseline, optimizer.spec, plan.target.opset)
+        _record(
+            collector.new_rows,
+            arguments.baseline,
+            Header(optimizer.spec, plan.target.opset, runtime=runtime),
+        )
     elif collector.new_rows:
         return 1
     if not is_whole:
@@ -81,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _known_causes(arguments: argparse.Namespace) -> set[str | None]:
+def _known_causes(arguments: argparse.Namespace, runtime: str | None) -> set[str | None]:
     path: Path | None = arguments.baseline
     if path is None and arguments.update_baseline:
         raise UsageError("--update-baseline needs --baseline=FILE")
@@ -91,6 +99,8 @@ def _known_causes(arguments: argparse.Namespace) -> set[str | None]:
         raise UsageError(f"{path}: --results would overwrite the baseline; name another file")
     is_results = not arguments.update_baseline and kind_of(path) == "results"
     rows = read_results(path).results if is_results else Baseline.read(path)
+    if isinstance(rows, Baseline) and (problem := unchecked.other_runtime(rows.header, runtime)):
+        raise UsageError(f"{path}: {problem}")
     causes = {row.cause for row in rows if row.is_fault}
     if None in causes:
         print(
@@ -100,10 +110,10 @@ def _known_causes(arguments: argparse.Namespace) -> set[str | None]:
     return causes
 
 
-def _record(rows: Sequence[Result], path: Path, spec: str, opset: int | None) -> None:
+def _record(rows: Sequence[Result], path: Path, header: Header) -> None:
     """A cause stays in the baseline though this hunt did not meet it: the next one may."""
     with locked(path):
-        old = Baseline.read(path) if path.exists() else Baseline((), Header(spec, opset))
+        old = Baseline.read(path) if path.exists() else Baseline((), header)
         old.updated(rows).write(path)
     print(f"baseline: recorded {counted(len(rows), 'new cause')} in {path}")
 
@@ -140,8 +150,9 @@ def _plan(arguments: argparse.Namespace) -> Hunt:
     recorded = arguments.baseline if arguments.update_baseline else None
     check_outputs(arguments.artifacts, arguments.results, recorded)
     given = project_defaults() | {k: v for k, v in vars(arguments).items() if v is not None}
+    runtime = runtime_from_flags(arguments)
     return Hunt(
-        given.get("optimizer", REFERENCE),
+        given.get("optimizer", None if runtime else REFERENCE),
         given.get("optimizer_python"),
         given.get("optimizer_timeout"),
         arguments.seed,
@@ -154,6 +165,7 @@ def _plan(arguments: argparse.Namespace) -> Hunt:
         Rules.from_flags(arguments),
         arguments.transform,
         arguments.passes,
+        runtime,
     )
 
 

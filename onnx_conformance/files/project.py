@@ -23,6 +23,7 @@ _OF_THE_CHECK = {
     "min-snr": _NUMBER,
     "op-definitions": _PATH,
     "rtol": _NUMBER,
+    "runtime": _TEXT,
     "size": _TEXTS,
     "strict-initializers": _FLAG,
 }
@@ -33,6 +34,9 @@ _KINDS = _OF_THE_CHECK | {
     "optimizer-python": _PATH,
     "optimizer-timeout": _NUMBER,
     "require": _TEXTS,
+    "runtime-python": _PATH,
+    "runtime-timeout": _NUMBER,
+    "speed": _FLAG,
     "time-limit": _NUMBER,
     "without-ops": _TEXTS,
 }

@@ -31,6 +31,7 @@ class Header(msgspec.Struct, omit_defaults=True):
     opset: int | None = None
     incomplete: bool = False
     """Its first recording ended early."""
+    runtime: str | None = None
 
 
 class _StoredBaseline(Header, kw_only=True):
@@ -64,7 +65,7 @@ class Baseline:
         optimizer = with_relative_paths(stored.optimizer or "") or _first_releases_optimizer(
             baseline
         )
-        baseline.header = Header(optimizer, stored.opset, stored.incomplete)
+        baseline.header = Header(optimizer, stored.opset, stored.incomplete, stored.runtime)
         return baseline
 
     def write(self, path: str | Path) -> None:

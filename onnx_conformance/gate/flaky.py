@@ -98,7 +98,7 @@ class FlakySearch:
         if any(it.verdict == "timeout" for it in case.row.faults):  # It would wait as long again.
             return
         tried = case.call()
-        if (digest := _digest(tried)) not in case.digests:
+        if (digest := _digest(tried)) not in case.digests or tried.optimizer.runtime():
             case.digests.add(digest)
             case.row = merged(case.row, recorded(tried.judged(self._cache), case.row))
             if case.row.is_flaky:

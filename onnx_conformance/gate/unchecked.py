@@ -12,13 +12,21 @@ from onnx_conformance.results import Result
 
 def forgotten_optimizer(header: Header) -> str | None:
     """For a run that names no optimizer, and so would judge the reference."""
-    if header.optimizer in (None, REFERENCE):
+    if header.optimizer in (None, header.runtime or REFERENCE):
         return None
     spec = "SPEC" if header.optimizer == UNNAMED else header.optimizer
+    spec = spec.removesuffix(f" on {header.runtime}")
     return (
-        f"it was recorded for {header.optimizer}, and without --optimizer the reference would be"
-        f" judged instead; add --optimizer={spec}"
+        f"it was recorded for {header.optimizer}, and without --optimizer"
+        f" {header.runtime or 'the reference'} would be judged instead; add --optimizer={spec}"
     )
+
+
+def other_runtime(header: Header, spec: str | None) -> str | None:
+    if header.runtime == spec:
+        return None
+    recorded = "without --runtime" if header.runtime is None else f"with --runtime={header.runtime}"
+    return f"it was recorded {recorded}; run the same way, or keep a baseline for each runtime"
 
 
 def other_opset(header: Header, opset: int | None) -> str | None:

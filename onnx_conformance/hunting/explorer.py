@@ -20,6 +20,7 @@ from onnx_conformance.hunting.plan import (
     OptimizerFacts,
     Outcome,
     Parent,
+    SeenRewrite,
     Task,
     TaskReport,
 )
@@ -79,7 +80,7 @@ class Explorer:
             return False
         if self._plan.passes:
             return bool(self._optimizer.fired(model, self._plan.passes))
-        seen = rewrites_in(model, self._optimizer(model))
+        seen = self._rewrites(model, self._optimizer(model))
         return any(it.operators == parent.operators for it in seen)
 
     def _try(self, recipe: str, watched: Sequence[str]) -> tuple[Outcome, Diagnosis | None]:
@@ -128,16 +129,24 @@ class Explorer:
         if verdict == "undecided":
             declined, undecided = "the optimizer declined it", "the oracle cannot decide it"
             reason = declined if judgement.is_declined else undecided
+            if refusal := verdict.evidence.get("unsupported"):
+                reason = f"the runtime refuses {refusal['operator']}"
             return Outcome(recipe, left_out=reason), None
         if verdict and verdict.detail == UNCHANGED:
             return Outcome(recipe, UNCHANGED), None
         if verdict and judgement.after is not None:
-            return Outcome(recipe, "equal", rewrites=rewrites_in(model, judgement.after)), None
+            return Outcome(recipe, "equal", rewrites=self._rewrites(model, judgement.after)), None
         diagnosis = self._triage.diagnose(judgement)
         # The pass aimed at may have no sound rewrite from which to go on.
-        seen = rewrites_in(model, judgement.after or ModelProto()) if self._plan.passes else ()
+        seen = self._rewrites(model, judgement.after) if self._plan.passes else ()
         outcome = Outcome(recipe, verdict.verdict, cause=diagnosis.cause, rewrites=seen)
         return outcome, diagnosis if diagnosis.minimal else None
+
+    def _rewrites(self, model: ModelProto, result: ModelProto | None) -> list[SeenRewrite]:
+        """A runtime may have rewritten any of the nodes."""
+        return rewrites_in(
+            model, ModelProto() if result is None or self._optimizer.is_hidden else result
+        )
 
     def _finding(self, order: tuple[int, int], recipe: str, diagnosis: Diagnosis) -> NewFinding:
         kind = diagnosis.cause.split()[0].rstrip(":")

@@ -19,6 +19,7 @@ from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.registry.seeds import seed_families
 from onnx_conformance.results.judgement import HUNT
 from onnx_conformance.results.target import NotSelected, Target
+from onnx_conformance.runtimes.spec import Runtime
 
 UNCHANGED = "unchanged"
 """In the place of a verdict, for a graph that the optimizer left alone. It is never run."""
@@ -28,7 +29,8 @@ NOT_FIRED = "not fired"
 
 @dataclass(frozen=True)
 class Hunt:
-    optimizer: str
+    optimizer: str | None
+    """None for the reference, or for the runtime alone."""
     python: str | None = None
     timeout: float | None = None
     seed: int = 0
@@ -43,6 +45,7 @@ class Hunt:
     """Globs of the transforms and seed families from which the seeds come."""
     passes: Sequence[str] = ()
     """The passes aimed at: globs as the user gave them, until `aimed_at` has named them."""
+    runtime: Runtime | None = None
 
     def groups(self) -> list[str]:
         names = [*registry.transform_names(), *seed_families()]
@@ -68,6 +71,7 @@ class Hunt:
             "optimizer": self.optimizer,
             "optimizer-python": self.python,
             "optimizer-timeout": self.timeout,
+            **(self.runtime.options if self.runtime else {}),
             "models": self.models,
             "seed": self.seed,
             "replay": recipe,
@@ -165,7 +169,12 @@ class OptimizerFacts:
 
     @classmethod
     def of(cls, optimizer: Optimizer) -> Self:
-        return cls(optimizer.spec, optimizer.version, optimizer.label, optimizer.passes())
+        return cls(
+            optimizer.spec,
+            optimizer.version,
+            optimizer.label,
+            optimizer.passes() if optimizer.tells_what_fired else (),
+        )
 
 
 Message = OptimizerFacts | NewFinding | TaskReport

@@ -36,7 +36,9 @@ def serve(channel: execnet.Channel) -> None:
     plan: Hunt = pickle.loads(channel.receive())
     with suppress(KeyboardInterrupt):
         try:
-            with open_optimizer(plan.optimizer, plan.python, plan.timeout) as optimizer:
+            with open_optimizer(
+                plan.optimizer, plan.python, plan.timeout, runtime=plan.runtime
+            ) as optimizer:
                 explorer = Explorer(plan, optimizer)
                 channel.send(pickle.dumps(OptimizerFacts.of(optimizer)))
                 for request in channel:

@@ -14,10 +14,11 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
+from onnx_conformance.bisection import passes_that_change
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import external
+from onnx_conformance.files.stable import SCRATCH_PREFIX, stable, stable_output, with_last_line
 from onnx_conformance.optimizers import messages, worker
-from onnx_conformance.optimizers.bisection import passes_that_change
 from onnx_conformance.optimizers.interface import Optimizer, OptimizerFailed
 from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 from onnx_conformance.optimizers.spec import Adapter
@@ -124,7 +125,7 @@ class IsolatedOptimizer(AdaptedOptimizer):
         self.python, self.timeout = python, timeout
         self._lock = threading.RLock()
         # A killed worker cannot remove its temporary files, so they go in a folder of ours.
-        self._scratch = tempfile.mkdtemp(prefix=messages.SCRATCH_PREFIX)
+        self._scratch = tempfile.mkdtemp(prefix=SCRATCH_PREFIX)
         # Some of the known optimizers leave files in the working directory when they fail.
         self._folder = self._scratch if adapter.spec in KNOWN_OPTIMIZERS else str(Path.cwd())
         self._child = Child(Path(worker.__file__), python, _environment(self._scratch))
@@ -158,9 +159,9 @@ class IsolatedOptimizer(AdaptedOptimizer):
             result, report = self._child.call(call, timeout)
         except ChildTimedOut as error:
             verdict = Verdict("timeout", f"the optimizer {error}")
-            raise OptimizerFailed(verdict, messages.stable_output(error.output)) from None
+            raise OptimizerFailed(verdict, stable_output(error.output)) from None
         except ChildDied as error:
-            summary = messages.with_last_line(str(error), error.output)
+            summary = with_last_line(str(error), error.output)
             raise _crash(summary, error.output, error.returncode == _KILLED) from None
         if report is None:
             return result
@@ -173,7 +174,7 @@ class IsolatedOptimizer(AdaptedOptimizer):
 def _require_its_data(result: ModelProto) -> None:
     for tensor in filter(external.is_external, external.all_tensors(result)):
         if "basepath" not in (entries := external.entries_of(tensor)):
-            place = messages.stable(entries.get("location", ""))
+            place = stable(entries.get("location", ""))
             detail = (
                 f"the result's tensor {tensor.name!r} refers to missing external data {place!r}"
             )
@@ -182,15 +183,15 @@ def _require_its_data(result: ModelProto) -> None:
 
 def _reported(report: dict[str, Any], printed: str) -> OptimizerFailed:
     if report["declined"]:
-        reason = messages.stable(report["summary"]) or "no reason given"
+        reason = stable(report["summary"]) or "no reason given"
         return OptimizerFailed(Verdict("undecided", f"declined: {reason}"))
-    summary = messages.with_last_line(report["summary"], printed)
+    summary = with_last_line(report["summary"], printed)
     return _crash(summary, printed + report["traceback"], report["out_of_memory"])
 
 
 def _crash(summary: str, output: str = "", is_out_of_memory: bool = False) -> OptimizerFailed:
-    verdict = Verdict("crash", f"the optimizer {messages.stable(summary)}")
-    return OptimizerFailed(verdict, messages.stable_output(output), None, is_out_of_memory)
+    verdict = Verdict("crash", f"the optimizer {stable(summary)}")
+    return OptimizerFailed(verdict, stable_output(output), None, is_out_of_memory)
 
 
 def _cause(error: OptimizerFailed | OSError) -> str:

@@ -7,10 +7,11 @@ from typing import Self
 
 from onnx import ModelProto
 
-from onnx_conformance.optimizers.bisection import passes_that_change
+from onnx_conformance.bisection import passes_that_change
 from onnx_conformance.oracle.settings import OptimizedSession
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.registry.options import Options
+from onnx_conformance.runtimes.spec import Runtime
 
 REFERENCE = "reference"
 DEFAULT_TIMEOUT = 60
@@ -53,6 +54,13 @@ class Optimizer(ABC):
     lossy = False
     files: Sequence[str] = ()
     """The user's own files that it consists of, from the working directory."""
+    tells_what_fired = True
+    """Given that it lists its passes."""
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether it rewrites out of sight, as a runtime does, and returns what it was given."""
+        return False
 
     @property
     def label(self) -> str:
@@ -80,6 +88,10 @@ class Optimizer(ABC):
 
     def session(self, passes: Sequence[str] | None = None) -> OptimizedSession | None:
         """Where values come from a session on the original, and not from the model returned."""
+        return None
+
+    def runtime(self, passes: Sequence[str] | None = None) -> Runtime | None:
+        """Where the model returned is to run."""
         return None
 
     def fired(self, model: ModelProto, among: Container[str] | None = None) -> list[str] | None:

@@ -10,8 +10,8 @@ from onnx import ModelProto
 
 from onnx_conformance import __version__, rewrite
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.stable import stable, stable_output
 from onnx_conformance.optimizers.interface import REFERENCE, Optimizer, OptimizerFailed
-from onnx_conformance.optimizers.messages import stable, stable_output
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.process.deadline import OutOfTime, deadline
 from onnx_conformance.registry.options import Options

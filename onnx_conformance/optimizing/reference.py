@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from onnx import ModelProto
 
+from onnx_conformance.bisection import PassResult, passes_at_fault
 from onnx_conformance.optimizers import OptimizerFailed
-from onnx_conformance.optimizers.bisection import PassResult, passes_at_fault
 from onnx_conformance.optimizers.reference import ReferenceOptimizer
 from onnx_conformance.optimizing.job import DroppedStep, Job, OptimizedModel
 from onnx_conformance.optimizing.verifier import FREES_DIMS, Verifier

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 from onnx import ModelProto
 
@@ -20,16 +21,19 @@ from onnx_conformance.oracle.settings import (
     Request,
     Settings,
 )
+from onnx_conformance.oracle.speed import speed_of
 from onnx_conformance.oracle.supervisor import ask
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.adapters import Adapters
 from onnx_conformance.protos.declarations import keeps_listed_initializers
+from onnx_conformance.runtimes.spec import Runtime, Spec, find_runtime
 
 __all__ = [
     "InterfaceChange",
     "assert_equivalent",
     "compare",
     "output_shapes",
+    "outputs_of",
     "sample_inputs",
     "why_unrunnable",
 ]
@@ -41,7 +45,7 @@ Inputs = AnyPath | Feed | Sequence[Feed]
 
 def compare(
     before: Model,
-    after: Model,
+    after: Model | None = None,
     *,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     input_ranges: Mapping[str, tuple[float, float]] | None = None,
@@ -61,6 +65,10 @@ def compare(
     adapt: Adapters | None = None,
     time_limit: float | None = None,
     session: OptimizedSession | None = None,
+    runtime: Spec | Runtime | None = None,
+    runtime_python: AnyPath | None = None,
+    runtime_timeout: float | None = None,
+    speed: bool = False,
 ) -> Verdict:
     """Judge `after` against `before`. The verdict is true only where it is `equal`.
 
@@ -71,14 +79,21 @@ def compare(
     `allow` names policies, and `adapt` spells out a change of interface. `lossy` allows the
     rounding of the result's number formats, down to an output's signal-to-noise ratio of `min_snr`
     decibels. Past `time_limit` seconds the verdict is `undecided`.
+
+    With a `runtime`, that must also compute for `after` what onnxruntime does; without `after`,
+    for `before`. `speed` times both, and adds that to the verdict's evidence.
     """
+    if not isinstance(runtime, Runtime):
+        runtime = find_runtime(runtime, runtime_python, runtime_timeout)
+    if after is None and runtime is None:
+        raise UsageError("give a second model, or a runtime on which to judge the first")
     if time_limit is not None and not time_limit > 0:
         raise UsageError(f"the time limit must be more than 0 seconds, not {time_limit:g}")
     if min_snr is not None and not min_snr < math.inf:
         raise UsageError(f"the least SNR must be a number of decibels, not {min_snr}")
     rules = Rules.of(
         rtol, atol, custom_op_libraries, strict_initializers, allow, lossy, op_definitions
-    )
+    ).with_policies(runtime.allow if runtime else (), False)
     settings = Settings(
         **vars(rules),
         input_shapes=input_shapes or {},
@@ -91,11 +106,12 @@ def compare(
         adapt=adapt or Adapters(),
         time_limit=time_limit,
         session=session,
+        runtime=runtime,
     )
-    return _judge([before, after], inputs, settings)
+    return _judge([before] if after is None else [before, after], inputs, settings, speed)
 
 
-def assert_equivalent(before: Model, after: Model, **options: object) -> None:
+def assert_equivalent(before: Model, after: Model | None = None, **options: object) -> None:
     """Raise an AssertionError unless `compare`, with the same options, says `equal`."""
     __tracebackhide__ = True
     verdict = compare(before, after, **options)  # type: ignore[arg-type]
@@ -118,10 +134,17 @@ def sample_inputs(model: Model, rules: Rules = Rules()) -> Feed | None:
 
 def output_shapes(model: Model, rules: Rules = Rules()) -> list[tuple[int, ...] | None]:
     """On the first generated input. Empty where it does not run, and None for what is no tensor."""
-    return list(_judge([model], None, Settings(**vars(rules))).evidence.get("output_shapes", ()))
+    return [getattr(it, "shape", None) for it in outputs_of(model, None, rules)]
 
 
-def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -> Verdict:
+def outputs_of(model: Model, inputs: Feed | None, rules: Rules = Rules()) -> list[Any]:
+    """On these inputs, or else on the first generated ones. Empty where it does not run."""
+    return list(_judge([model], inputs, Settings(**vars(rules))).evidence.get("outputs", ()))
+
+
+def _judge(
+    models: Sequence[Model], inputs: Inputs | None, settings: Settings, speed: bool = False
+) -> Verdict:
     """One model's weights are put aside before the next is read."""
     try:
         with files.WeightStash() as stash:
@@ -138,7 +161,10 @@ def _judge(models: Sequence[Model], inputs: Inputs | None, settings: Settings) -
                 ),
             )
             require_fit(fed.graph, settings)
-            return ask(Request(original, candidate, settings))
+            verdict = ask(request := Request(original, candidate, settings))
+            if speed:
+                verdict.evidence = {**verdict.evidence, "speed": speed_of(request, verdict)}
+            return verdict
     except MemoryError:
         return Verdict("undecided", "there is not enough memory to compare the models")
 

@@ -1,12 +1,16 @@
 """Decides whether two models that load, and that have one interface, compute the same."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from onnx_conformance.oracle.budget import Effort
 from onnx_conformance.oracle.comparison import Comparison
+from onnx_conformance.oracle.inputs.dictionary import Dictionary
 from onnx_conformance.oracle.inputs.ordinary import spaces_of, why_none
-from onnx_conformance.oracle.inputs.search import Focus
-from onnx_conformance.oracle.inputs.spaces import Trial
+from onnx_conformance.oracle.inputs.probes import Probe
+from onnx_conformance.oracle.inputs.search import Focus, Search
+from onnx_conformance.oracle.inputs.spaces import ModelSpace, TooLarge, Trial
+from onnx_conformance.oracle.operators import Behaviour
 from onnx_conformance.oracle.regions import wording
 from onnx_conformance.oracle.regions.accounting import account_for_changes
 from onnx_conformance.oracle.regions.locating import first_difference, unusual_parts
@@ -15,6 +19,8 @@ from onnx_conformance.oracle.regions.whole import WholeModels
 from onnx_conformance.oracle.verdict import Verdict
 
 _MOST_NAMED = 4  # So that the message fits two lines.
+_MOST_SYMBOLS = 4  # Each gets a search of its own.
+_USUAL_LENGTHS, _LONGEST = (256, 2048), 2**14  # Where bfloat16 and float16 stop counting.
 
 
 def judge(comparison: Comparison, doubt_on: Callable[[Trial], Verdict | None]) -> Verdict:
@@ -43,6 +49,8 @@ def judge(comparison: Comparison, doubt_on: Callable[[Trial], Verdict | None]) -
         detail = f"the outputs agree on the inputs tried, but {problem}; {advice}"
         return Verdict("undecided", detail, first.region.cuts[0].ours)
     summary = wording.summary([it for it in found if isinstance(it, Accounted)])
+    if comparison.candidate.is_hidden:
+        summary = "this rests on runs alone, since the runtime's graph is hidden"
     return Verdict("equal", "; ".join([*_tried(comparison), summary, *comparison.remarks]))
 
 
@@ -52,11 +60,14 @@ def _differences(whole: WholeModels) -> Witness | list[Accounted | Unexplained]:
         return witness
     if original.same_as(candidate) and whole.comparison.agreed:
         return []
-    found = whole.witness_among(whole.inputs_for_branches()) or account_for_changes(whole)
+    found = whole.witness_among(whole.inputs_for_branches()) or (
+        [] if candidate.is_hidden else account_for_changes(whole)
+    )
     if isinstance(found, Witness):
         return found
-    if candidate.is_served or original.model.functions != candidate.model.functions:
-        # What runs is then not the graph that was matched, so all of it is suspect.
+    if candidate.is_served:  # What runs is not the graph that was matched, so all of it is suspect.
+        return whole.witness_among(_inputs_for_all(whole)) or found
+    if original.model.functions != candidate.model.functions:
         nodes = [(it, node) for it in (original, candidate) for node in it.flow.nodes]
     elif not whole.comparison.agreed:
         nodes = [(original, node) for node in original.flow.nodes]
@@ -67,22 +78,54 @@ def _differences(whole: WholeModels) -> Witness | list[Accounted | Unexplained]:
             if isinstance(each, Accounted) and not each.is_exact
             for it in each.region.nodes
         ]
-    effort = Effort.REGION if candidate.is_served else Effort.GLANCE
-    return (nodes and whole.witness_among(whole.inputs_for(Focus(nodes), effort))) or found
+    return (nodes and whole.witness_among(whole.inputs_for(Focus(nodes), Effort.GLANCE))) or found
+
+
+def _inputs_for_all(whole: WholeModels) -> Iterator[Trial]:
+    """A case of the suite is made to show its fault. A user's model gets its whole dictionary."""
+    original, candidate = whole.comparison.original, whole.comparison.candidate
+    sides = [original] if candidate.is_hidden else [original, candidate]
+    focus = Focus([(it, node) for it in sides for node in it.flow.nodes])
+    if not whole.settings.locate:
+        yield from whole.inputs_for(focus, Effort.REGION)
+        return
+    focus.behaviour = max(focus.behaviour, Behaviour.STEPS)  # What cannot be seen may step.
+    yield from whole.inputs_for(focus, Effort.WITNESS)
+    space, planner = whole.space, whole.space.planner
+    symbols = sorted(planner.symbols, key=lambda it: it in planner.batches)[:_MOST_SYMBOLS]
+    for symbol in () if whole.settings.feeds else symbols:
+        probes = (_past(space, symbol, it) for it in _lengths(focus.dictionary))
+        yield from Search(space, space.start, [], Effort.WITNESS)(probes)
+
+
+def _lengths(dictionary: Dictionary) -> list[int]:
+    """The largest that is mentioned between each two powers of two; it is past the others too."""
+    numbers = (abs(it) for it in (*dictionary.numbers, *_USUAL_LENGTHS) if isinstance(it, int))
+    return [*{it.bit_length(): it for it in sorted(numbers) if 1 < it <= _LONGEST}.values()]
+
+
+def _past(space: ModelSpace, symbol: str, length: int) -> Probe:
+    """Or else at that length, where a table of positions ends."""
+    for size in (length + 3, length):
+        with suppress(TooLarge):
+            yield from filter(None, [space.with_size(space.start, symbol, size)])
 
 
 def _explained(witness: Witness, whole: WholeModels) -> Verdict:
     comparison, fault = whole.comparison, witness.verdict
-    if not comparison.settings.locate:
+    if not comparison.settings.locate and not comparison.candidate.is_hidden:
         fault.first_difference = None
         return fault
-    if fault.first_difference is not None and (
-        found := first_difference(comparison.original, comparison.candidate, fault)
+    if (
+        fault.first_difference is not None
+        and not comparison.candidate.is_hidden
+        and (found := first_difference(comparison.original, comparison.candidate, fault))
     ):
         fault.first_difference = found[0]
         fault.detail += f"\nfirst difference: {found[1]}"
     if (
         comparison.agreed
+        and comparison.settings.locate
         and not comparison.settings.feeds
         and (parts := list(unusual_parts(whole.space, witness.trial))[:2])
     ):

@@ -16,6 +16,7 @@ from onnx_conformance.oracle.execution.crashes import CrashGuard, RunFailed
 from onnx_conformance.oracle.execution.readings import readings
 from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
 from onnx_conformance.oracle.inputs.ordinary import spaces_of, why_none
+from onnx_conformance.oracle.on_runtime import judge_runtime, then_on_runtime
 from onnx_conformance.oracle.settings import Request, Settings
 from onnx_conformance.oracle.verdict import Verdict
 
@@ -42,9 +43,18 @@ def answer(request: Request) -> Verdict:
 def _answer(request: Request) -> Verdict:
     settings, guard = request.settings, CrashGuard(request.fatal_steps)
     original = Runner(request.before, guard, settings.custom_op_libraries, is_original=True)
+    if settings.runtime is not None and request.after in (None, request.before):
+        return judge_runtime(original, settings.runtime, settings)
     if request.after is None:
         return _try_alone(original, settings)
     candidate = Runner(request.after, guard, settings.custom_op_libraries, is_original=False)
+    verdict = _of_the_pair(original, candidate, settings)
+    if settings.runtime is None:
+        return verdict
+    return then_on_runtime(verdict, original.with_model(request.after), settings.runtime, settings)
+
+
+def _of_the_pair(original: Runner, candidate: Runner, settings: Settings) -> Verdict:
     declared = Comparison(original, candidate, settings)
     if (fault := _first_verdict(declared, loading.check_validity, interface.check)) is not None:
         return fault
@@ -94,5 +104,4 @@ def _try_alone(model: Runner, settings: Settings) -> Verdict:
         return Verdict("invalid", f"it fails the full checker: {error}", inputs=feed)
     if trial is None:
         return Verdict("undecided", why_none(spaces[0]))
-    shapes = [getattr(it, "shape", None) for it in trial.expected]
-    return Verdict("equal", inputs=feed, evidence={"output_shapes": shapes})
+    return Verdict("equal", inputs=feed, evidence={"outputs": trial.expected})

@@ -11,12 +11,14 @@ from typing import Any, Self
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.definitions import load_definitions
 from onnx_conformance.files.project import project_defaults
+from onnx_conformance.runtimes.spec import RUNTIME_POLICIES
 
 POLICIES = {
     "dropped-inputs": "an input may go if no output depends on it",
     "renamed": "inputs and outputs are matched by position",
     "retyped": "float inputs and outputs may change width",
     "runtime-only": "a result need only run in onnxruntime, not pass the checker",
+    **RUNTIME_POLICIES,
 }
 _FLAGS = {"custom_op_libraries": "custom_op_library"}
 

@@ -8,6 +8,7 @@ from onnx import ModelProto
 
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.protos.adapters import Adapters
+from onnx_conformance.runtimes.spec import Runtime
 
 Feed = Mapping[str, Any]
 """Values for a model's inputs, by name."""
@@ -51,6 +52,8 @@ class Settings(Rules):
     interface: InterfaceChange = field(default_factory=InterfaceChange)
     adapt: Adapters = field(default_factory=Adapters)
     session: OptimizedSession | None = None
+    runtime: Runtime | None = None
+    """Must compute for the candidate what onnxruntime does."""
     seed: int = 0
     locate: bool = True
     time_limit: float | None = None

@@ -65,6 +65,11 @@ class Verdict(str):
         return str(self)
 
     @property
+    def origin(self) -> str | None:
+        """For a fault under a runtime: `transformation` or `kernel`."""
+        return self.evidence.get("origin")
+
+    @property
     def is_fault(self) -> bool:
         return self in FAULTS
 

@@ -18,7 +18,7 @@ from typing import Any
 from onnx_conformance.process import serving
 
 START_TIMEOUT = 300.0
-TAIL_BYTES = 8192
+TAIL_BYTES = 32768  # A Rust panic says why first, and its backtrace then takes about 12 KB.
 _PATIENCE = 0.25  # Seconds between looks at a silent child.
 
 # Python puts the script's folder, or with -c the working directory, first on sys.path.

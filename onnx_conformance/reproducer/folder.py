@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 
@@ -17,17 +17,20 @@ from onnx_conformance.files.disk import check_writable, safe_name, writing
 from onnx_conformance.files.npz import npz_bytes
 from onnx_conformance.files.relative import relative_path, with_relative_paths
 from onnx_conformance.protos.annotations import without_annotations
-from onnx_conformance.reproducer.rules import rules_for, witness_of
-from onnx_conformance.reproducer.script import script
+from onnx_conformance.reproducer.rules import rules_for, rules_for_a_runtime, witness_of
+from onnx_conformance.reproducer.script import OPTIMIZER, RUNTIME, Subject, script
 from onnx_conformance.results.judgement import Judgement
+from onnx_conformance.runtimes.forms import Form, in_form, with_steady_noise
 
-_FILES = ("before.onnx", "after.onnx", "inputs.npz", "other_inputs.npz", "repro.py")
+_FILES = ("before.onnx", "after.onnx", "inputs.npz", "other_inputs.npz", "expected.npz", "repro.py")
 _LONGEST_WAIT = 1e6  # Seconds; the script's timer takes no infinity.
 _MOST_EMBEDDED_BYTES = 64 << 20  # A run holds each reproducer in memory, and may send it on.
 
 
 def reproducer_files(fault: Judgement) -> dict[str, bytes]:
     fault = _fit_to_share(fault)
+    if fault.is_of_a_runtime:
+        return _for_a_runtime(fault)
     files = {"before.onnx": _without_folders(fault.before)}
     if fault.after is not None:
         files["after.onnx"] = _without_folders(fault.after)
@@ -36,9 +39,37 @@ def reproducer_files(fault: Judgement) -> dict[str, bytes]:
     if sample and (ordinary := npz_bytes(sample)) != files["inputs.npz"]:
         files["other_inputs.npz"] = ordinary
 
-    optimizer, rules = fault.optimizer, rules_for(fault)
-    message = with_relative_paths(fault.verdict.message)
+    rules = rules_for(fault)
     named = [*rules.get("custom_op_libraries", ()), rules["compare"].get("op_definitions")]
+    source = fault.optimizer.source(fault.passes)
+    return _with_script(files, fault, OPTIMIZER, source, rules, named)
+
+
+def _for_a_runtime(fault: Judgement) -> dict[str, bytes]:
+    """The model is in the form in which the runtime took it, and needs no onnxruntime."""
+    runtime, verdict = fault.optimizer.runtime(fault.passes), fault.verdict
+    assert runtime is not None and fault.after is not None and verdict.inputs is not None
+    form = Form(*map(verdict.evidence["runtime"].get, Form._fields))
+    model = in_form(with_steady_noise(fault.after)[0], form, verdict.inputs)
+    expected = oracle.outputs_of(model, verdict.inputs, fault.rules)
+    names = (it.name for it in model.graph.output)
+    files = {
+        "before.onnx": model.SerializeToString(),
+        "inputs.npz": npz_bytes(verdict.inputs),
+        "expected.npz": npz_bytes(dict(zip(names, expected, strict=False))),
+    }
+    return _with_script(files, fault, RUNTIME, runtime.source, rules_for_a_runtime(fault, runtime))
+
+
+def _with_script(
+    files: dict[str, bytes],
+    fault: Judgement,
+    subject: Subject,
+    source: str,
+    rules: Mapping[str, object],
+    named: Sequence[str | None] = (),
+) -> dict[str, bytes]:
+    optimizer, message = fault.optimizer, with_relative_paths(fault.verdict.message)
     found = {
         "onnx_conformance": __version__,
         "fault": message,
@@ -48,8 +79,7 @@ def reproducer_files(fault: Judgement) -> dict[str, bytes]:
     }
     where = f"{optimizer.label} on {fault.transform} / {fault.case.name}"
     facts = [where, message, f"Found by onnx-conformance {__version__}."]
-    files["repro.py"] = script(facts, optimizer.source(fault.passes), found, rules).encode()
-    return files
+    return files | {"repro.py": script(subject, facts, source, found, rules).encode()}
 
 
 def _fit_to_share(fault: Judgement) -> Judgement:

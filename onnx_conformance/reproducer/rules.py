@@ -9,6 +9,7 @@ from onnx_conformance.files.relative import relative_path
 from onnx_conformance.oracle.execution.arrays import distance, is_float
 from onnx_conformance.oracle.verdict import Verdict, WrongElements
 from onnx_conformance.results.judgement import Judgement
+from onnx_conformance.runtimes.spec import Runtime
 
 _MOST_ELEMENTS = 16
 _KNOWN_TO_THE_SCRIPT = ("rtol", "atol", "strict_initializers", "custom_op_libraries", "session")
@@ -19,6 +20,7 @@ def rules_for(fault: Judgement) -> dict[str, Any]:
     rules, verdict = fault.rules, witness_of(fault)
     keywords = fault.compare_keywords | {
         "custom_op_libraries": list(map(relative_path, rules.custom_op_libraries)),
+        "runtime": None,
         "op_definitions": rules.op_definitions and relative_path(rules.op_definitions),
     }
     keywords = {name: plain for name, it in keywords.items() if (plain := _plain(it)) is not None}
@@ -32,6 +34,17 @@ def rules_for(fault: Judgement) -> dict[str, Any]:
         "wrong": {it.output + it.path: _limits(it) for it in verdict.wrong_elements},
         "needs_oracle": bool(allows_more or is_hidden),
         "compare": keywords,
+    }
+
+
+def rules_for_a_runtime(fault: Judgement, runtime: Runtime) -> dict[str, Any]:
+    rules = fault.rules
+    return {
+        "allow": [],
+        "rtol": rules.rtol or 0,
+        "atol": rules.atol or 0,
+        "wrong": {it.output + it.path: _limits(it) for it in fault.verdict.wrong_elements},
+        "keywords": {} if runtime.passes is None else {"passes": [*runtime.passes]},
     }
 
 

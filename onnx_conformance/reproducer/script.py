@@ -7,15 +7,36 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from pprint import pformat
+from typing import NamedTuple
 
 from onnx_conformance.results.terminal import printable
 
-_PARTS = ("outcomes", "run", "interface", "outputs", "check", "main")
-_HEAD = '''\
-"""Shows a fault in an ONNX optimizer: `python repro.py` fails until the fault is fixed.
 
-It optimizes before.onnx, which lies beside it, and checks the result. The exit code is 0 for a
-sound result, 1 for a fault, and 2 where it could not check, as when an import fails.
+class Subject(NamedTuple):
+    noun: str
+    function: str
+    """What its adapter defines."""
+    method: str
+    parts: tuple[str, ...]
+
+
+OPTIMIZER = Subject(
+    "optimizer",
+    "optimize",
+    "It optimizes before.onnx, which lies beside it, and checks the result.",
+    ("outcomes", "files", "run", "interface", "outputs", "check", "main"),
+)
+RUNTIME = Subject(
+    "runtime",
+    "load",
+    "It runs before.onnx on inputs.npz, and holds that against expected.npz, from onnxruntime.",
+    ("outcomes", "files", "outputs", "runtime"),
+)
+_HEAD = '''\
+"""Shows a fault in an ONNX {subject.noun}: `python repro.py` fails until the fault is fixed.
+
+{subject.method}
+It exits with 0 for a sound result, 1 for a fault, and 2 where it could not check.
 """
 
 {facts}
@@ -26,6 +47,7 @@ from __future__ import annotations
 
 # No telemetry, no automatic installs, and the same result on every run.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", POLYGRAPHY_AUTOINSTALL_DEPS="0", PYTHONHASHSEED="0")
+sys.modules["openvino_telemetry"] = None
 __file__ = os.path.abspath(__file__)
 
 
@@ -46,29 +68,36 @@ _FUTURE = "from __future__ import annotations\n"
 
 
 def script(
-    facts: Sequence[str], source: str, found: Mapping[str, object], rules: Mapping[str, object]
+    subject: Subject,
+    facts: Sequence[str],
+    source: str,
+    found: Mapping[str, object],
+    rules: Mapping[str, object],
 ) -> str:
-    """`facts` head it as comments, and `source` defines `optimize(model)`."""
-    text = _parts()
+    """`facts` head it as comments, and `source` is the subject's adapter."""
+    text = _parts(subject.parts)
     head = _HEAD.format(
-        facts="\n".join(map(_comment, facts)), standard_imports=_standard_imports(text)
+        subject=subject,
+        facts="\n".join(map(_comment, facts)),
+        standard_imports=_standard_imports(text),
     )
     body = source.replace(_FUTURE, "").strip().replace("\n\n\n", "\n\n")
+    loader = f"load_{subject.noun}"
     sections = [
         head,
-        f"def load_optimizer():\n{textwrap.indent(body, '    ')}\n\n    return optimize",
+        f"def {loader}():\n{textwrap.indent(body, '    ')}\n\n    return {subject.function}",
         f"FOUND = {_literal(found)}\nRULES = {_literal(rules)}",
         re.sub(r"\n{4,}", "\n\n\n", _IMPORT.sub("", text)).strip(),
-        'if __name__ == "__main__":\n    main(load_optimizer, FOUND, RULES)\n',
+        f'if __name__ == "__main__":\n    main({loader}, FOUND, RULES)\n',
     ]
     return "\n\n\n".join(sections)
 
 
 @cache
-def _parts() -> str:
-    files = (Path(__file__).with_name("parts") / f"{part}.py" for part in _PARTS)
+def _parts(names: tuple[str, ...]) -> str:
+    files = (Path(__file__).with_name("parts") / f"{part}.py" for part in names)
     text = "\n\n".join(file.read_text(encoding="utf-8") for file in files)
-    return re.sub(r"  # noqa.*", "", text.replace(_FUTURE, ""))
+    return re.sub(r"  # (noqa|type:).*", "", text.replace(_FUTURE, ""))
 
 
 def _literal(value: object) -> str:

@@ -148,7 +148,12 @@ def _environment() -> bytes:
 
 
 def _key(question: str, models: Sequence[ModelProto], keywords: Mapping[str, Any]) -> bytes | None:
-    """None for a model whose data lies in a file, which may change behind it."""
+    """None for a model whose data lies in a file, which may change behind it.
+
+    And for a runtime, which its maintainers rebuild under one version number.
+    """
+    if keywords.get("runtime"):
+        return None
     digest = hashlib.sha256(_environment() + repr((question, sorted(keywords.items()))).encode())
     for model in models:
         if b"basepath" in (content := model.SerializeToString(deterministic=True)):

@@ -53,7 +53,8 @@ class Finding:
         return listed and f"from {listed}" + (f" and {others} more" if others else "")
 
     def title(self, spell: Callable[[str], str] = str) -> str:
-        return f"{VERDICT_WORDS[self.verdict]} {self.place(spell)}".rstrip()
+        origin = self.example.origin and f"in a {self.example.origin}"
+        return " ".join(filter(None, (VERDICT_WORDS[self.verdict], origin, self.place(spell))))
 
     def to_json(self) -> dict[str, Any]:
         row = self.example
@@ -61,6 +62,7 @@ class Finding:
             "cause": self.cause,
             "verdict": self.verdict,
             "guilty_pass": self.guilty_pass,
+            "origin": row.origin,
             "minimal": row.minimal,
             "became": row.became,
             "reproducer": row.reproducer,

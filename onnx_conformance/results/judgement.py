@@ -27,6 +27,7 @@ from onnx_conformance.results.cache import NO_CACHE, VerdictCache
 from onnx_conformance.results.diagram import diagram_of
 from onnx_conformance.results.result import Result
 from onnx_conformance.results.worker import isolated
+from onnx_conformance.runtimes.origin import KERNEL, TRANSFORMATION
 
 USER_MODELS = "user_models"
 HUNT = "hunt"
@@ -57,7 +58,7 @@ class Attempt:
             verdict = Verdict("equal", "unchanged")
         else:
             verdict = self._verdict(cache)
-        if is_left_out := self.is_the_runtimes_fault(verdict, cache):
+        if is_left_out := self.is_onnxruntimes_fault(verdict, cache):
             verdict = Verdict("undecided", "onnxruntime departs from the specification")
         fields = {it.name: getattr(self, it.name) for it in dataclasses.fields(Attempt)}
         return Judgement(
@@ -69,10 +70,14 @@ class Attempt:
         )
 
     def _is_untouched(self, is_unchanged: IsUnchanged = eq) -> bool:
-        """An optimized session may compute otherwise, even where it saves the same model."""
-        if self.after is None or self.optimizer.session(self.passes) is not None:
+        if self.after is None or self.is_served:
             return False
         return is_unchanged(self.before, self.after)
+
+    @property
+    def is_served(self) -> bool:
+        """Whether an optimized session or a runtime gives values that no model foretells."""
+        return bool(self.optimizer.session(self.passes) or self.optimizer.runtime())
 
     def _verdict(self, cache: VerdictCache) -> Verdict:
         why_unfit = partial(cache.why_unrunnable, self.before, self.rules)
@@ -94,19 +99,23 @@ class Attempt:
             return Verdict("undecided", f"the original is unfit: {reason}")
         return verdict
 
-    def is_the_runtimes_fault(self, verdict: Verdict, cache: VerdictCache = NO_CACHE) -> bool:
+    def is_onnxruntimes_fault(self, verdict: Verdict, cache: VerdictCache = NO_CACHE) -> bool:
         """Whether a kernel, and not the optimizer, is wrong."""
         if self.after is None or not verdict.is_fault:
             return False
         # The stored cases' shapes were checked when they were selected.
         if self.transform == HUNT and self._runs_to_undeclared_shapes():
             return True
-        if verdict not in ("values", "shape"):
+        if verdict not in ("values", "shape") or "runtime" in verdict.evidence:  # It was asked.
             return False
         keywords = self.compare_keywords
         after = None if keywords["session"] else self.after
         ask = partial(
-            isolated, "second_opinion:is_right_by_specification", verdict, self.before, after
+            isolated,
+            "oracle.tolerance.second_opinion:is_right_by_specification",
+            verdict,
+            self.before,
+            after,
         )
         return bool(cache.kept("second opinion", [self.before, self.after], keywords, ask))
 
@@ -124,6 +133,7 @@ class Attempt:
             "min_snr": None,  # A case that is made to cancel falls below any floor.
             "interface": InterfaceChange(pinned=options.input_shapes, freed=options.dynamic),
             "session": self.optimizer.session(self.passes),
+            "runtime": self.optimizer.runtime(self.passes),
             # Our own cases are made to show a fault in their outputs. A real model may hide one.
             "locate": self.transform == USER_MODELS,
         }
@@ -158,13 +168,33 @@ class Judgement(Attempt):
         return self.failure is not None and not self.failure.verdict.is_fault
 
     @property
+    def is_of_a_runtime(self) -> bool:
+        """Whether the verdict is about what a runtime made of the model that it was given."""
+        return "runtime" in self.verdict.evidence
+
+    @property
+    def origin(self) -> str | None:
+        if not self.verdict.is_fault or self.optimizer.runtime() is None:
+            return None
+        return self.verdict.origin or TRANSFORMATION  # The optimizer before the runtime failed.
+
+    @property
+    def kernel(self) -> str | None:
+        """The operator in whose kernel or importer a runtime goes wrong."""
+        return self.verdict.evidence["operator"] if self.origin == KERNEL else None
+
+    @property
     def structure(self) -> str | None:
-        if self.case.expect is None or self.is_declined:
+        if self.case.expect is None or self.is_declined or self.optimizer.is_hidden:
             return None
         # An expectation may rely on a valid model.
         if self.after is None or self.verdict == "invalid":
             return "missed"
         return "applied" if self.case.expect.is_met(self.after) else "missed"
+
+    @property
+    def shown_after(self) -> ModelProto | None:
+        return None if self.optimizer.is_hidden else self.after
 
     def again(self, model: ModelProto, passes: Sequence[str] | None = None) -> "Judgement":
         """Another model under this case's name, with these passes or else with all."""
@@ -174,7 +204,7 @@ class Judgement(Attempt):
 
     @cached_property
     def behind(self) -> Behind | None:
-        if self.after is None or self.verdict not in _MAY_HIDE_VALUES:
+        if self.after is None or self.verdict not in _MAY_HIDE_VALUES or self.is_of_a_runtime:
             return None
         rules = self.rules
         lined = LinedUp(self.before, self.after, rules.strict_initializers)
@@ -222,8 +252,9 @@ class Judgement(Attempt):
             self.case.name,
             self.verdict,
             self.structure,
+            origin=self.origin,
             bytes_before=_size(self.before),
-            bytes_after=None if self.after is None else _size(self.after),
+            bytes_after=None if self.shown_after is None else _size(self.shown_after),
         )
 
     def with_what_is_behind(self, row: Result) -> Result:
@@ -246,7 +277,7 @@ class Judgement(Attempt):
             output=self.output or None,
             layers=self.verdict.evidence.get("layers"),
             before=diagram_of(self.before, around=around),
-            after=None if self.after is None else diagram_of(self.after, around=around),
+            after=None if self.shown_after is None else diagram_of(self.shown_after, around=around),
         )
 
 

@@ -29,6 +29,7 @@ from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.inlining import inline_functions
 from onnx_conformance.protos.walk import all_graphs, all_nodes, subgraphs
 from onnx_conformance.results.fault import ANONYMOUS, TOLERANCE, Witness, anonymous, symptom_of
+from onnx_conformance.runtimes.session import Served
 
 _PROJECTIONS = 3
 _SIZES = (3, 16, 64)  # For every open size, the first at which the original runs.
@@ -79,7 +80,11 @@ class _Pair:
         models, libraries = (request.before, request.after), tuple(settings.custom_op_libraries)
         self._original = _session(self.before, libraries)
         served = self.before if settings.session else request.after
-        self._candidate = _session(served, libraries, settings.session or UNOPTIMIZED)
+        self._candidate = (
+            Served(settings.runtime, request.after)
+            if settings.runtime
+            else _session(served, libraries, settings.session or UNOPTIMIZED)
+        )
         self._random_outputs = set().union(*map(_random_outputs, models))
         coarsest = max(map(rounding_unit, _element_types(self.before)), default=0)
         self.tolerance = max(

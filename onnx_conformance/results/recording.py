@@ -39,10 +39,14 @@ def _record_of(graph: str, judgement: Judgement, known: Sequence[Fault]) -> Faul
     fault = Fault(graph=graph, verdict=verdict.verdict)
     if verdict in ("undecided", "timeout"):
         return fault
-    if failure is not None:
+    if failure is not None or verdict == "crash":
         # Whether memory runs out depends on the machine's state.
         symptoms: tuple[str, ...] = (symptom_of(verdict.detail),)
-        return fault.as_flaky() if failure.is_out_of_memory else replace(fault, symptoms=symptoms)
+        return (
+            fault.as_flaky()
+            if failure and failure.is_out_of_memory
+            else replace(fault, symptoms=symptoms)
+        )
     fault = replace(fault, digest=_digest(judgement))
     for it in known:
         if fault.digest and (it.graph, it.verdict, it.digest) == (graph, verdict, fault.digest):
@@ -64,10 +68,10 @@ def _record_of(graph: str, judgement: Judgement, known: Sequence[Fault]) -> Faul
 
 
 def _digest(judgement: Judgement) -> str:
-    """Empty where the outputs depend on more than the protos: on a session, or on a data file."""
+    """Empty where the outputs depend on more than the protos: on what runs them, or a data file."""
     assert judgement.after is not None
     models = judgement.before, judgement.after
-    if judgement.compare_keywords["session"] or any(map(has_external_data, models)):
+    if judgement.is_served or any(map(has_external_data, models)):
         return ""
     digest = hashlib.sha256()
     for model in models:
@@ -81,7 +85,7 @@ def _digest(judgement: Judgement) -> str:
 def _refusal(judgement: Judgement) -> tuple[str, ...]:
     if judgement.verdict != "invalid" or judgement.after is None:
         return ()
-    ask = partial(isolated, "probes:refusal_of", judgement.after, judgement.rules)
+    ask = partial(isolated, "results.probes:refusal_of", judgement.after, judgement.rules)
     symptom = judgement.cache.kept("refusal", [judgement.after], judgement.rules.keywords(), ask)
     return (symptom,) if symptom else ()
 
@@ -90,6 +94,6 @@ def _with_errors(fault: Fault, shown: Judgement, witness: Witness) -> Fault:
     assert shown.after is not None
     models, keywords = (shown.before, shown.after), shown.compare_keywords
     request = Request(*models, Settings(**keywords))
-    ask = partial(isolated, "probes:errors_of", request, shown.verdict.inputs, witness)
+    ask = partial(isolated, "results.probes:errors_of", request, shown.verdict.inputs, witness)
     fields = shown.cache.kept(f"errors on {witness}", models, keywords, ask)
     return msgspec.convert(msgspec.to_builtins(fault) | (fields or {}), Fault)

@@ -42,6 +42,8 @@ class Result:
     """The shell line that repeats the case."""
     cause: str | None = None
     guilty_pass: str | None = None
+    origin: str | None = None
+    """For a fault under a runtime: `transformation` or `kernel`."""
     minimal: str | None = None
     """The smallest model with this fault, as ONNX text."""
     became: str | None = None
@@ -138,6 +140,7 @@ def write_results(
     version: str | None,
     results: Iterable[Result],
     *,
+    runtime: str | None = None,
     incomplete: bool = False,
     reach: Mapping[str, int] | None = None,
     left_out: Mapping[str, int] | None = None,
@@ -150,6 +153,7 @@ def write_results(
         "optimizer": {"spec": spec, "version": version},
     }
     optional = {
+        "runtime": runtime,
         "incomplete": incomplete,
         "findings": [*findings],
         "reach": reach,

@@ -29,4 +29,4 @@ def isolated(function: str, *arguments: Any) -> Any:
 if __name__ == "__main__":
     np.seterr(all="ignore")  # Overflow and NaN are data here.
     warnings.simplefilter("ignore")
-    serve(lambda call: resolve_name(f"onnx_conformance.results.{call[0]}")(*call[1]))
+    serve(lambda call: resolve_name(f"onnx_conformance.{call[0]}")(*call[1]))

@@ -140,6 +140,10 @@ class CaseRunner:
     def _note_what_is_left_out(self, judgement: Judgement) -> None:
         left_out = [it.verdict.detail for it in judgement.by_graph.values() if it.is_left_out]
         self.notes.left_out += left_out
+        refusals = (it.verdict.evidence.get("unsupported") for it in judgement.by_graph.values())
+        self.notes.unsupported += [
+            (it["operator"], it["types"], it["opset"]) for it in refusals if it
+        ]
         if left_out and judgement.transform == USER_MODELS:
             self.notes.warnings.add(
                 f"the result for the model {judgement.case.name!r} is right by the specification,"

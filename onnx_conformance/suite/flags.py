@@ -10,6 +10,7 @@ from onnx_conformance.cases.draws import DRAWS
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, REFERENCE
 from onnx_conformance.oracle.rules import add_rule_flags
 from onnx_conformance.results.target import add_target_flags
+from onnx_conformance.runtimes.spec import add_runtime_flags
 
 
 def add_flags(parser: pytest.Parser) -> None:
@@ -53,6 +54,7 @@ def add_flags(parser: pytest.Parser) -> None:
     add("--reach", action="store_true", help="say which of the optimizer's passes fired")
     add("--cache-dir", type=Path, metavar="DIR", help="keep verdicts here, not in pytest's cache")
     add("--no-cache", action="store_true", help="judge every result anew")
+    add_runtime_flags(add)
     add_rule_flags(add)
     add_target_flags(add)
 

@@ -33,6 +33,8 @@ class Notes(msgspec.Struct, omit_defaults=True):
     left_out: list[str] = []
     """A reason for each case."""
     declined: int = 0
+    unsupported: list[tuple[str, str, int]] = []
+    """For each graph that a runtime refused: the operator, its types and the opset."""
     fired: list[str] = []
     """A pass for each case in which it fired."""
     passes: set[str] = set()

@@ -87,6 +87,7 @@ class Recorder:
         lines = terminal.table_lines(found, is_brief)
         lines += terminal.reach_lines(found) if options.reach else []
         lines += terminal.left_out_lines(found)
+        lines += terminal.unsupported_lines(found, is_verbose)
         lines += terminal.cache_lines(found)
         lines += terminal.golden_lines(found) if options.update_golden else []
         if any(result.reproducer for result in found.results):
@@ -95,6 +96,10 @@ class Recorder:
             lines.append("incomplete: the run ended before its last case")
         lines += [f"warning: {warning}" for warning in sorted(found.warnings)]
         lines += self._lines
+        if found.results and (runtime := self._session.runtime) and runtime.allow:
+            lines.append(
+                f"allowed, as the docs of {runtime.spec} declare: {', '.join(runtime.allow)}"
+            )
         if found.results and (remark := project_remark(options)):
             lines.append(f"judged{remark.removeprefix(';')}")
         if hidden:
@@ -180,6 +185,7 @@ class Recorder:
             spec,
             version or None,
             found.results,
+            runtime=self._options.runtime,
             incomplete=self._is_cut_short,
             reach=found.reach,
             left_out=Counter(sorted(found.left_out)),

@@ -1,6 +1,7 @@
 """What the tests of one process share: the optimizers, the rules, the baseline and the goldens."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from fnmatch import fnmatchcase
@@ -24,26 +25,37 @@ from onnx_conformance.optimizers import (
     KNOWN_OPTIMIZERS,
     REFERENCE,
     Optimizer,
-    find_python,
     open_optimizer,
 )
 from onnx_conformance.optimizers.checkout import open_checkout
+from onnx_conformance.optimizers.on_runtime import OnRuntime
 from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.process.interpreters import find_python
 from onnx_conformance.results import Result
 from onnx_conformance.results.cache import VerdictCache
 from onnx_conformance.results.judgement import Attempt
 from onnx_conformance.results.target import LeftOut, Target
+from onnx_conformance.runtimes.spec import (
+    KNOWN_RUNTIMES,
+    find_runtime,
+    in_checkout,
+    runtime_from_flags,
+)
 from onnx_conformance.suite.flags import cache_folder, path_option
 from onnx_conformance.suite.lookahead import Lookahead
 from onnx_conformance.suite.notes import Notes
 from onnx_conformance.suite.selection import Selection
 from onnx_conformance.triage import Triage
 
+_KNOWN = (REFERENCE, *KNOWN_OPTIMIZERS, *KNOWN_RUNTIMES)
 _BASELINE_FOR_WORKERS, _FLAGS_FOR_WORKERS = "conformance_baseline", "conformance_flags"
 _REPEATED = (
     "optimizer",
     "optimizer_python",
     "optimizer_timeout",
+    "runtime",
+    "runtime_python",
+    "runtime_timeout",
     "in_process",
     "models",
     "golden_dir",
@@ -59,10 +71,13 @@ class Session:
     def __init__(self, config: pytest.Config) -> None:
         self.config, self.options = config, config.option
         for name, value in project_defaults().items():
-            if name.startswith(("optimizer", "require")) and not config.getoption(name):
+            if name.startswith(("optimizer", "require", "runtime")) and not config.getoption(name):
                 setattr(self.options, name, value)
         self.rules, self.target = Rules.from_flags(self.options), Target.from_flags(self.options)
-        self.spec: str = self.options.optimizer or REFERENCE
+        self.runtime = runtime_from_flags(self.options)
+        if self.runtime is not None:
+            self.options.runtime = self.runtime.spec  # As a baseline names it.
+        self.spec: str = self.options.optimizer or self.options.runtime or REFERENCE
         self.selection = Selection(config)
         self.baseline = self._read_baseline()
         self.goldens = self._golden_store()
@@ -78,7 +93,7 @@ class Session:
 
     @cached_property
     def optimizer(self) -> Optimizer:
-        return self.opened(self.spec)
+        return self.opened(self.options.optimizer)
 
     @cached_property
     def against(self) -> Optimizer | None:
@@ -87,28 +102,36 @@ class Session:
             return None
         spec, python = options.against or self.spec, options.against_python
         timeout, folder = options.optimizer_timeout, os.path.expanduser(spec)  # noqa: PTH111
-        if spec not in (REFERENCE, *KNOWN_OPTIMIZERS) and os.path.isdir(folder):  # noqa: PTH112
-            python = find_python(python) if python else self.optimizer.python
-            other = open_checkout(Path(folder), self.optimizer.spec, python, timeout)
+        is_checkout = spec not in _KNOWN and os.path.isdir(folder)  # noqa: PTH112
+        runtime, other = self.runtime, None
+        if runtime is not None and options.optimizer is None:
+            python = python or (runtime.python if is_checkout else None)
+            runtime = find_runtime(runtime.spec if is_checkout else spec, python, runtime.timeout)
+            runtime = in_checkout(runtime, Path(folder)) if runtime and is_checkout else runtime
+        elif is_checkout:
+            python = find_python(python or options.optimizer_python or sys.executable)
+            other = open_checkout(Path(folder), options.optimizer, python, timeout)
         else:
             other = open_optimizer(spec, python, timeout)
+        other = OnRuntime(runtime, other) if runtime else other
+        assert other is not None
         self._opened.append((other, other))
         return other
 
-    def opened(self, given: Optimizer | str | Callable[..., Any]) -> Optimizer:
+    def opened(self, given: Optimizer | str | Callable[..., Any] | None) -> Optimizer:
         """What the `optimizer` fixture gave, which a user may have overridden."""
         if isinstance(given, Optimizer):
             return given
         for known, optimizer in self._opened:
             if known == given:
                 return optimizer
-        if not isinstance(given, str) and not callable(given):
+        if not isinstance(given, str | None) and not callable(given):
             kind = type(given).__name__
             raise UsageError(f"the optimizer must be a function or a spec, not a {kind}")
         options = self.options
         in_process = options.in_process or self.is_debugging
         optimizer = open_optimizer(
-            given, options.optimizer_python, options.optimizer_timeout, in_process
+            given, options.optimizer_python, options.optimizer_timeout, in_process, self.runtime
         )
         self._opened.append((given, optimizer))
         return optimizer
@@ -121,7 +144,7 @@ class Session:
     def is_plain_reference(self) -> bool:
         """It may miss rewrites at another opset, or where it may not fold the weights."""
         is_plain = not self.rules.strict_initializers and self.target.opset is None
-        return self.spec == REFERENCE and is_plain
+        return self.spec == REFERENCE and is_plain and self.runtime is None
 
     @property
     def is_gate(self) -> bool:
@@ -190,7 +213,8 @@ class Session:
         if (path := path_option(self.config, "baseline")) is None:
             return None
         is_first = self.options.update_baseline and not path.exists()
-        return Baseline(header=Header(opset=self.target.opset)) if is_first else Baseline.read(path)
+        header = Header(opset=self.target.opset, runtime=self.options.runtime)
+        return Baseline(header=header) if is_first else Baseline.read(path)
 
     def _golden_store(self) -> GoldenStore | None:
         folder = path_option(self.config, "golden_dir")

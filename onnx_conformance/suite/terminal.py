@@ -16,6 +16,7 @@ _MOST_LETTERS = 200
 _MOST_FAILURES_IN_FULL = 5
 _MOST_TABLE_ROWS = 12
 _MOST_KINDS_OF_MISS = 5
+_MOST_UNSUPPORTED = 25
 
 
 class Progress:
@@ -79,6 +80,24 @@ def left_out_lines(found: Notes) -> list[str]:
     reasons = Counter(found.left_out) + Counter({"declined by the optimizer": found.declined})
     counts = "; ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
     return [f"left out: {counted(reasons.total(), 'case')} ({counts})"] if reasons else []
+
+
+def unsupported_lines(found: Notes, is_verbose: bool) -> list[str]:
+    """Such as `Pad in 31: bool at opset 18, 28; float at opset 13`."""
+    opsets: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for operator, types, opset in sorted(found.unsupported):
+        opsets[operator][types].add(opset)
+    counts = Counter(it[0] for it in sorted(found.unsupported))
+    lines = [f"unsupported by the runtime: {counted(counts.total(), 'graph')}"] if counts else []
+    for operator, count in (shown := counts.most_common(None if is_verbose else _MOST_UNSUPPORTED)):
+        forms = (
+            f"{types} at opset {', '.join(map(str, sorted(it)))}".strip()
+            for types, it in opsets[operator].items()
+        )
+        lines.append(printable(f"  {operator} in {count:,}: {'; '.join(forms)}"))
+    if hidden := len(counts) - len(shown):
+        lines.append(f"  and {counted(hidden, 'more operator')}, which -v lists")
+    return lines
 
 
 def reach_lines(found: Notes) -> list[str]:

@@ -13,7 +13,7 @@ def check_usage(session: Session) -> None:
     _check_paths(session)
     _check_baseline(session)
     optimizer, _ = session.optimizer, session.against
-    if session.options.reach and not optimizer.passes():
+    if session.options.reach and not (optimizer.passes() and optimizer.tells_what_fired):
         raise UsageError(f"--reach needs an optimizer that lists its passes, unlike {session.spec}")
 
 
@@ -24,10 +24,12 @@ def _check_combinations(session: Session) -> None:
         raise UsageError("--update-baseline needs --baseline=FILE")
     if options.update_golden and session.goldens is None:
         raise UsageError("--update-golden needs --golden-dir for any optimizer but the reference")
+    if options.golden_dir and session.runtime and options.optimizer is None:
+        raise UsageError("--golden-dir needs --optimizer: a runtime hands back no model")
     if has_other and options.baseline is not None:
         raise UsageError("--against takes the place of --baseline: give one of them")
-    if has_other and options.optimizer is None:
-        raise UsageError("--against needs --optimizer, the version that is held to it")
+    if has_other and options.optimizer is None and session.runtime is None:
+        raise UsageError("--against needs --optimizer or --runtime, the version that is held to it")
 
 
 def _check_paths(session: Session) -> None:
@@ -45,6 +47,7 @@ def _check_baseline(session: Session) -> None:
     if (baseline := session.baseline) is None:
         return
     problem = unchecked.other_opset(baseline.header, session.target.opset)
+    problem = problem or unchecked.other_runtime(baseline.header, session.options.runtime)
     if problem is None and session.options.optimizer is None:
         problem = unchecked.forgotten_optimizer(baseline.header)
     if problem is not None:

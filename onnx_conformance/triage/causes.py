@@ -43,6 +43,8 @@ def cause_of(fault: Judgement, pass_name: str | None) -> str:
         return place
     if not needs_its_model(fault, pass_name):
         return f"{place}: {said}"
+    if fault.kernel:
+        return f"{kind_of(fault)} in the kernel of {kernel_form(fault)}"
     operators = operators_left(fault.before, pass_name, _nodes_at_fault(fault, pass_name))
     if said == WRONG_OUTPUTS and len(operators) == 2 and "Shape" in operators:
         # Wrong values of a Shape are the wrong shape of what it measures.
@@ -56,6 +58,22 @@ def cause_of(fault: Judgement, pass_name: str | None) -> str:
     if said in ABOUT_ANY_OPERATOR and fault.after is not None:
         left = ", ".join(sorted(operator_counts(fault.before) - operator_counts(fault.after)))
     return f"{place}: {said}, on {left}" if left else f"{place}: {said}"
+
+
+def kernel_form(fault: Judgement) -> str:
+    """Such as `Resize<axes, mode=cubic> on integers`. One kernel may hold several mistakes."""
+    node = GraphIndex(fault.before.graph, nested=True).producer(
+        fault.verdict.first_difference or ""
+    )
+    given = (
+        it.name + ((it.s and f"={it.s.decode(errors='replace')}") or "")
+        for it in (node.attribute if node else ())
+    )
+    attributes = ", ".join(sorted(given))
+    types = re.sub(r"u?int\d+", "integers", fault.verdict.evidence["types"])
+    return f"{fault.kernel}{attributes and f'<{attributes}>'} on {types}".replace(
+        "integers to integers", "integers"
+    )
 
 
 def _place(kind: str, pass_name: str | None) -> str:

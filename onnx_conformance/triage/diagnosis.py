@@ -6,10 +6,18 @@ from dataclasses import dataclass, replace
 
 from onnx import ModelProto
 
+from onnx_conformance.cases import Case
 from onnx_conformance.files.golden_text.document import render, without_header
+from onnx_conformance.optimizers.on_runtime import OnRuntime
 from onnx_conformance.results import Result
-from onnx_conformance.results.judgement import Judgement
-from onnx_conformance.triage.causes import cause_of, needs_its_model, operators_left, rare_construct
+from onnx_conformance.results.judgement import Judgement, judge
+from onnx_conformance.triage.causes import (
+    cause_of,
+    kernel_form,
+    needs_its_model,
+    operators_left,
+    rare_construct,
+)
 from onnx_conformance.triage.changes import changes, passes_checker
 from onnx_conformance.triage.cutting import Cutter
 from onnx_conformance.triage.passes import PassSearch
@@ -39,6 +47,7 @@ class Diagnosis:
             structure=self.fault.structure,
             cause=self.cause,
             guilty_pass=self.guilty_pass,
+            origin=self.shown.origin or self.fault.origin,
         )
         if row.verdict != self.fault.verdict:  # The smallest model shows only what lay behind.
             found = self.fault.result_with_evidence()
@@ -46,7 +55,7 @@ class Diagnosis:
             row = replace(row, allowed_by=found.allowed_by, behind=found.behind)
         if self.minimal is None:
             return row
-        became = None if self.minimal.after is None else _text(self.minimal.after)
+        became = self.minimal.shown_after and _text(self.minimal.shown_after)
         return replace(row, minimal=_text(self.minimal.before), became=became)
 
 
@@ -69,6 +78,9 @@ class Triage:
 
         The older one is then cut out, and what is left is diagnosed.
         """
+        if (alone := _of_one_side(fault)) is not fault:
+            found = self.diagnose(alone)
+            return replace(found, fault=fault, minimal=found.shown)
         if (traced := _traced(fault)) is not fault:
             found = self.diagnose(traced, is_older, older_cause)
             # Under the run's own rules, so that a reproducer allows no more than they do.
@@ -105,6 +117,19 @@ class Triage:
             return Diagnosis(fault, cause, name, None)
         smallest = deque([root, *steps], maxlen=1).pop()
         return Diagnosis(fault, cause, name, _as_found(fault, smallest))
+
+
+def _of_one_side(fault: Judgement) -> Judgement:
+    """Of an optimizer and the runtime after it, the one at fault is judged alone."""
+    both = fault.optimizer
+    if not isinstance(both, OnRuntime) or both.first is None:
+        return fault
+    if fault.is_of_a_runtime and fault.after is not None:
+        side, case = OnRuntime(both.runtime()), Case(fault.case.name, fault.after)
+        alone = judge(side, fault.transform, case, fault.rules)
+    else:
+        alone = judge(both.first, fault.transform, fault.case, fault.rules, cache=fault.cache)
+    return alone if alone.verdict == fault.verdict else fault
 
 
 def _traced(fault: Judgement) -> Judgement:
@@ -157,7 +182,13 @@ def _without(part: Judgement, fault: Judgement) -> Judgement | None:
 
 def _form(fault: Judgement, pass_name: str | None) -> Hashable:
     operators = frozenset(operators_left(fault.before, pass_name).items())
-    return pass_name, symptom(fault), operators, rare_construct(fault.before)
+    return (
+        pass_name,
+        symptom(fault),
+        operators,
+        rare_construct(fault.before),
+        fault.kernel and kernel_form(fault),
+    )
 
 
 def _text(model: ModelProto) -> str:

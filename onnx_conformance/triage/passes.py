@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx import ModelProto
 
-from onnx_conformance.optimizers.bisection import PassResult, passes_at_fault
+from onnx_conformance.bisection import PassResult, passes_at_fault
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.results.wording import ALWAYS_ON
 from onnx_conformance.triage.reductions import retyped

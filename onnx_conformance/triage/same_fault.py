@@ -28,11 +28,18 @@ def same_fault_as(fault: Judgement) -> Callable[[Judgement], bool]:
     def is_same(other: Judgement) -> bool:
         if symptom(other) != wanted or (names and names.isdisjoint(_names_at_fault(other))):
             return False
+        if _site(fault) not in (None, _site(other)):
+            return False
         if rewritten and rewritten.isdisjoint(_changed_nodes(other)):
             return False
         return not hides_a_fault(fault) or hides_a_fault(other)
 
     return is_same
+
+
+def _site(fault: Judgement) -> str | None:
+    """Where a runtime was seen to go wrong: in one operator's kernel, or in any transformation."""
+    return fault.kernel or ("operator" in fault.verdict.evidence and fault.origin) or None
 
 
 def hides_a_fault(fault: Judgement) -> bool:

@@ -68,6 +68,11 @@ def _suspected_parts(fault: Judgement) -> Iterator[ModelProto]:
     suspects = cutter.index.ancestors(wrong) & operators or operators
     changed = [] if fault.after is None else changes(fault.before, fault.after)
     parts = [part for it in changed if (part := suspects.intersection(it.nodes))][:_MOST_SUSPECTS]
+    if (
+        fault.is_of_a_runtime
+        and (at := cutter.index.producers.get(fault.verdict.first_difference or "")) is not None
+    ):
+        parts, suspects = [{at}], cutter.index.ancestors(cutter.written_by([at])) & operators
     wider = [*map(cutter.with_producers, parts), *map(cutter.with_neighbours, parts)]
     for part in (*parts, *wider, suspects):
         if part != operators:

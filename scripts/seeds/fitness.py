@@ -10,10 +10,10 @@ from onnx.reference import ReferenceEvaluator
 
 from onnx_conformance.cases.bundles import bundle
 from onnx_conformance.oracle import sample_inputs
+from onnx_conformance.oracle.tolerance.specified import corrections
 from onnx_conformance.protos.declarations import admits
 from onnx_conformance.protos.schemas import attribute_types
 from onnx_conformance.protos.walk import opset_of
-from onnx_conformance.results.specified import corrections
 from scripts.seeds.probing import Feed, session_of
 
 UNRUNNABLE = "onnxruntime cannot run it"

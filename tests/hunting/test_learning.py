@@ -104,14 +104,15 @@ def test_a_right_result_that_onnxruntime_disputes_is_no_fault():
     fault = judge(open_optimizer(planted.optimize), "hunt", Case("c", before))
     assert fault.verdict == "values"
     # As if a kernel had computed Sub for a result that still says Add.
-    assert replace(fault, after=before()).is_the_runtimes_fault(fault.verdict)
+    assert replace(fault, after=before()).is_onnxruntimes_fault(fault.verdict)
 
 
 @pytest.mark.parametrize(("transform", "is_left_out"), [("operators", True), ("mine", True)])
 def test_any_graph_is_left_out_for_a_kernel_that_rounds(transform, is_left_out):
-    # onnxruntime sums int64 in float64, even where there is one term.
-    text = "(int64[6,1] x) => (y) <int64[1] axis = {{1}}> {{ t = Mul(x, x)  y = {} }}"
-    before, after = (model(text.format(it)) for it in ("Identity(t)", "ReduceSum(t, axis)"))
+    # onnxruntime scales before it takes the mean away, and so loses the bias beside a large value.
+    text = "(float[6,1,1] x) => (y) <float[1] s = {{1e9}}, float[1] b = {{0.7}}> {{ {} }}"
+    bodies = "t = Sub(x, x)  y = Add(t, b)", "y = InstanceNormalization(x, s, b)"
+    before, after = (model(text.format(it)) for it in bodies)
     judgement = judge(open_optimizer(lambda _: after()), transform, Case("c", before))
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
 
@@ -126,14 +127,16 @@ def test_a_graph_is_left_out_where_onnxruntime_gives_another_shape_than_onnx(dil
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
 
 
-@pytest.mark.parametrize(("last", "is_left_out"), [("ReduceSum(t, axis)", True), ("Neg(t)", False)])
+@pytest.mark.parametrize(
+    ("last", "is_left_out"), [("InstanceNormalization(x, s, b)", True), ("Neg(x)", False)]
+)
 def test_the_reference_need_not_run_the_original(last, is_left_out):
-    # It unsqueezes one axis at a time in opset 11, and so finds -4 out of range.
-    old = "t = Mul(x, x)  y = Unsqueeze<axes=[-4, 0, 2]>(t)"
-    before = model(f"(int64[6,1] x) => (int64[1,1,1,6,1] y) {{ {old} }}", opset=11)
-    constants = "int64[1] axis = {1}, int64[3] axes = {0, 1, 2}"
-    new = f"t = Mul(x, x)  s = {last}  y = Unsqueeze(s, axes)"
-    after = model(f"(int64[6,1] x) => (y) <{constants}> {{ {new} }}")
+    # It unsqueezes one axis at a time in opset 11, and so finds -5 out of range.
+    old = "z = Sub(x, x)  t = Add(z, b)  y = Unsqueeze<axes=[-5, 0, 2]>(t)"
+    head, bias = "(float[6,1,1] x) => (float[1,1,1,6,1,1] y)", "float[1] b = {0.7}"
+    before = model(f"{head} <{bias}> {{ {old} }}", opset=11)
+    constants = f"{bias}, float[1] s = {{1e9}}, int64[3] axes = {{0, 1, 2}}"
+    after = model(f"{head} <{constants}> {{ t = {last}  y = Unsqueeze(t, axes) }}")
     judgement = judge(open_optimizer(lambda _: after()), "hunt", Case("c", before))
     assert (judgement.is_left_out, judgement.verdict.is_fault) == (is_left_out, not is_left_out)
 

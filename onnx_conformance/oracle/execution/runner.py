@@ -19,7 +19,10 @@ from onnx_conformance.oracle.execution.runtime import UNOPTIMIZED, RuntimeSessio
 from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.settings import Feed, OptimizedSession
 from onnx_conformance.protos.inlining import inline_functions
+from onnx_conformance.runtimes.session import Served
+from onnx_conformance.runtimes.spec import Runtime
 
+Server = OptimizedSession | Runtime
 _MEGABYTE = 1e6
 _RUNS_IN_AN_ANALYSIS = 100  # Twice what the perturbed and float64 runs of both models come to.
 
@@ -47,19 +50,19 @@ class Runner:
         self.is_external = b"basepath" in self._bytes and files.has_external_data(model)
         self.size = files.stored_size(model) if self.is_external else len(self._bytes)
         self._least_budget = 3 + 5 * self.size / _MEGABYTE + len(model.graph.node) / 20
-        self._session: RuntimeSession | None = None
+        self._session: RuntimeSession | Served | None = None
         self._source: Runner | None = None
-        self._optimized = UNOPTIMIZED
+        self._server: Server = UNOPTIMIZED
         if b"Loop" in self._bytes:  # It may hang, and waiting for that once is enough.
             guard.announces = True
 
     def with_model(self, model: ModelProto) -> "Runner":
         return Runner(model, self.guard, self.libraries, self.is_original)
 
-    def served_by(self, source: "Runner", session: OptimizedSession) -> "Runner":
-        """This model, with the values that an optimized session on `source` gives."""
+    def served_by(self, source: "Runner", server: Server) -> "Runner":
+        """This model, with the values that an optimized session or a runtime gives for `source`."""
         served = self.with_model(self.model)
-        served._source, served._optimized = source, session
+        served._source, served._server = source, server
         served.rounds_each_node = source.rounds_each_node = False
         return served
 
@@ -67,8 +70,13 @@ class Runner:
     def is_served(self) -> bool:
         return self._source is not None
 
+    @property
+    def is_hidden(self) -> bool:
+        """Whether the graph that runs is a runtime's own, which it does not hand back."""
+        return isinstance(self._server, Runtime)
+
     def same_as(self, other: "Runner") -> bool:
-        return self._bytes == other._bytes and self._optimized == other._optimized
+        return self._bytes == other._bytes and self._server == other._server
 
     @property
     def fits_in_memory(self) -> bool:
@@ -117,13 +125,15 @@ class Runner:
             return str(failure)
         return None
 
-    def load(self) -> RuntimeSession:
+    def load(self) -> RuntimeSession | Served:
         if self._session is None:
             with self.guard.enter(self.cpu_budget()):
-                self._session = (self._source or self)._open(self._optimized)
+                self._session = (self._source or self)._open(self._server)
         return self._session
 
-    def _open(self, optimized: OptimizedSession) -> RuntimeSession:
+    def _open(self, server: Server) -> RuntimeSession | Served:
+        if isinstance(server, Runtime):
+            return Served(server, self.model)
         model, folder = files.for_runtime(self.model) if self.is_external else (self._bytes, None)
         needs_prepacking = any(name.encode() in self._bytes for name in PREPACKING)
         return RuntimeSession(
@@ -134,8 +144,8 @@ class Runner:
             # The planner takes a sequence's items for equally large, and then fails.
             reuse_buffers=b"Sequence" not in self._bytes,
             # It copies the weights, so they stay mapped unless the results depend on it.
-            prepack=not self.is_external or optimized != UNOPTIMIZED or needs_prepacking,
-            optimized=optimized,
+            prepack=not self.is_external or server != UNOPTIMIZED or needs_prepacking,
+            optimized=server,
         )
 
     def unload(self) -> None:

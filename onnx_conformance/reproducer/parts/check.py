@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from onnx_conformance.reproducer.parts.files import stored, stored_values
 from onnx_conformance.reproducer.parts.interface import check_declared_sizes, check_interface
 from onnx_conformance.reproducer.parts.outcomes import FaultFound, NotChecked
 from onnx_conformance.reproducer.parts.outputs import (
@@ -15,7 +16,7 @@ from onnx_conformance.reproducer.parts.outputs import (
     check_known_elements,
     paired,
 )
-from onnx_conformance.reproducer.parts.run import run, run_result, start, stored, stored_feed
+from onnx_conformance.reproducer.parts.run import run, run_result, start
 
 FLOATS = (np.float16, np.float32, np.float64)
 VARIATIONS = 4
@@ -32,7 +33,9 @@ def check(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[str, Any]
             raise NotChecked("this script cannot judge such a result")
         check_validity(before, after, rules)
         check_interface(before, after, rules)
-        for tensors in outputs_on(stored_feed("inputs.npz", before), before, after, rules):
+        for tensors in outputs_on(
+            stored_values("inputs.npz", before.graph.input), before, after, rules
+        ):
             check_known_elements(*tensors, rules)
         if not has_oracle:
             check_values(before, after, rules)
@@ -91,7 +94,7 @@ def check_values(before: onnx.ModelProto, after: onnx.ModelProto, rules: dict[st
                 yield other, outputs_on(other, before, before, rules)
 
     names = [it for it in ("inputs.npz", "other_inputs.npz") if stored(it).exists()]
-    feeds = [stored_feed(name, before) for name in names]
+    feeds = [stored_values(name, before.graph.input) for name in names]
     feeds += [it for it, _ in accepted(feeds[-1], lambda it: draw.normal(0, 2, it.shape))]
     for feed in feeds:
         nudged = [it for _, outputs in accepted(feed, nudge) for it in outputs]

@@ -18,8 +18,8 @@ import numpy as np
 import onnx
 
 from onnx_conformance.reproducer.parts.check import check
+from onnx_conformance.reproducer.parts.files import enter_project, stored
 from onnx_conformance.reproducer.parts.outcomes import FaultFound, NotChecked
-from onnx_conformance.reproducer.parts.run import stored
 
 MOST_CALLS, SECONDS_FOR_REPEATS = 40, 2  # Some faults show in one call of many.
 
@@ -69,14 +69,6 @@ def results_under(python: str, was: str) -> list[bytes]:
         if error and error[1] not in was:
             raise NotChecked(f"the optimizer did not run: {error[0]}")
         raise FaultFound(f"the optimizer gave no model (exit code {child.returncode})")
-
-
-def enter_project(files: list[str]) -> None:
-    """The user's own files are named from the folder in which the fault was found."""
-    for folder in (Path.cwd(), *Path(__file__).parents):
-        if all((folder / Path(it).expanduser()).exists() for it in files):
-            return os.chdir(folder)
-    return print(f"Not found from here: {', '.join(files)}", file=sys.stderr)
 
 
 def verify(found: dict[str, Any], rules: dict[str, Any]) -> None:

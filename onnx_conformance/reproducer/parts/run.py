@@ -4,12 +4,7 @@ import copy
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
-
-
-def stored(name: str) -> Path:
-    return Path(__file__).with_name(name)
 
 
 def graphs_in(body: Any) -> list[Any]:
@@ -80,16 +75,6 @@ def start(model: onnx.ModelProto, rules: dict[str, Any], optimized: bool = False
         options.register_custom_ops_library(str(Path(library).expanduser().absolute()))
     content, providers = model.SerializeToString(), ["CPUExecutionProvider"]
     return onnxruntime.InferenceSession(content, options, providers, disabled_optimizers=disabled)
-
-
-def stored_feed(name: str, model: onnx.ModelProto) -> dict[str, Any]:
-    with np.load(stored(name)) as archive:
-        arrays = dict(archive)
-    feed = {value.name: arrays[value.name] for value in model.graph.input if value.name in arrays}
-    for value in model.graph.input:
-        if "sequence_type" in str(value.type):
-            feed[value.name] = [arrays[key] for key in arrays if key.startswith(f"{value.name}[")]
-    return feed
 
 
 def feed_for(model: onnx.ModelProto, feed: dict[str, Any]) -> dict[str, Any]:

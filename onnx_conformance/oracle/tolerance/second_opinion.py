@@ -1,4 +1,4 @@
-"""Rules out onnxruntime's kernels, by onnx's reference implementation. This runs in a child."""
+"""Rules out onnxruntime's kernels, by onnx's reference implementation."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -9,11 +9,11 @@ from onnx.reference import ReferenceEvaluator
 
 from onnx_conformance.oracle.execution.arrays import distance, is_float, layout, leaves
 from onnx_conformance.oracle.operators import is_random
+from onnx_conformance.oracle.tolerance.specified import corrections
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.inlining import inline_functions
 from onnx_conformance.protos.walk import all_nodes, opset_of
-from onnx_conformance.results.specified import corrections
 
 # The reference rounds in its own way, and must still leave next to nothing of the difference.
 _SHARE_OF_THE_GAP = 0.01
@@ -53,6 +53,12 @@ def is_right_by_specification(
         if ((left > np.maximum(wrong.tolerances, share)) | (left >= gap / 2)).any():
             return False
     return bool(verdict.wrong_elements)
+
+
+def has_specified_shape(model: ModelProto, feed: Mapping[str, Any], place: int, got: Any) -> bool:
+    """Of one output. False where that cannot be told."""
+    specified = _run(model, feed, [place])
+    return specified is not None and layout(specified[place]) == layout(got)
 
 
 def _elements(output: Any, path: str, indices: Any) -> Any:

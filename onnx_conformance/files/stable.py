@@ -1,0 +1,46 @@
+"""Words what another program printed in the same way on every run."""
+
+import re
+
+from onnx_conformance.files.relative import with_relative_paths
+
+SCRATCH_PREFIX = "onnx-optimizer-"
+_MAX_LENGTH = 400
+_MAX_OUTPUT = 8000
+_LOADED_MODULES = re.compile(r"^Extension modules: .*", re.MULTILINE)
+_LIBRARIES = r"[/\\](?:(?:site|dist)-packages|python3\.\d+t?(?![/\\]\w+-packages))[/\\]"
+_VARYING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\x1b\[[0-9;]*[A-Za-z]", ""),
+        (rf"[^\s'\"(]*/{SCRATCH_PREFIX}\w+(/[^/\s'\")]+)?", "<temp>"),
+        (r"(/var)?/tmp/tmp\w{8}", "<temp>"),
+        (rf"(?<=File \")[^\"\n]*{_LIBRARIES}|[^\s'\"(]*{_LIBRARIES}", ""),
+        (r"\b0x[0-9a-fA-F]{6,}\b", "<address>"),
+        (r"\b\d{14,15}\b", "<address>"),
+        (r"(?i)\b(pid|process|thread)([ =:]+)\d+", r"\1\2<id>"),
+        (r"(\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d([.,]\d+)?", "<time>"),
+        (r"\b\d+\.\d+ ?(ms|s|sec|seconds)\b", "<time>"),
+    ]
+]
+
+
+def stable_output(text: str) -> str:
+    """Its end, without absolute paths, addresses, process ids or times."""
+    text = _LOADED_MODULES.sub("", text)[-_MAX_OUTPUT:].encode(errors="replace").decode()
+    for pattern, replacement in _VARYING:
+        text = pattern.sub(replacement, text)
+    return with_relative_paths(text.strip())
+
+
+def stable(text: str) -> str:
+    """The same as one short line."""
+    text = re.sub(r"[\s\x00-\x1f\x7f]+", " ", stable_output(text[: 4 * _MAX_LENGTH])).strip()
+    return text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "..."
+
+
+def with_last_line(summary: str, output: str) -> str:
+    """A program that gives up says why in its last line. Before a segfault, that line is noise."""
+    gave_up = summary.startswith(("exited", "wrote no", "was killed by SIGABRT"))
+    lines = output.partition("Fatal Python error: ")[0].strip().splitlines()
+    return f"{summary}: {lines[-1]}" if gave_up and lines else summary

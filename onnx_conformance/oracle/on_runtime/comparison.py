@@ -1,0 +1,195 @@
+"""What a runtime may do otherwise than onnxruntime. Two models that both run there never can."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto
+
+from onnx_conformance.oracle.comparison import Comparison
+from onnx_conformance.oracle.execution.arrays import holds_floats, leaves
+from onnx_conformance.oracle.execution.crashes import RunFailed, may_fail
+from onnx_conformance.oracle.execution.interpreter import Step
+from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
+from onnx_conformance.oracle.operators import Use, is_data, use_of
+from onnx_conformance.oracle.settings import Feed, Settings
+from onnx_conformance.oracle.tolerance.differences import Difference
+from onnx_conformance.oracle.tolerance.explanations import Inconclusive, Obstacle
+from onnx_conformance.oracle.tolerance.rounding import only_moves, rounds
+from onnx_conformance.oracle.tolerance.second_opinion import (
+    has_specified_shape,
+    is_right_by_specification,
+)
+from onnx_conformance.oracle.tolerance.undefined import undefined_outputs
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.runtimes.forms import in_float32
+from onnx_conformance.runtimes.session import RuntimeFailed, Served
+from onnx_conformance.runtimes.spec import NARROW_FLOATS, NARROW_INTEGERS, Runtime
+
+
+class _Lenient(Comparison):
+    """Passes over each output that depends on something open."""
+
+    _last: tuple[Feed, set[int]] | None = None
+
+    def _undefined(self, feed: Feed) -> tuple[set[int], set[int]]:
+        if self._last is None or self._last[0] is not feed:
+            self._last = feed, self._open_outputs(feed)
+        return self._last[1], self._last[1]
+
+    def _weigh(self, found: list[Difference], feed: Feed) -> list[Difference]:
+        """Weighing takes dozens of runs, and asking what is open takes one."""
+        void = [it for it in found if it.output in self._undefined(feed)[1]]
+        others = [it for it in found if it not in void]
+        return void + (others and super()._weigh(others, feed))
+
+    def _open_outputs(self, feed: Feed) -> set[int]:
+        with suppress(RunFailed), self._analysis(feed):
+            trace = self.original.interpreter.run(feed)
+            may_narrow = self.settings.allows(NARROW_INTEGERS)
+            tainted = {
+                it for it in trace.inputs + trace.outputs if may_narrow and _is_wide(it.value)
+            }
+            for step in trace.steps:
+                if not tainted.isdisjoint(step.inputs) or _is_open(step, may_narrow):
+                    tainted.update(step.outputs)
+            places = {at for at, it in enumerate(trace.outputs) if it in tainted}
+            return places | undefined_outputs(trace)[0]
+        return set()
+
+
+def _is_open(step: Step, may_narrow: bool) -> bool:
+    """The specification leaves open an unsorted order, NaN, and how a mean of integers rounds."""
+    operation, node = step.operation, step.operation.node
+    operands, results = ([it.value for it in side] for side in (step.inputs, step.outputs))
+    data = {
+        at: it
+        for at, it in enumerate(operands)
+        if is_data(node, at) and use_of(node, at) is not Use.AXES
+    }
+    if may_narrow and _is_wide([*data.values(), *results]):  # A Slice's end is no data.
+        return True
+    if node.op_type == "TopK" and any(it.name == "sorted" and not it.i for it in node.attribute):
+        return True
+    if not only_moves(operation) and any(
+        holds_floats(it) and np.isnan(it).any() for it in data.values()
+    ):
+        return True
+    if rounds(operation) and node.op_type != "Div" and _holds_integers(results[0]):
+        floats = {at: it.astype(float) for at, it in data.items() if _holds_integers(it)}
+        with may_fail():
+            true = operation([floats.get(at, it) for at, it in enumerate(operands)])[0]
+            return holds_floats(true) and bool((true % 1 != 0).any())
+    return False
+
+
+def _holds_integers(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+
+
+def _is_wide(value: Any) -> bool:
+    return any((it != it.astype(np.int32)).any() for _, it in leaves(value) if _holds_integers(it))
+
+
+class RuntimeComparison(_Lenient):
+    def __init__(self, model: Runner, runtime: Runtime, settings: Settings) -> None:
+        super().__init__(model, model.served_by(model, runtime), settings)
+        self.runtime = runtime
+        self.refusal: Verdict | None = None
+        """The first, which stands unless another input shows a fault."""
+
+    @property
+    def served(self) -> Served:
+        session = self.candidate.load()
+        assert isinstance(session, Served)
+        return session
+
+    def _fault_on(self, feed: Feed, expected: list[Any], may_rewind: bool) -> Verdict | None:
+        try:
+            return super()._fault_on(feed, expected, False)  # Its noise is steady.
+        except Inconclusive as reason:
+            is_open = reason.obstacle is Obstacle.UNDEFINED
+            raise Inconclusive(Obstacle.OPEN if is_open else reason.obstacle) from None
+        except RuntimeFailed as failure:
+            fault = Verdict(failure.verdict, str(failure), inputs=feed)
+        if self.agreed and self._undefined(feed)[0]:
+            raise Inconclusive(Obstacle.UNDEFINED)
+        if fault == "undecided" and self.refusal is None:
+            self.doubt = self.refusal = fault
+        if fault == "undecided" and self.agreed:
+            raise Inconclusive(Obstacle.UNDEFINED)
+        return fault
+
+    def _difference_on(self, feed: Feed, expected: list[Any], actual: list[Any]) -> Verdict | None:
+        if any(
+            b is None and getattr(a, "size", 1) == 0 for a, b in zip(expected, actual, strict=True)
+        ):
+            raise RuntimeFailed("undecided", "it cannot hand over an empty tensor")
+        wrong, faults = set(self._names), []
+        for fault in self._in_each_precision(feed, expected, actual):
+            if fault is None:
+                return None
+            faults.append(fault)
+            if not (wrong := wrong & ({it.output for it in fault.wrong_elements} or wrong)):
+                return None
+        fault = faults[0]
+        fault.inputs = feed
+        if self._is_specified(fault, feed, actual):
+            detail = (
+                f"onnxruntime departs from the specification, unlike the runtime: {fault.detail}"
+            )
+            self.doubt = (
+                self.doubt
+                if self.refusal is not None
+                else Verdict("undecided", detail, inputs=feed)
+            )
+            raise Inconclusive(Obstacle.UNDEFINED)
+        return fault
+
+    def _is_specified(self, fault: Verdict, feed: Feed, actual: list[Any]) -> bool:
+        """Whether onnx's reference implementation sides with the runtime."""
+        with suppress(RunFailed), self._analysis(feed):
+            if fault == "shape":
+                place = self._names.index(fault.first_difference or "")
+                return has_specified_shape(self.original.model, feed, place, actual[place])
+            return is_right_by_specification(fault, self.original.model, None)
+        return False
+
+    def _in_each_precision(
+        self, feed: Feed, expected: list[Any], actual: list[Any]
+    ) -> Iterator[Verdict | None]:
+        """float16 may be kept in float32, rounded after each node, or anything between."""
+        if self._narrowed is not None:
+            yield self._against(self._narrowed, feed, actual, "float64")
+        yield super()._difference_on(feed, expected, actual)
+        if self.original.flow.computes_in_half:
+            with suppress(CannotFollow):
+                yield self._against(self.original.with_model(self.original.model), feed, actual)
+            yield self._against(self._retyped(TensorProto.FLOAT16), feed, actual, "float16")
+
+    @cached_property
+    def _narrowed(self) -> Runner | None:
+        if not self.settings.allows(NARROW_FLOATS):
+            return None
+        narrow = self._retyped(TensorProto.DOUBLE)
+        return None if narrow.model == self.original.inlined else narrow
+
+    def _retyped(self, element: int) -> Runner:
+        return self.original.with_model(in_float32(self.original.inlined, element))
+
+    def _against(
+        self, model: Runner, feed: Feed, actual: list[Any], retyped: str = ""
+    ) -> Verdict | None:
+        def cast(values: Iterable[Any]) -> list[Any]:
+            return [
+                it.astype("f4") if str(getattr(it, "dtype", 0)) == retyped else it for it in values
+            ]
+
+        feed = dict(zip(feed, cast(feed.values()), strict=True))
+        try:
+            expected = model.run(feed)
+        except RunFailed:
+            raise Inconclusive(Obstacle.UNDEFINED) from None
+        return _Lenient(model, model, self.settings)._difference_on(feed, expected, cast(actual))

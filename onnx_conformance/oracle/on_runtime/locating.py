@@ -1,0 +1,91 @@
+"""Adds to a verdict where the runtime goes wrong, and gives that as evidence too."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from onnx import ModelProto
+
+from onnx_conformance.bisection import PassResult, passes_at_fault
+from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.inputs.spaces import Trial
+from onnx_conformance.oracle.on_runtime.comparison import RuntimeComparison
+from onnx_conformance.oracle.settings import Feed
+from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.walk import opset_of, result_of
+from onnx_conformance.runtimes.origin import KERNEL, TRANSFORMATION, Locator, Place
+from onnx_conformance.runtimes.session import facts_of
+
+
+def locate_refusal(comparison: RuntimeComparison, verdict: Verdict) -> dict[str, Any]:
+    operator, types, opset = "the model as a whole", "", opset_of(comparison.original.model)
+    if (place := _place(comparison, verdict)) is not None:
+        operator = place.node.op_type + ("" if place.origin == KERNEL else " after other nodes")
+        types = " to ".join(place.types)
+    what = f"{operator} on {types}" if types else operator
+    verdict.detail = f"the runtime refuses {what} at opset {opset}: {verdict.detail}"
+    if comparison.agreed and verdict.inputs is not None:
+        shapes = (f"{n} {list(getattr(it, 'shape', ()))}" for n, it in verdict.inputs.items())
+        verdict.detail += (
+            f"\nit agreed on other inputs than this one, of the sizes {', '.join(shapes)};"
+            " if the model is not meant for it, say so with --size or --input-range"
+        )
+    return {"unsupported": {"operator": operator, "types": types, "opset": opset}}
+
+
+def locate_fault(comparison: RuntimeComparison, fault: Verdict) -> dict[str, Any]:
+    evidence, where = {"origin": TRANSFORMATION}, "a transformation"
+    if (place := _place(comparison, fault)) is not None:
+        op, fault.first_difference = place.node.op_type, result_of(place.node)
+        evidence = {"origin": place.origin, "operator": op, "types": " to ".join(place.types)}
+        fault.detail += f"\nfirst difference: tensor {fault.first_difference}, from {op}"
+        where = f"the kernel or importer of {op}, since that node goes wrong alone too"
+        if place.origin == TRANSFORMATION:
+            where = "a transformation, since that node is right alone"
+    if comparison.settings.locate and (passes := _passes_at_fault(comparison, fault)):
+        evidence["guilty_pass"] = " + ".join(passes)
+        where += f"; the pass at fault is {evidence['guilty_pass']}"
+    fault.detail += f"\nit lies in {where}"
+    return evidence
+
+
+def _shows(comparison: RuntimeComparison, feed: Feed, verdict: Verdict) -> bool:
+    """The nodes behind a wrong shape may turn it into wrong values."""
+    with suppress(RunFailed):
+        found = comparison.fault_on(Trial(feed, {}, comparison.original.run(feed)))
+        return found == verdict or {found, verdict} == {"values", "shape"}
+    return False
+
+
+def _place(comparison: RuntimeComparison, verdict: Verdict) -> Place | None:
+    assert verdict.inputs is not None
+    model, values = comparison.original, dict[str, Any]()
+    try:
+        with model.analysis(verdict.inputs):
+            model.interpreter.watch(verdict.inputs, values.setdefault)
+    except RunFailed:
+        return None
+
+    def shows(part: ModelProto, feed: Feed) -> bool:
+        runner = model.with_model(part)
+        return _shows(
+            RuntimeComparison(runner, comparison.runtime, comparison.settings), feed, verdict
+        )
+
+    graph, locator = model.inlined.graph, Locator(model.inlined, values, model.flow.steady, shows)
+    wrong = verdict.first_difference and locator.place(graph, [verdict.first_difference])
+    return wrong or locator.place(graph, [it.name for it in graph.output])
+
+
+def _passes_at_fault(comparison: RuntimeComparison, fault: Verdict) -> tuple[str, ...]:
+    runtime, model = comparison.runtime, comparison.original
+
+    def run(_: ModelProto, passes: Sequence[str]) -> PassResult:
+        assert fault.inputs is not None
+        under = RuntimeComparison(model, replace(runtime, passes=(*passes,)), comparison.settings)
+        return PassResult(fault if _shows(under, fault.inputs, fault) else None, None)
+
+    passes = facts_of(runtime).passes if runtime.passes is None else runtime.passes
+    blame = passes_at_fault(model.model, passes, fault, run) if passes else None
+    return blame.passes if blame else ()

@@ -1,0 +1,1 @@
+"""The runtimes that are judged by what they compute, each in a kept child process."""

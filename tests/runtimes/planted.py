@@ -1,0 +1,68 @@
+"""A runtime with one quirk for each of a few operators. It is onnxruntime otherwise."""
+
+import os
+import time
+
+import numpy as np
+import onnx
+import onnxruntime
+
+__version__ = "1.0"
+
+
+def sound(model):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return lambda feed: session.run(None, feed)
+
+
+def rewrite(graph, passes):
+    producers = {node.output[0]: node for node in graph.node}
+    for node in graph.node:
+        for attribute in node.attribute:
+            rewrite(attribute.g, passes)
+        before = producers.get(node.input[0]) if node.input else None
+        if node.op_type == "Floor":
+            node.op_type = "Ceil"
+        elif node.op_type == "Neg" and before and before.op_type == "Neg" and "fuse" in passes:
+            node.input[0] = before.input[0]
+        elif node.op_type == "TopK":
+            del node.attribute[:]
+        elif node.op_type == "RandomNormalLike":
+            node.attribute.add(name="seed", type=onnx.AttributeProto.FLOAT, f=5)
+
+
+def load(model, passes=("idle", "fuse")):
+    operators = {node.op_type for node in model.graph.node}
+    is_dynamic = "dim_param" in str(model.graph.input)
+    if "Tan" in operators or model.functions or ("Cos" in operators and is_dynamic):
+        raise NotImplementedError("not today")
+    if "Sinh" in operators:
+        os._exit(3)
+    if "Cosh" in operators:
+        time.sleep(600)
+    rewrite(model.graph, passes)
+    session = sound(model)
+
+    def run(feed):
+        x = next(iter(feed.values()), None)
+        if "Atan" in operators and len(x) == 1:
+            raise ValueError("one row is too few")
+        if operators == {"CumSum"}:
+            return [np.cumsum(x[-700:]) if len(x) > 700 else np.cumsum(x)]
+        if operators == {"ReduceMean"}:
+            return [np.round(x.mean(keepdims=True)).astype(x.dtype)]
+        if operators == {"Sqrt", "Relu"}:
+            return [np.sqrt(np.maximum(x, 0))]
+        if operators == {"Abs"}:
+            return [np.abs(x.astype("f4" if x.dtype.kind == "f" else "i4")).astype(x.dtype)]
+        if operators == {"InstanceNormalization"}:
+            return [np.full_like(x, -0.7)]
+        return session(feed)[: 1 if "Split" in operators else None]
+
+    return run
+
+
+load.passes = ["idle", "fuse"]

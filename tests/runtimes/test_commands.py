@@ -1,0 +1,89 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HEADER = '<ir_version: 8, opset_import: ["": 18]> g (float[3] x) => (float[3] y)'
+MODELS = {
+    "sound": "y = Relu(x)",
+    "fused": "a = Exp(x) b = Neg(a) y = Neg(b)",
+    "kernel": "a = Exp(x) y = Floor(a)",
+    "refused": "y = Tan(x)",
+}
+SUITE = ("test", "-q", "--models=models", "--transform=user_models")
+
+
+def run(folder, *words, program=("-m", "onnx_conformance")):
+    environment = os.environ | {"PYTHONPATH": str(folder / "stubs")}
+    command = [sys.executable, *program, *words]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.fixture
+def project(tmp_path):
+    shutil.copy(Path(__file__).with_name("planted.py"), tmp_path)
+    for name in ("models", "stubs"):
+        (tmp_path / name).mkdir()
+    for name, body in MODELS.items():
+        (tmp_path / "models" / f"{name}.onnxtxt").write_text(f"{HEADER} {{ {body} }}")
+    return tmp_path
+
+
+def test_from_a_finding_to_its_fix(project):
+    gate = (*SUITE, "--runtime=planted:load", "--baseline=b.json")
+    first = run(project, *gate, "--update-baseline", "--results=r.json", "--artifacts=a")
+    assert first.returncode == 0 and "Tan in 1: float at opset 18" in first.stdout
+    assert "wrong values in a transformation from fuse" in first.stdout
+    rows = {it["case"]: it for it in json.loads((project / "r.json").read_text())["results"]}
+    assert [rows[it].get("origin") for it in MODELS] == [None, "transformation", "kernel", None]
+    assert "Exp" not in rows["fused"]["minimal"] + rows["kernel"]["minimal"]
+    assert json.loads((project / "b.json").read_text())["runtime"] == "planted:load"
+    assert "--runtime=planted:load" in run(project, *SUITE, "--baseline=b.json").stderr
+
+    script = f"{rows['kernel']['reproducer']}/repro.py"
+    assert "import onnxruntime" not in (project / script).read_text()
+    assert run(project, program=[script]).returncode == 1
+    source = (project / "planted.py").read_text()
+    (project / "planted.py").write_text(source.replace('"Ceil"', '"Floor"'))
+    assert run(project, program=[script]).returncode == 0
+
+    # Another fault in the place of a known one, under the same version number.
+    (project / "planted.py").write_text(source.replace('"Ceil"', '"Round"'))
+    changed = run(project, *gate)
+    assert changed.returncode == 1 and "1 failed, " in changed.stdout
+
+
+def test_against_another_runtime_only_what_is_worse_fails(project):
+    held = run(project, *SUITE, "--case=[sk]*", "--runtime=planted:load", "--against=planted:sound")
+    assert held.returncode == 1 and "1 failed, 1 passed" in held.stdout
+
+
+def test_a_hunt_finds_the_kernel(project):
+    (project / "pyproject.toml").write_text('[tool.onnx-conformance]\nruntime = "planted:load"\n')
+    found = run(project, "hunt", "--transform=operators", "--op=Floor", "--graphs=8")
+    assert found.returncode == 1 and "in a kernel" in found.stdout
+    assert "--runtime=planted:load" in found.stdout
+
+
+def test_a_runtime_that_is_not_installed_gets_one_line(project):
+    (project / "stubs" / "tract.py").write_text("import tracts_library")
+    done = run(project, "compare", "models/sound.onnxtxt", "--runtime=tract")
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2 and "onnx-conformance[tract]" in line
+
+
+def test_no_process_reaches_openvinos_telemetry(project):
+    """A user's own runtime may import it too. tests/installed has the real OpenVINO."""
+    (project / "stubs" / "openvino_telemetry.py").write_text("open('sent', 'w').close()")
+    source = (project / "planted.py").read_text()
+    attempt = "try:\n    import openvino_telemetry\nexcept ImportError:\n    pass\n"
+    (project / "planted.py").write_text(attempt + source)
+    done = run(project, "compare", "models/kernel.onnxtxt", "--runtime=planted:load", "--json")
+    assert done.returncode == 1 and json.loads(done.stdout)["origin"] == "kernel"
+    assert not (project / "sent").exists()
+    run(project, program=["planted.py"])
+    assert (project / "sent").exists()

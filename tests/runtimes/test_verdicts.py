@@ -1,0 +1,190 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from onnx import parser
+
+from onnx_conformance import UsageError, compare
+from onnx_conformance.runtimes.spec import find_runtime
+from onnx_conformance.runtimes.speed import _compared
+
+PLANTED = find_runtime(f"{Path(__file__).with_name('planted.py')}:load")
+
+
+def model(body, signature="(float[3] x) => (float[3] y)", functions=""):
+    own = ', "own": 1' if functions else ""
+    header = f'<ir_version: 8, opset_import: ["": 18{own}]>'
+    return parser.parse_model(f"{header} g {signature} {{ {body} }} {functions}")
+
+
+def on_planted(*arguments, **options):
+    return compare(model(*arguments), runtime=PLANTED, **options)
+
+
+def test_equal_says_what_it_rests_on():
+    verdict = on_planted("y = Relu(x)")
+    assert verdict == "equal" and verdict.origin is None
+    assert "rests on runs alone" in verdict.detail and "planted.py:load 1.0" in verdict.detail
+
+
+def test_a_node_that_is_wrong_alone_is_a_kernels_fault():
+    verdict = on_planted("a = Exp(x) b = Floor(a) c = Relu(b) y = Add(c, x)")
+    assert (verdict, verdict.origin, verdict.first_difference) == ("values", "kernel", "b")
+    assert verdict.evidence["operator"] == "Floor" and "guilty_pass" not in verdict.evidence
+
+
+def test_nodes_that_are_right_alone_are_a_transformations_fault():
+    verdict = on_planted("a = Exp(x) b = Neg(a) c = Neg(b) y = Add(c, x)")
+    assert (verdict, verdict.origin, verdict.first_difference) == ("values", "transformation", "c")
+    assert verdict.evidence["guilty_pass"] == "fuse"
+
+
+def test_a_fault_is_followed_into_a_branch():
+    branches = (
+        "then_branch = t () => (float[3] p) { q = Neg(x) p = Neg(q) },"
+        " else_branch = e () => (float[3] r) { r = Relu(x) }"
+    )
+    verdict = on_planted(f"y = If<{branches}>(c)", "(float[3] x, bool c) => (float[3] y)")
+    assert (verdict.origin, verdict.first_difference) == ("transformation", "p")
+
+
+def test_a_size_that_the_model_only_mentions_is_passed():
+    signature = "(float[N] x) => (float[N] y) <int64 axis = {0}>"
+    assert on_planted("y = CumSum(x, axis)", signature) == "shape"
+    assert on_planted("y = CumSum(x, axis)", signature, sizes={"N": (1, 700)}) == "equal"
+
+
+def test_a_missing_output_is_a_fault():
+    verdict = on_planted(
+        "y, z = Split<num_outputs=2>(x)", "(float[4] x) => (float[2] y, float[2] z)"
+    )
+    assert verdict == "shape" and "expected 2 outputs, got 1" in verdict.detail
+
+
+def test_a_refusal_names_the_operator_its_type_and_the_opset():
+    verdict = on_planted("a = Relu(x) b = Tan(a) y = Relu(b)")
+    assert verdict == "undecided" and "not today" in verdict.detail
+    assert verdict.evidence["unsupported"] == {"operator": "Tan", "types": "float", "opset": 18}
+
+
+def test_one_refused_input_is_no_pass_and_hides_no_fault():
+    signature = "(float[N] x) => (float[N] y)"
+    assert on_planted("y = Atan(x)", signature) == "undecided"
+    assert on_planted("y = Atan(x)", signature, sizes={"N": (2, 9)}) == "equal"
+    late = "(float[N] x) => (float[N] y) <float far = {1000}>"
+    assert on_planted("a = Atan(x) b = Max(x, far) c = Floor(b) y = Add(a, c)", late) == "values"
+
+
+def test_a_model_is_edited_only_where_the_runtime_needs_it():
+    def edits(*arguments):
+        verdict = on_planted(*arguments)
+        assert verdict == "equal"
+        return verdict.evidence["runtime"]["is_pinned"], verdict.evidence["runtime"]["is_inlined"]
+
+    dynamic = "(float[N] x) => (float[N] y)"
+    function = '<domain: "own", opset_import: ["": 18]> f (a) => (b) { b = Relu(a) }'
+    assert edits("y = Relu(x)", dynamic) == (False, False)
+    assert edits("y = Cos(x)", dynamic) == (True, False)
+    assert edits("y = own.f(x)", dynamic, function) == (False, True)
+
+
+def test_a_default_that_is_given_reaches_the_runtime():
+    signature = "(float[3] x, float w) => (float[3] y) <float w = {2}>"
+    given = {"x": np.ones(3, "f4"), "w": np.array(5, "f4")}
+    assert on_planted("y = Mul(x, w)", signature, inputs=given) == "equal"
+
+
+def test_a_death_and_a_hang_are_results():
+    verdict = on_planted("y = Sinh(x)")
+    assert (verdict, verdict.origin) == ("crash", "kernel") and "code 3" in verdict.detail
+    assert compare(model("y = Cosh(x)"), runtime=replace(PLANTED, timeout=0.3)) == "timeout"
+    assert on_planted("y = Relu(x)") == "equal"
+
+
+@pytest.mark.parametrize(
+    ("element", "policy"), [("int64", "int64-as-int32"), ("double", "float64-as-float32")]
+)
+def test_narrow_numbers_need_their_policy(element, policy):
+    signature = f"({element}[3] x) => ({element}[3] y)"
+    assert on_planted("y = Abs(x)", signature) == "values"
+    allowed = on_planted("y = Abs(x)", signature, allow=[policy])
+    assert allowed == "equal" and policy in allowed.detail
+    assert on_planted("a = Neg(x) y = Neg(a)", signature, allow=[policy]) == "values"
+
+
+@pytest.mark.parametrize(
+    ("body", "signature"),
+    [
+        ("y = ReduceMean(x)", "(int32[3] x) => (int32[1] y)"),
+        ("a = Sqrt(x) y = Relu(a)", "(float[3] x) => (float[3] y)"),
+        ("y, i = TopK<sorted=0>(x, k)", "(float[99] x) => (float[9] y) <int64[1] k = {9}>"),
+    ],
+)
+def test_what_the_specification_leaves_open_is_no_fault(body, signature):
+    assert not on_planted(body, signature).is_fault
+
+
+def test_a_runtime_that_is_righter_than_onnxruntime_has_no_fault():
+    signature = "(float[2,1,1] x) => (float[2,1,1] y) <float[1] a = {1.1}, float[1] b = {-0.7}>"
+    assert not on_planted("y = InstanceNormalization(x, a, b)", signature).is_fault
+
+
+def test_noise_is_held_steady_and_hides_no_fault():
+    assert on_planted("r = RandomNormalLike(x) y = Add(r, x)") == "equal"
+    assert on_planted("r = RandomNormalLike(x) s = Add(r, x) y = Floor(s)") == "values"
+    assert (
+        on_planted("r = RandomNormalLike(x) s = RandomNormalLike(x) y = Sub(r, s)") == "undecided"
+    )
+    assert on_planted("s = Sigmoid(x) y = Bernoulli(s)") == "undecided"
+
+
+def test_of_two_models_the_second_runs_there():
+    twice, none, once = (
+        model("a = Neg(x) y = Neg(a)"),
+        model("y = Identity(x)"),
+        model("y = Neg(x)"),
+    )
+    assert compare(twice, none, runtime=PLANTED) == "equal"
+    assert "runtime" in compare(none, twice, runtime=PLANTED).evidence
+    wrong = compare(twice, once, runtime=PLANTED)
+    assert (wrong, wrong.origin) == ("values", "transformation") and "runtime" not in wrong.evidence
+    assert compare(none, twice, runtime=PLANTED) == "values"
+
+
+@pytest.mark.parametrize(
+    "spec", ["onnxruntime:CPUExecutionProvider", "backend:onnxruntime.backend"]
+)
+def test_onnxruntime_is_a_runtime_too(spec):
+    assert compare(model("a = Neg(x) y = Floor(a)"), runtime=spec) == "equal"
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("onnxruntime:NoExecutionProvider", "has only the providers"),
+        ("OpenVINO", "Did you mean openvino"),
+        ("no/such.py:load", "no such Python file"),
+        (lambda model: None, "top of a module"),
+        (None, "give a second model"),
+    ],
+)
+def test_what_names_no_runtime_is_refused(spec, words):
+    with pytest.raises(UsageError, match=words):
+        compare(model("y = Relu(x)"), runtime=spec)
+
+
+def test_speed_is_measured_for_both_models():
+    pair = model("a = Relu(x) y = Relu(a)"), model("y = Relu(x)")
+    speed = compare(*pair, runtime=PLANTED, speed=True).evidence["speed"]
+    assert speed["nodes"] == [2, 1] and speed["bytes"][0] > speed["bytes"][1]
+    for part in (speed["load"], speed["run"]):
+        assert part["spread"][0] <= part["ratio"] <= part["spread"][1]
+
+
+def test_a_difference_within_the_spread_is_none():
+    drift = np.linspace(1, 5, 9)  # Of the machine, and so of both.
+    noise = np.resize([0.8, 1.2], 9)
+    assert _compared(drift, 0.9 * drift * noise)["difference"] == "none"
+    assert _compared(drift, 0.9 * drift)["difference"] == "faster"
+    assert _compared(drift, 2 * drift * noise)["difference"] == "slower"
