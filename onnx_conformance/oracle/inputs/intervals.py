@@ -54,7 +54,11 @@ class Intervals:
         self._flow, self._example = flow, example
         self._known = dict(given)
         # Weights are read only where a range is there to be carried through them.
-        self._reads_weights = any(it.carrier is None and it != Interval() for it in given.values())
+        self._reads_weights = any(
+            it.carrier is None and it != Interval()
+            for name, it in given.items()
+            if name not in flow.steady
+        )
 
     def of(self, name: str, depth: int = 0) -> Interval:
         if name not in self._known:

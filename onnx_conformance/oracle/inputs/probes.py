@@ -37,7 +37,6 @@ _MUTATIONS = 96  # Twice as many still cover all pairs of a dozen numbers.
 _MOST_BOOLEANS_IN_ALL_COMBINATIONS = 6  # 64 runs.
 _MOST_SINGLED_OUT = 6  # Anonymous sizes may run to hundreds, and each costs runs.
 _LONGEST_FROM_DICTIONARY = 2**14  # Longer axes are left to the directed search.
-_VERY_LONG = 70_001  # Past the largest float16.
 _SCALES = (0.5, 0.6, 0.75, 1, 1, 1.25, 1.5, 2, 2.5, 3)
 
 
@@ -151,14 +150,12 @@ def further_sizes(
         yield _at(space, start, [dict.fromkeys(axes, size), *({it: size} for it in axes[::-1])])
     if behaviour < Behaviour.BENDS:
         return
-    # A position tells only on an axis that has it, and a count must pass what float16 holds.
+    # A position tells only on an axis that has it, and a count may pass the end of a narrow type.
     positions = [it for it in space.inputs.values() if it.dtype.kind in "biu" and not it.container]
-    far = [
-        *(mentioned if positions else ()),
-        *([_VERY_LONG] if behaviour is Behaviour.STEPS else ()),
-    ]
-    for size, symbol in product(far, axes[:2]):
-        yield _long(space, start, symbol, positions, size + 2)
+    levels = (int(it) for it in dictionary.numbers if isinstance(it, float) and it.is_integer())
+    far = [it for it in levels if SHORT_AXIS < it < 4 * _LONGEST_FROM_DICTIONARY][:2]
+    for size, symbol in product([*(mentioned if positions else ()), *far], axes[:2]):
+        yield _long(space, start, symbol, positions, size + 3)
 
 
 def _booleans(space: Space, start: Sample) -> Iterator[Sample]:

@@ -135,7 +135,7 @@ class Search:
     def _rule_out(self) -> None:
         inputs = self._space.inputs.values()
         for runner in dict.fromkeys(it.runner for it in self._goals if it.missing):
-            given = {it.name: it.interval for it in inputs}
+            given = self._space.known_ranges()
             if not (runner.is_original and any(it.takes_nan for it in inputs)):
                 tests = (it for it in runner.flow.nodes if it.op_type in ("IsInf", "IsNaN"))
                 given |= {it.output[0]: Interval(0, 0) for it in tests}

@@ -83,6 +83,9 @@ class Space(ABC):
     def symbols_behind(self, names: Iterable[str], runner: Runner) -> list[str]:
         """The sizes that may be chosen, and on which these tensors depend."""
 
+    def known_ranges(self) -> dict[str, Interval]:
+        return {name: it.interval for name, it in self.inputs.items()}
+
     def with_size(self, base: Sample, symbol: str, size: float) -> Sample | None:
         """Beside a long axis, a batch of one saves memory."""
         sizes = resized(base.sizes, symbol, int(size))

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
+from onnx_conformance.oracle.budget import Effort
 from onnx_conformance.oracle.inputs.goals import Goal
 from onnx_conformance.oracle.regions.cutting import regions_of
 from onnx_conformance.oracle.regions.matching import Matching
@@ -21,6 +22,9 @@ from onnx_conformance.oracle.regions.testing import Tester
 from onnx_conformance.oracle.regions.whole import WholeModels
 
 _MOST_ROUNDS = 5  # Each grows a region forward to its next cut points.
+_FEW_NODES_TO_RUN = (
+    64  # Up to here, matching by structure alone is cheaper than a run for examples.
+)
 _MOST_SEARCHES = 4  # Each may take seconds, and one witness is enough.
 
 
@@ -34,7 +38,8 @@ def account_for_changes(whole: WholeModels) -> Witness | list[Accounted | Unexpl
         suspect = outcome.suspect if isinstance(outcome, Accounted) else outcome
         if suspect is None or failed_searches == _MOST_SEARCHES:
             continue
-        if isinstance(left := whole.search_around(suspect), Witness):
+        effort = Effort.REGION if isinstance(outcome, Accounted) else Effort.WITNESS
+        if isinstance(left := whole.search_around(suspect, effort), Witness):
             return left
         if isinstance(outcome, Unexercised) and _are_met(outcome.goals, left):
             outcomes[at] = Accounted(outcome.region, Account.WHOLE_INPUTS)
@@ -51,7 +56,8 @@ def _tested_regions(whole: WholeModels) -> Witness | list[Accounted | Unexplaine
     suspects: list[Differs | Untestable] = []
     for turn in range(_MOST_ROUNDS):
         runners = comparison.original, comparison.candidate
-        if turn or (matching := Matching(*runners, None)).changed_nodes > FEW_NODES:
+        is_small = not turn and len(runners[0].flow.nodes) <= _FEW_NODES_TO_RUN
+        if not is_small or (matching := Matching(*runners, None)).changed_nodes > FEW_NODES:
             matching = Matching(*runners, whole.examples, refuted)
         regions, outcomes = list(regions_of(matching)), []
         tester.around.names.update(name for it in regions for name in it.inputs)

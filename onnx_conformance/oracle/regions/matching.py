@@ -44,7 +44,7 @@ class Matching:
         """For each number that both models have, the original's first tensor with it."""
         self._names = {self.theirs[it.name]: it.name for it in candidate.flow.graph.input}
         self._holders: dict[Hashable, list[int]] = defaultdict(list)
-        self._refuted = refuted
+        self._examples, self._refuted = examples, refuted
         self._number(candidate.flow.graph, None)
         names = [it for it in self._names.values() if it not in candidate.flow.fixed]
         self._propose = Proposer(self.ours, self.theirs, names, self.shared, examples, is_eager)
@@ -68,7 +68,7 @@ class Matching:
                     self._names.update((theirs[it.name], it.name) for it in body.g.input)
                     self._number(body.g, (at, body.name))
             else:
-                theirs.assign(at, scope)
+                theirs.assign(at, scope, self._examples)
             for name in filter(None, node.output):
                 self._names.setdefault(theirs[name], name)
 
@@ -81,7 +81,7 @@ class Matching:
             if any(subgraphs(node)):
                 self._match_bodies(at, scope)
             else:
-                ours.assign(at, scope)
+                ours.assign(at, scope, self._examples)
             for name in (it for it in node.output if it not in ours.flow.fixed):
                 if ours[name] not in self._names and name not in self._refuted:
                     other = twins.get(name) or self._propose(name)

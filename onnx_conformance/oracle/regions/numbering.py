@@ -9,8 +9,9 @@ from onnx import AttributeProto, GraphProto, NodeProto, TensorProto
 
 from onnx_conformance import files
 from onnx_conformance.files.external import extent_of, mapped_array
-from onnx_conformance.oracle.execution.arrays import Array
+from onnx_conformance.oracle.execution.arrays import Array, is_float
 from onnx_conformance.oracle.execution.runner import Runner
+from onnx_conformance.oracle.regions.examples import Examples
 from onnx_conformance.protos.schemas import find_schema
 from onnx_conformance.protos.walk import STANDARD_DOMAINS, result_of
 
@@ -82,15 +83,27 @@ class Numbering:
         live = (at for at in flow.order if at in own and at in flow.live)
         return [at for at in live if result_of(flow.nodes[at]) not in flow.constants]
 
-    def assign(self, at: int, scope: Hashable) -> None:
+    def assign(self, at: int, scope: Hashable, examples: Examples | None) -> None:
         node = self.flow.nodes[at]
-        if node.op_type == "Identity" and node.domain in STANDARD_DOMAINS:
+        if self._passes_on(node, examples):
             self[result_of(node)] = self[node.input[0]]
             return
         key = self.key(at, scope)
         for place, name in enumerate(node.output):
             folded = self.flow.value(name) if name in self.flow.fixed else None
             self[name] = self._table[key, place] if folded is None else self._table.of_value(folded)
+
+    def _passes_on(self, node: NodeProto, examples: Examples | None) -> bool:
+        """An Identity, or a Cast to the same type. Types never vary, so one example tells."""
+        if node.op_type != "Cast" or examples is None or node.input[0] in self.flow.fixed:
+            return node.op_type == "Identity" and node.domain in STANDARD_DOMAINS
+        was, now = (examples.value(self.runner, it) for it in (node.input[0], node.output[0]))
+        # Into 8 bits or fewer, a Cast may saturate an infinity.
+        return (
+            isinstance(now, np.ndarray)
+            and was.dtype == now.dtype
+            and (now.itemsize > 1 or not is_float(now.dtype))
+        )
 
     def _label(self, node: NodeProto) -> Hashable:
         """All that a node is, beside its operands and subgraphs."""

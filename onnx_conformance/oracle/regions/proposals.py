@@ -53,9 +53,16 @@ class Proposer:
     def __call__(self, name: str) -> str | None:
         readers = _readers(self.ours, name)
         alike = dict.fromkeys(it for label in readers for it in self._read_by.get(label, ()))
+        # Sizes often agree by chance, so a tensor that follows from them needs the same name too.
+        if is_steady := name in self.ours.flow.steady:
+            if name not in self.theirs.flow.producers:
+                return None
+            alike = dict.fromkeys(alike.keys() & {name})
         if (value := self._example(self.ours, name)) is not None:
             # A tensor of few different values may agree by chance, so it needs another sign.
-            is_telling = holds_floats(value) and len(np.unique(_sampled(value))) > 3
+            is_telling = (
+                not is_steady and holds_floats(value) and len(np.unique(_sampled(value))) > 3
+            )
             twins = [
                 it
                 for it in self._agreeing(name, value)
@@ -66,9 +73,7 @@ class Proposer:
             # Values that differ are a fault, unless one of the next few nodes makes up for them.
             if not self.is_eager and len(self._behind(self.ours, name)) <= FEW_NODES:
                 return None
-        for twin in filter(
-            self._is_free, alike.keys() & {name} if name in self.ours.flow.steady else alike
-        ):
+        for twin in filter(self._is_free, alike):
             other = self._example(self.theirs, twin)
             fits = value is None or other is None or other.shape == value.shape
             if (

@@ -1,6 +1,7 @@
 """The inputs of a region: any values that may arrive, at the sizes that the model gives."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -29,7 +30,7 @@ from onnx_conformance.oracle.regions.cutting import Region
 from onnx_conformance.oracle.regions.examples import Examples
 from onnx_conformance.oracle.regions.extraction import runners_of
 
-_MOST_KEPT_BYTES = 8e6  # For each of about twenty sizes.
+_MOST_KEPT_BYTES = 30e6  # Computed for each of about twenty sizes, and a fraction of it kept.
 
 
 class Surroundings:
@@ -40,12 +41,14 @@ class Surroundings:
         self.names: set[str] = set()
         """The inputs of all regions. One dry run serves them all, unless it is large."""
         self._known: dict[Any, tuple[set[str], Sample]] = {}
+        self._too_large: set[Hashable] = set()
 
     @cached_property
     def intervals(self) -> Intervals:
         original = self.model.original
-        given = {name: it.interval for name, it in self.model.inputs.items()}
-        return Intervals(original.flow, given, partial(self.examples.value, original))
+        return Intervals(
+            original.flow, self.model.known_ranges(), partial(self.examples.value, original)
+        )
 
     def space_of(self, region: Region) -> "RegionSpace | None":
         """None where no input runs it. It starts before a sequence, whose items are not free."""
@@ -74,9 +77,8 @@ class Surroundings:
             if sample.feed.keys() >= set(names):
                 return Sample({name: sample.feed[name] for name in names}, sample.sizes)
             wanted = {*self.names, *names}
-            try:
-                self._known[key] = wanted, self._arriving(sample, wanted, _MOST_KEPT_BYTES)
-            except TooLarge:
+            if key in self._too_large or not self._keep(key, sample, wanted):
+                self._too_large.add(key)
                 found = self._arriving(sample, set(names), self.model.most_bytes)
                 return found if found.feed.keys() >= set(names) else None
         found = self._known[key][1]
@@ -84,6 +86,12 @@ class Surroundings:
         return (
             Sample({name: found.feed[name] for name in names}, found.sizes) if is_reached else None
         )
+
+    def _keep(self, key: Hashable, sample: Sample, names: set[str]) -> bool:
+        with suppress(TooLarge):
+            self._known[key] = names, self._arriving(sample, names, _MOST_KEPT_BYTES)
+            return True
+        return False
 
     def _arriving(self, sample: Sample, names: set[str], most_bytes: float) -> Sample:
         steady = self.model.original.flow.steady
@@ -187,6 +195,10 @@ class RegionSpace(Space):
             it.interval.within(it.dtype) != Interval().within(it.dtype) and it.use is not Use.MASK
             for it in self.inputs.values()
         )
+
+    def known_ranges(self) -> dict[str, Interval]:
+        steady = self.original.flow.steady_inputs
+        return super().known_ranges() | {name: self._around.intervals.of(name) for name in steady}
 
     def symbols_behind(self, names: Iterable[str], runner: Runner) -> list[str]:
         model = self._around.model

@@ -101,7 +101,7 @@ class WholeModels:
             {n: it for n, it in values if np.shape(it) == np.shape(base.feed[n])}
         )
 
-    def search_around(self, unexplained: Unexplained) -> Witness | list[Goal]:
+    def search_around(self, unexplained: Unexplained, effort: Effort) -> Witness | list[Goal]:
         """Looks for an input that shows a region's difference, or else gives the goals left.
 
         Unchanged nodes may guard the way in or the way out. The rest of the model does not count.
@@ -117,7 +117,7 @@ class WholeModels:
             for start in self._guesses(unexplained, space):
                 if witness := self.witness_among([start]):
                     return witness
-            if witness := self.witness_among(focus.trials(space, start, Effort.WITNESS)):
+            if witness := self.witness_among(focus.trials(space, start, effort)):
                 return witness
         return [it for it in focus.goals if it.lacks_a_side]
 
