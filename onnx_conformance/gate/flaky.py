@@ -24,8 +24,8 @@ from onnx_conformance.results.result import one_per_case
 _ROUNDS = 30  # A fault that shows in one call of five escapes these once in 800 times.
 _ROUNDS_A_WORKER = 6
 _ROUNDS_FOR_A_FAULT = 3
-# Where nothing is flaky, the search adds a tenth to a run. Where something is, it may double it.
-_SHARE, _LEAST_SECONDS, _LEAST_SECONDS_IF_FLAKY = 0.1, 3, 120
+# The search adds a twentieth to a run, and may double it where something is flaky.
+_SHARE, _LEAST_SECONDS, _LEAST_SECONDS_IF_FLAKY = 0.05, 3, 120
 
 
 def repeats(optimizer: Optimizer) -> Iterator[int]:

@@ -12,6 +12,7 @@ from onnx_conformance.results.wording import ALWAYS_ON, VERDICT_WORDS, behind_li
 
 # What does harm unnoticed comes before what stops a pipeline.
 _URGENCY = ("values", "dtype", "shape", "interface", "invalid", "crash", "timeout")
+_MOST_LISTED = 40
 _WIDTH = 96
 _LABEL_WIDTH = 8
 _MOST_PASSES = 2
@@ -84,17 +85,21 @@ def findings_of(results: Iterable[Result]) -> list[Finding]:
 def findings_summary(
     results: Iterable[Result], optimizer_label: str, most: int | None = None
 ) -> list[str]:
-    """The lines that end a run; none where nothing is faulty."""
+    """The lines that end a run; none where nothing is faulty. Past `most`, a finding gets one."""
     if not (findings := findings_of(results)):
         return []
     faulty = counted(sum(len(finding.rows) for finding in findings), "faulty case")
     lines = [f"{faulty}, {counted(len(findings), 'finding')} ({printable(optimizer_label)})"]
-    for number, finding in enumerate(findings[:most], start=1):
+    for number, finding in enumerate(findings[: most and _MOST_LISTED], start=1):
         such_as = ", such as" if len(finding.rows) > 1 else ":"
         cases = f"{counted(len(finding.rows), 'case')}{such_as} {'/'.join(finding.example.key)}"
-        lines += ["", *finding_lines(number, finding, cases)]
-    if hidden := len(findings) - len(findings[:most]):
-        lines += ["", f"and {counted(hidden, 'more finding')}"]
+        title, *body = finding_lines(number, finding, cases)
+        if most is None or number <= most:
+            lines += ["", title, *body]
+        else:
+            lines += ["", "-v shows these in full:", title] if number == most + 1 else [title]
+    if most and (hidden := findings[_MOST_LISTED:]):
+        lines.append(f"and {counted(len(hidden), 'more finding')}")
     return lines
 
 

@@ -24,7 +24,8 @@ from onnx_conformance.suite.orphans import remove_orphans
 from onnx_conformance.suite.run_gate import RunGate
 from onnx_conformance.suite.session import Session
 
-_FINDINGS_SHOWN = 30
+_FINDINGS_IN_FULL = {False: 30, True: 7}
+"""By whether the run is a gate, which is to fit two screens."""
 _ENDED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -105,9 +106,8 @@ class Recorder:
         if hidden:
             lines.append(f"{counted(hidden, 'test')} failed; examples follow, and -v shows each")
             lines += terminal.other_failure_lines(found)
-        if findings := findings_summary(
-            self._to_fix, label, None if is_verbose else _FINDINGS_SHOWN
-        ):
+        most = None if is_verbose else _FINDINGS_IN_FULL[self._session.is_gate]
+        if findings := findings_summary(self._to_fix, label, most):
             lines += ["", *findings]
         lines += [f"ERROR: {error}" for error in dict.fromkeys(self._errors)]
         if lines:

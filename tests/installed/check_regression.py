@@ -26,5 +26,7 @@ def test_the_gate_catches_it(tmp_path):
     assert gate(old).returncode == 0
     upgraded = gate(new)
     assert upgraded.returncode == 1
-    assert "fuse_conv_add / along_the_width: values (onnxslim 0.1.50)" in upgraded.stdout
-    assert json.loads((tmp_path / "results.json").read_text())["optimizer"]["version"] == "0.1.50"
+    assert "1. wrong values" in upgraded.stdout
+    written = json.loads((tmp_path / "results.json").read_text())
+    assert "fuse_conv_add/along_the_width" in written["findings"][0]["cases"]
+    assert written["optimizer"]["version"] == "0.1.50"

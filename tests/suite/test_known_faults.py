@@ -66,8 +66,9 @@ def test_a_red_gate_is_short_and_ends_with_its_findings(later):
     assert "FAILURES" not in later.output
     assert "12 tests failed; examples follow, and -v shows each" in later.output
     assert "new fault: wrong values, in a case that you have added" in later.output
-    *_, last, total = later.output.splitlines()
-    assert "again: " in last and "12 failed" in total
+    *lines, last, total = later.output.splitlines()
+    assert re.match(r"\d+\. .*user_models/| +again: ", last) and "12 failed" in total
+    assert len(lines) < 100
     assert not re.search(r"equal|missed ->", later.output.partition("findings")[0])
 
 

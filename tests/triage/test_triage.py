@@ -257,7 +257,7 @@ def test_the_summary_leads_with_wrong_values_and_their_smallest_model():
         "   with:   opset 18, input float[1,1,4] n, output float[1,1,5] y",
     ]
     assert lines[6].startswith("   output y[")
-    assert lines[-1] == "and 1 more finding"
+    assert lines[-2] == "-v shows these in full:" and lines[-1].startswith("2. ")
 
 
 @pytest.mark.parametrize(
