@@ -38,7 +38,9 @@ class Fuser:
         self.model = onnx.shape_inference.infer_shapes(model)
         self.graph = self.model.graph
         self.flaw = flaw
-        self.constants = {it.name: numpy_helper.to_array(it) for it in self.graph.initializer}
+        listed = {it.name for it in self.graph.input}  # A caller may override these.
+        fixed = (it for it in self.graph.initializer if it.name not in listed)
+        self.constants = {it.name: numpy_helper.to_array(it) for it in fixed}
         declared = (*self.graph.input, *self.graph.value_info, *self.graph.output)
         self.types = {it.name: it.type.tensor_type for it in declared}
 
