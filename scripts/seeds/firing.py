@@ -36,7 +36,8 @@ OPTIMIZERS = (
 )
 _GENERATED = ("operators", "identities", *DERIVED, *LARGE)
 _SECONDS_FOR_A_CALL = 20
-_VARIANTS_OF_A_KIND = 24
+# For each variation of a case. Both bound the time of a selection.
+_MOST_VARIANTS, _MOST_NODES_IN_ALL = 24, 160
 _WORTH = {"fault": 30, "edit": 4, "kind": 2, "fires": 1}
 
 
@@ -145,10 +146,11 @@ def _patterns(model: ModelProto, outcomes: Mapping[str, Outcome]) -> Iterator[Ha
 def _tried(
     variation: Variation, base: ModelProto, is_typical: bool, random: Random
 ) -> list[Variant]:
-    """Of a typical case many variants, and of any other the one with everything respelled."""
+    """Of a typical case many variants, and of any case the one with everything respelled."""
     if is_typical:
         variants = list(variation.variants(base))
-        return random.sample(variants, min(len(variants), _VARIANTS_OF_A_KIND))
+        count = min(len(variants), _MOST_VARIANTS, max(2, _MOST_NODES_IN_ALL // _size(base)))
+        return random.sample(variants[:-1], count - 1) + variants[-1:] if variants else []
     together = variation.together(base) if variation.is_spelling else None
     return [together] if together else []
 
