@@ -68,6 +68,14 @@ def to_text(model: ModelProto) -> str:
     return "\n".join([head.replace("< ", "<") + ">", *lines, ""])
 
 
+def is_held_by_text(model: ModelProto) -> bool:
+    """onnx prints no sparse or 4-bit tensor."""
+    try:
+        return printer.to_text(from_text(to_text(model))) == printer.to_text(model)
+    except parser.ParseError:
+        return False
+
+
 def from_text(text: str) -> ModelProto:
     head, *lines = text.splitlines()
     model, *others = (_from_line(head, line) for line in lines)

@@ -13,6 +13,7 @@ from random import Random
 from diskcache import Cache
 from onnx import ModelProto, numpy_helper
 
+from generators.seeds._stored import is_held_by_text
 from generators.seeds._varied import small_cases
 from generators.seeds.operators.formulas import operators_in
 from generators.seeds.operators.recipes import recipes
@@ -64,6 +65,7 @@ def _graphs(family: str, cache: str) -> Iterable[Labelled]:
     else:
         with Cache(cache) as outcomes, Observer(outcomes) as observer:
             graphs = list(chosen_variants(*_VARIED[family], observer))
+    graphs = [it for it in graphs if is_held_by_text(it[1])]
     return sorted(graphs, key=lambda it: (_is_rewritten(it[1]), it[0]))
 
 
