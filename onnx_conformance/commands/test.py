@@ -1,5 +1,6 @@
 """`onnx-conformance test`: the installed suite from any folder, or the tests that are named."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +25,8 @@ def run_pytest(arguments: Sequence[str]) -> int:
     if not all(path.is_relative_to(suite.resolve()) for path in named):
         # The user's own tests keep their project's settings.
         return pytest.main([*_PLUGIN, *words])
+    # Before numpy loads: its threads spin as they start, and the cases' arrays are small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     return pytest.main(
         [
             *_PLUGIN,
