@@ -49,6 +49,7 @@ CONTEXTS = [
             "shared_operands",
             "in_and_outside_branch",
             "strict_reader",
+            "near_twins",
         )
     ),
 ]

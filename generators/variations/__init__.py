@@ -25,6 +25,7 @@ SPELLINGS = (
 )
 COMPANY = (
     Variation("near_twin", company.add_near_twin, combines=False),
+    Variation("near_twins", company.add_near_twins, combines=False),
     Variation("shared_operands", company.share_operands, combines=False),
     Variation("in_series", company.repeat_in_series, combines=False),
     Variation("in_and_outside_branch", company.repeat_in_branches, combines=False),

@@ -5,13 +5,13 @@ from copy import deepcopy
 from functools import partial
 
 import numpy as np
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from onnx_conformance.cases import Rejected
 from onnx_conformance.cases.arguments import Arguments
 from onnx_conformance.cases.draft import Draft
 from onnx_conformance.cases.mutations import Step, mutate, nodes, tensors
-from onnx_conformance.cases.roles import drawable
+from onnx_conformance.cases.roles import draw_argument, drawable
 from onnx_conformance.protos.declarations import dimensions, fed_inputs
 from onnx_conformance.protos.editing import remove_named
 from onnx_conformance.protos.index import GraphIndex
@@ -35,40 +35,54 @@ _DOMAIN = "company"
 
 def add_near_twin(draft: Draft) -> Iterator[Edit]:
     """What follows an inner tensor comes twice, and the copy differs in one thing."""
+    for tensor, producer, reader in _edges(draft):
+        steps = {it.__name__: it for it in _STEPS} | _other_arguments(draft, producer, reader)
+        for what, step in steps.items():
+            label = f"{producer.op_type}.{reader.op_type}.{what}"
+            yield label, partial(_add_twins, draft, tensor, [step])
 
-    def add(tensor: str, step: Step) -> None:
-        tail = _tail(draft, [tensor])
-        twin = mutate(tail, draft.random, {step: 1}, tries=_TRIES)
-        if twin is None or any(it not in tail.graph.input for it in _old_inputs(twin, tail)):
-            raise Rejected("no twin reads the same tensors")
-        _attach(draft, twin, shared=[it.name for it in tail.graph.input], is_first=draft.flag())
 
+def add_near_twins(draft: Draft) -> Iterator[Edit]:
+    """One copy for each argument of the reader, so that some may fuse and others may not."""
+    for tensor, producer, reader in _edges(draft):
+        steps = _other_arguments(draft, producer, reader).values()
+        yield f"{producer.op_type}.{reader.op_type}", partial(_add_twins, draft, tensor, steps)
+
+
+def _edges(draft: Draft) -> Iterator[tuple[str, NodeProto, NodeProto]]:
+    """Each inner tensor, with its producer and its first reader."""
     index = GraphIndex(draft.graph)
     for node in draft.operators():
         for name in (it for it in node.output if it and index.readers[it]):
-            reader = index.nodes[index.readers[name][0]]
-            for what, step in _steps(draft, node, reader):
-                yield f"{node.op_type}.{reader.op_type}.{what}", partial(add, name, step)
+            yield name, node, index.nodes[index.readers[name][0]]
 
 
-def _steps(draft: Draft, producer: NodeProto, reader: NodeProto) -> Iterator[tuple[str, Step]]:
-    """On a tail that starts with the reader. An argument also takes the producer's own value."""
-
-    def first(tail: Draft) -> Arguments:
-        return Arguments.of(tail, tail.graph.node[0])
+def _other_arguments(draft: Draft, producer: NodeProto, reader: NodeProto) -> dict[str, Step]:
+    """For a tail that starts with the reader: any other value, and the producer's own."""
 
     def redraw(name: str, tail: Draft) -> None:
-        nodes.redraw(first(tail), name)
+        arguments = Arguments.of(tail, tail.graph.node[0])
+        arguments[name] = draw_argument(arguments, name)
 
     def repeat(name: str, tail: Draft) -> None:
-        first(tail)[name] = Arguments.of(draft, producer)[name]
+        Arguments.of(tail, tail.graph.node[0])[name] = Arguments.of(draft, producer)[name]
 
-    yield from ((it.__name__, it) for it in _STEPS)
-    schema, theirs = draft.schema(reader), draft.schema(producer)
+    steps: dict[str, Step] = {}
+    schema = draft.schema(reader)
     for name in drawable(schema) if schema else ():
-        yield name, partial(redraw, name)
-        if theirs and Arguments.of(draft, producer).is_given(name):
-            yield f"{name}.repeated", partial(repeat, name)
+        steps[name] = partial(redraw, name)
+        if draft.schema(producer) and Arguments.of(draft, producer).is_given(name):
+            steps[f"{name}.repeated"] = partial(repeat, name)
+    return steps
+
+
+def _add_twins(draft: Draft, tensor: str, steps: Iterable[Step]) -> None:
+    tail = _tail(draft, [tensor])
+    shared = {it.name: it for it in tail.graph.input}
+    for step in steps:
+        twin = mutate(tail, draft.random, {step: 1}, tries=_TRIES)
+        if twin is not None and all(shared.get(it.name, it) == it for it in twin.graph.input):
+            _attach(draft, twin, shared, is_first=draft.flag())
 
 
 def share_operands(draft: Draft) -> Iterator[Edit]:
@@ -193,11 +207,6 @@ def _tail(draft: Draft, sources: Sequence[str]) -> ModelProto:
     if not graph.output or not all(it.type.WhichOneof("value") for it in graph.input):
         raise Rejected("nothing of a known type depends on them")
     return tail
-
-
-def _old_inputs(twin: ModelProto, tail: ModelProto) -> list[ValueInfoProto]:
-    names = {it.name for it in tail.graph.input}
-    return [it for it in twin.graph.input if it.name in names]
 
 
 def _renamed(

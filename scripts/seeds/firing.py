@@ -38,6 +38,7 @@ _GENERATED = ("operators", "identities", *DERIVED, *LARGE)
 _SECONDS_FOR_A_CALL = 20
 # For each variation of a case. Both bound the time of a selection.
 _MOST_VARIANTS, _MOST_NODES_IN_ALL = 24, 160
+_NODES_A_PATTERN = 2
 _WORTH = {"fault": 30, "edit": 4, "kind": 2, "fires": 1}
 
 
@@ -106,7 +107,7 @@ def chosen_variants(
                 if why_unrunnable(variant.model) is None:
                     outcomes = observer.outcomes(variant.model, specs)
                     features[len(variants)] = set(
-                        _features(variation, variant, plain[at], outcomes)
+                        _features(variation, variant, base, plain[at], outcomes)
                     )
                     variants.append((variation.name, variant.model))
 
@@ -139,8 +140,14 @@ def _patterns(model: ModelProto, outcomes: Mapping[str, Outcome]) -> Iterator[Ha
     attributes = {it[1:] for it in traits(model) if len(it) == 3}
     for spec, outcome in outcomes.items():
         if outcome.rewrite and not outcome.fault and model.graph.input:
-            yield spec, outcome.rewrite
+            yield spec, outcome.rewrite, _pattern(model, outcome.rewrite[0])
             yield from ((outcome.rewrite, it) for it in attributes if it[0] in outcome.rewrite[0])
+
+
+def _pattern(model: ModelProto, removed: frozenset[str]) -> Hashable:
+    """A Slice that goes alone and one that joins another are two patterns, in a small model."""
+    ops = tuple(operators(model))
+    return (removed, ops) if len(ops) <= _NODES_A_PATTERN else removed
 
 
 def _tried(
@@ -158,6 +165,7 @@ def _tried(
 def _features(
     variation: Variation,
     variant: Variant,
+    base: ModelProto,
     plain: Mapping[str, Outcome],
     outcomes: Mapping[str, Outcome],
 ) -> Iterator[Hashable]:
@@ -170,9 +178,9 @@ def _features(
     for spec, outcome in outcomes.items():
         # An edit that stops a pass hides the others that are made with it.
         if rewrite := outcome.rewrite or (len(variant.labels) == 1 and plain[spec].rewrite):
-            removed = (plain[spec].rewrite or rewrite)[0]
-            yield "kind", spec, removed, name
-            yield from (("fires", spec, removed, name, label) for label in variant.labels)
+            pattern = _pattern(base, (plain[spec].rewrite or rewrite)[0])
+            yield "kind", spec, pattern, name
+            yield from (("fires", spec, pattern, name, label) for label in variant.labels)
 
 
 def _faults(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[str, Hashable]]:

@@ -25,6 +25,9 @@ CHAIN = Case(
 GEMM = Case("gemm", model("(float[2,3] x) => (y) { y = Gemm<beta=1.0>(x, w) }", w=weights(3, 3)))
 SPELLINGS = ("default_written", "default_left_out", "implied_written", "empty_input")
 OTHER_CASES = {"unnamed_nodes": from_test_case("test_case_01")} | dict.fromkeys(SPELLINGS, GEMM)
+OTHER_CASES["near_twins"] = Case(
+    "means", model("(float[2,3] x) => (y) { t = ReduceMean(x)  y = ReduceMean(t) }")
+)
 SAME_FUNCTION = (
     *SPELLINGS,
     "constant_nodes",

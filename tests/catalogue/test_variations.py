@@ -1,7 +1,5 @@
 """Spellings compute what the case does, and company has the shape that it is named for."""
 
-from random import Random
-
 import pytest
 from onnx import numpy_helper
 
@@ -119,7 +117,8 @@ def test_numbers_change_their_sign_and_their_type():
 
 @pytest.mark.parametrize("name", [name for name, it in VARIATIONS.items() if not it.is_spelling])
 def test_company_runs(name):
-    assert why_unrunnable(VARIATIONS[name].draw(GATE(), Random(1))) is None
+    found = variants(name, SLICES if "twin" in name else GATE).values()
+    assert {why_unrunnable(it) for it in found} == {None}
 
 
 @pytest.mark.parametrize("source", [GATE, GEMM, from_test_case("test_case_01").source])

@@ -20,11 +20,10 @@ _OPTIONAL = OpSchema.FormalParameterOption.Optional
 
 def redraw_argument(draft: Draft) -> None:
     """Another value for an attribute or for an input such as `axes`, or its default."""
-    redraw(*draft.pick([(it, name) for it in _described(draft) for name in drawable(it.schema)]))
-
-
-def redraw(arguments: Arguments, name: str) -> None:
-    if arguments.is_given(name) and arguments.draft.rarely(5):
+    arguments, name = draft.pick(
+        [(it, name) for it in _described(draft) for name in drawable(it.schema)]
+    )
+    if arguments.is_given(name) and draft.rarely(5):
         arguments[name] = None
         return
     current = arguments[name] if arguments.is_given(name) else arguments.default(name)
