@@ -62,6 +62,8 @@ def require_defined(draft: Draft, node: NodeProto) -> None:
         is_plain = all(arguments[it] in (None, arguments.default(it)) for it in _FOR_FLOAT8)
         is_float8 = element_name(draft.element(node.output[0])).startswith("float8")
         _require(is_plain or is_float8, "only a Cast to float8 rounds or saturates otherwise")
+    if node.op_type == "Resize" and arguments["antialias"]:
+        _require(arguments["mode"] in ("linear", "cubic"), "only these modes have a filter")
     if node.op_type == "Attention":
         _require((arguments["scale"] or 0) >= 0, "the root of the scale is taken")
     if any(it.name == "auto_pad" and it.s != b"NOTSET" for it in node.attribute):
