@@ -45,7 +45,7 @@ _DEATH_BY_MEMORY = re.compile(
 def is_short_of_memory(wanted: int = GIB) -> bool:
     """Whether this process may not take so much more. The probe touches no page."""
     try:
-        mmap.mmap(-1, wanted, mmap.MAP_PRIVATE).close()
+        mmap.mmap(-1, wanted, access=mmap.ACCESS_COPY).close()
     except (OSError, MemoryError):
         return True
     return False
@@ -60,7 +60,7 @@ def require_memory(wanted: int) -> None:
 def release_memory() -> None:
     """Give back what is no longer used. glibc would keep it, beside all that a child takes."""
     gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+    if trim := getattr(ctypes.pythonapi, "malloc_trim", None):
         trim(0)
 
 

@@ -19,7 +19,7 @@ def relative_path(path: str | os.PathLike[str]) -> str:
     if not is_near and place.is_relative_to(home) and not here.is_relative_to(home):
         return ("~" / place.relative_to(home)).as_posix()
     if place.anchor != here.anchor:  # Nothing leads to another drive.
-        return place.name
+        return place.as_posix()
     return Path(os.path.relpath(place)).as_posix()
 
 

@@ -1,6 +1,7 @@
 """Words what another program printed in the same way on every run."""
 
 import re
+from tempfile import gettempdir
 
 from onnx_conformance.files.relative import with_relative_paths
 
@@ -8,7 +9,11 @@ SCRATCH_PREFIX = "onnx-optimizer-"
 _MAX_LENGTH = 400
 _MAX_OUTPUT = 8000
 _LOADED_MODULES = re.compile(r"^Extension modules: .*", re.MULTILINE)
-_LIBRARIES = r"[/\\](?:(?:site|dist)-packages|python3\.\d+t?(?![/\\]\w+-packages))[/\\]"
+_FAULT_HANDLER = re.compile("Fatal Python error: |Windows fatal exception: ")
+_SLASH = r"(?:/|\\\\?)"  # A repr doubles a backslash.
+_LIBRARIES = (
+    rf"{_SLASH}(?:(?:site|dist)-packages|(?:python3\.\d+t?|Lib)(?![/\\]+\w+-packages)){_SLASH}"
+)
 _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -28,9 +33,16 @@ _VARYING = [
 def stable_output(text: str) -> str:
     """Its end, without absolute paths, addresses, process ids or times."""
     text = _LOADED_MODULES.sub("", text)[-_MAX_OUTPUT:].encode(errors="replace").decode()
+    temporary = _SLASH.join(map(re.escape, re.split(_SLASH, gettempdir())))
+    inside = rf"(?:tmp\w{{8}}\b|{SCRATCH_PREFIX})[^\s'\")]*"
+    text = re.sub(f"{temporary}{_SLASH}({inside})", _as_on_linux, text)
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
     return with_relative_paths(text.strip())
+
+
+def _as_on_linux(match: re.Match[str]) -> str:
+    return f"/tmp/{re.sub(_SLASH, '/', match[1])}"
 
 
 def stable(text: str) -> str:
@@ -42,5 +54,5 @@ def stable(text: str) -> str:
 def with_last_line(summary: str, output: str) -> str:
     """A program that gives up says why in its last line. Before a segfault, that line is noise."""
     gave_up = summary.startswith(("exited", "wrote no", "was killed by SIGABRT"))
-    lines = output.partition("Fatal Python error: ")[0].strip().splitlines()
+    lines = _FAULT_HANDLER.split(output)[0].strip().splitlines()
     return f"{summary}: {lines[-1]}" if gave_up and lines else summary

@@ -24,10 +24,9 @@ from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 from onnx_conformance.optimizers.spec import Adapter
 from onnx_conformance.oracle.settings import OptimizedSession
 from onnx_conformance.oracle.verdict import Verdict
-from onnx_conformance.process.child import START_TIMEOUT, Child, ChildDied, ChildTimedOut
+from onnx_conformance.process.child import KILLED, START_TIMEOUT, Child, ChildDied, ChildTimedOut
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_KILLED = -9  # As the system ends a process when memory runs out.
 _Call = tuple[Any, ...]
 """The name of a method of `worker.Worker`, and its arguments."""
 
@@ -162,7 +161,7 @@ class IsolatedOptimizer(AdaptedOptimizer):
             raise OptimizerFailed(verdict, stable_output(error.output)) from None
         except ChildDied as error:
             summary = with_last_line(str(error), error.output)
-            raise _crash(summary, error.output, error.returncode == _KILLED) from None
+            raise _crash(summary, error.output, error.returncode == KILLED) from None
         if report is None:
             return result
         printed = self._child.output
@@ -202,8 +201,9 @@ def _cause(error: OptimizerFailed | OSError) -> str:
 
 def _environment(scratch: str) -> dict[str, str]:
     threads = {name: os.environ.get(name, "1") for name in _THREAD_COUNTS}
+    folders = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
     # With the fault handler, a segfault prints the Python line that led to it.
-    return {**threads, "PYTHONHASHSEED": "0", "PYTHONFAULTHANDLER": "1", "TMPDIR": scratch}
+    return {**threads, **folders, "PYTHONHASHSEED": "0", "PYTHONFAULTHANDLER": "1"}
 
 
 def _clean_up(child: Child, scratch: str, owner: int) -> None:

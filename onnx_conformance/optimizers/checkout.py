@@ -1,11 +1,11 @@
 """The same optimizer as another checkout has it, in this environment."""
 
-import shlex
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.shell import split_command
 from onnx_conformance.optimizers.adapted import IsolatedOptimizer
 from onnx_conformance.optimizers.interface import REFERENCE, Optimizer
 from onnx_conformance.optimizers.spec import find_adapter
@@ -30,7 +30,7 @@ def open_checkout(folder: Path, spec: str, python: str, timeout: float | None) -
         raise UsageError(f"{folder}: the reference runs in this process, and has no other checkout")
     with chdir(there):
         adapter = find_adapter(spec, python)
-        words = shlex.split(spec.removeprefix("cmd:"))
+        words = split_command(spec.removeprefix("cmd:"))
         is_own = any(it.exists() and it.resolve().is_relative_to(there) for it in map(Path, words))
         if not adapter.module and not is_own:
             raise UsageError(f"{folder}: the command {spec!r} names no file of that checkout")

@@ -1,8 +1,8 @@
 """Says why an optimizer does not load, and what to install."""
 
 import re
-import shlex
 
+from onnx_conformance.files.shell import command_line
 from onnx_conformance.files.stable import stable
 from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 from onnx_conformance.optimizers.spec import Adapter
@@ -18,7 +18,7 @@ def cannot_load(adapter: Adapter, python: str, cause: str) -> str:
         return message
     module = missing[1]
     package = _DISTRIBUTIONS.get(module, module)
-    install = f"{shlex.quote(python)} -m pip install"
+    install = command_line([python, "-m", "pip", "install"])
     if spec.startswith((f"{module}:", f"{module}.")) and module not in KNOWN_OPTIMIZERS:
         advice = f"run from the folder that holds it, or install its package with `{install} ...`"
     elif spec in KNOWN_OPTIMIZERS and adapter.module != package:

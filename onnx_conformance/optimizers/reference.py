@@ -2,8 +2,9 @@
 
 import traceback
 from collections.abc import Callable, Container, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 
 from onnx import ModelProto
@@ -13,7 +14,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.files.stable import stable, stable_output
 from onnx_conformance.optimizers.interface import REFERENCE, Optimizer, OptimizerFailed
 from onnx_conformance.oracle.verdict import Verdict
-from onnx_conformance.process.deadline import OutOfTime, deadline
+from onnx_conformance.process.deadline import OutOfTime, call_within
 from onnx_conformance.registry.options import Options
 
 _SOURCE = """\
@@ -40,20 +41,21 @@ class ReferenceOptimizer(Optimizer):
     version = __version__
 
     def __call__(self, model: ModelProto, passes: Sequence[str] | None = None) -> ModelProto:
+        apply = partial(
+            rewrite.apply,
+            model,
+            self.transforms,
+            preset=self.preset,
+            options=self.options,
+            explain=self.explain,
+            without=self._left_out(passes),
+        )
         try:
-            with deadline(self.timeout) if self.timeout else nullcontext():
-                return rewrite.apply(
-                    model,
-                    self.transforms,
-                    preset=self.preset,
-                    options=self.options,
-                    explain=self.explain,
-                    without=self._left_out(passes),
-                )
+            return call_within(self.timeout, apply) if self.timeout else apply()
         except (UsageError, MemoryError):
             raise
         except Exception as error:
-            raise _failure(error) from error
+            raise _failure(error, self.timeout) from error
 
     def passes(self) -> list[str]:
         return list(dict.fromkeys(chain.from_iterable(rewrite.plan(self.transforms, self.preset))))
@@ -83,7 +85,7 @@ class ReferenceOptimizer(Optimizer):
         )
 
 
-def _failure(error: Exception) -> OptimizerFailed:
+def _failure(error: Exception, timeout: float | None) -> OptimizerFailed:
     cause: BaseException | None = error
     transform = None
     if isinstance(error, rewrite.TransformFailed):
@@ -93,7 +95,8 @@ def _failure(error: Exception) -> OptimizerFailed:
     if isinstance(cause, MemoryError):
         raise cause
     if isinstance(cause, OutOfTime):
-        return OptimizerFailed(Verdict("timeout", str(cause)), "", transform)
+        verdict = Verdict("timeout", f"it did not end within {timeout:g} s")
+        return OptimizerFailed(verdict, "", transform)
     verdict = Verdict("crash", stable(f"it raised {type(cause).__name__}: {cause}"))
     output = stable_output("".join(traceback.format_exception(error)))
     return OptimizerFailed(verdict, output, transform)

@@ -3,7 +3,6 @@
 import inspect
 import os
 import re
-import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,11 +12,12 @@ from typing import Any
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.relative import relative_path, with_relative_paths
+from onnx_conformance.files.shell import split_command
 from onnx_conformance.optimizers.interface import REFERENCE
 from onnx_conformance.optimizers.known import KNOWN_OPTIMIZERS
 
 _NAMES = (REFERENCE, *KNOWN_OPTIMIZERS)
-_FORMS = "module:function, path/file.py:function or 'cmd:prog {input} {output}'"
+_FORMS = 'module:function, path/file.py:function or "cmd:prog {input} {output}"'
 
 
 _OWN_PASSES = """\
@@ -78,7 +78,7 @@ def find_adapter(spec: str, python: str = sys.executable) -> Adapter:
         return _command(spec, python)
     home, _, function = spec.rpartition(":")
     if home and _is_dotted_name(function):
-        is_path = home.endswith(".py") or os.sep in home
+        is_path = home.endswith(".py") or os.sep in home or "/" in home
         return _file(home, function) if is_path else _module(spec, home, function, [Path()])
     hint = "".join(f" Did you mean {name}?" for name in get_close_matches(spec, _NAMES, n=1))
     raise UsageError(f"unknown optimizer {spec!r}: use {', '.join(_NAMES)}, {_FORMS}.{hint}")
@@ -133,14 +133,14 @@ def _relative(paths: list[Path]) -> list[str]:
 
 def _command(spec: str, python: str) -> Adapter:
     try:
-        words = shlex.split(spec.removeprefix("cmd:"))
+        words = split_command(spec.removeprefix("cmd:"))
     except ValueError as error:
         raise UsageError(f"cannot split the optimizer {spec!r} into words: {error}") from None
     for placeholder in ("{input}", "{output}"):
         if not any(placeholder in word for word in words[1:]):
             raise UsageError(
                 f"the optimizer {spec!r} lacks {placeholder}: "
-                "write 'cmd:prog {input} {output}', in quotes"
+                'write "cmd:prog {input} {output}", in quotes'
             )
     program, first_argument = Path(words[0]).name, words[1]
     runs_script = program.startswith("python") and first_argument.endswith(".py")

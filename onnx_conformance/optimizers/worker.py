@@ -8,6 +8,7 @@ import random
 import sys
 import traceback
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import onnx.parser
 from google.protobuf.message import EncodeError
 
 from onnx_conformance.errors import Unsupported
-from onnx_conformance.process.serving import serve
+from onnx_conformance.process.serving import ending, serve
 
 _ADAPTER_FILE = "<adapter>"
 _OUR_FOLDER = str(Path(__file__).parent)
@@ -74,6 +75,7 @@ class Worker:
 
     def warm_up(self) -> None:
         """Make the imports that wait for the first call, which may find a package missing."""
+        self._reset()
         try:
             self._adapter["optimize"](onnx.parser.parse_model(_TRIVIAL))
         except ImportError:
@@ -105,8 +107,9 @@ class Worker:
             os.chdir(self._folder)
         random.seed(0)
         np.random.seed(0)
-        if "onnxruntime" in sys.modules:  # Some optimizers fold random operators with it.
-            sys.modules["onnxruntime"].set_seed(0)
+        if onnxruntime := sys.modules.get("onnxruntime"):
+            onnxruntime.set_seed(0)  # Some optimizers fold random operators with it.
+            onnxruntime.disable_telemetry_events()  # Its Windows build ignores the variable.
 
 
 def _is_list_of_names(passes: object) -> bool:
@@ -157,15 +160,15 @@ def _summary(error: BaseException) -> str:
 
 def _is_ours(error: BaseException) -> bool:
     source = traceback.extract_tb(error.__traceback__)[-1].filename
-    is_command = (source, type(error).__name__) == (_ADAPTER_FILE, "CommandFailed")
-    return is_command or isinstance(error, WrongType)
+    is_command = type(error).__name__ in ("CommandFailed", "CalledProcessError")
+    return (is_command and source == _ADAPTER_FILE) or isinstance(error, WrongType)
 
 
 def _describe(error: BaseException) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     kind = type(error).__name__
     if _is_ours(error):
-        return str(error)
+        return ending(error.returncode) if isinstance(error, CalledProcessError) else str(error)
     # Where the stack runs out is a matter of chance, and the adapter is not the optimizer.
     is_telling = not isinstance(error, RecursionError) and not frame.filename.startswith("<")
     place = f" in {frame.name} ({Path(frame.filename).name})" if is_telling else ""

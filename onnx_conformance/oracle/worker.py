@@ -21,6 +21,7 @@ def handle(request: Request) -> Verdict | Exception:
 
 
 if __name__ == "__main__":
+    onnxruntime.disable_telemetry_events()  # Its Windows build ignores the variable.
     onnxruntime.set_default_logger_severity(FATAL_ONLY)
     np.seterr(all="ignore")  # Overflow and NaN are data here.
     warnings.simplefilter("ignore")

@@ -1,59 +1,64 @@
 """A kept child process, for work that may crash, hang or flood the terminal."""
 
 import math
+import mmap
 import os
-import select
-import signal
-import socket
+import pickle
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import weakref
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
-from onnx_conformance.process import serving
+from onnx_conformance.process import serving, system
+from onnx_conformance.process.pipes import END, Output, exchange
 
 START_TIMEOUT = 300.0
-TAIL_BYTES = 32768  # A Rust panic says why first, and its backtrace then takes about 12 KB.
-_PATIENCE = 0.25  # Seconds between looks at a silent child.
+KILLED = -9
+"""The return code of a child that the system ended, as Linux does when memory runs out."""
+_PATIENCE = 0.1  # Seconds between looks at a silent child.
 
 # Python puts the script's folder, or with -c the working directory, first on sys.path.
-_BOOTSTRAP = (
+_RUN = (
     "import sys; sys.path[:] = filter(None, sys.path); "
     "import runpy; runpy.run_path(sys.argv[1], run_name='__main__')"
 )
 # Its input closes when the parent dies, however that happens. A thread in the child could not do
 # this job while native code holds the interpreter's lock.
-_WATCHDOG = 'read line; kill -s KILL -- "-$0"'
+_WATCHDOG = f"import sys; sys.stdin.read(); {_RUN}"
+# Away from our terminal, whose Ctrl-C is for this process to act on.
+_start = partial(
+    subprocess.Popen,
+    start_new_session=True,
+    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+)
 
 
 class ChildDied(Exception):
     """The child ended without a reply. `output` is the last that it printed during the call."""
 
-    def __init__(self, returncode: int, output: str = "") -> None:
-        super().__init__(returncode, output)
-        self.returncode = returncode
-        self.output = output
+    def __init__(self, returncode: int, output: str = "", step: int = 0) -> None:
+        super().__init__(returncode, output, step)
+        self.returncode, self.output, self.step = returncode, output, step
 
     def __str__(self) -> str:
-        """Such as `was killed by SIGSEGV` or `exited with code 3`."""
-        if self.returncode >= 0:
-            return f"exited with code {self.returncode}"
-        names = {member.value: member.name for member in signal.Signals}
-        return f"was killed by {names.get(-self.returncode, f'signal {-self.returncode}')}"
+        return serving.ending(self.returncode)
 
 
 class ChildTimedOut(Exception):
-    """The child gave no reply in time, and was killed."""
+    """The child was killed: the call took too long, or else the announced `step` did."""
 
-    def __init__(self, seconds: float, output: str = "") -> None:
-        super().__init__(seconds, output)
-        self.seconds = seconds
-        self.output = output
+    def __init__(self, seconds: float, output: str = "", step: int = 0) -> None:
+        super().__init__(seconds, output, step)
+        self.seconds, self.output, self.step = seconds, output, step
 
     def __str__(self) -> str:
         return f"gave no answer in {self.seconds:g} s"
@@ -68,8 +73,8 @@ class Child:
     def __init__(
         self, script: Path, python: str = sys.executable, env: Mapping[str, str] | None = None
     ) -> None:
-        self._command = [python, "-u", "-c", _BOOTSTRAP, serving.__file__, str(script)]
-        self._env = dict(env or {})
+        self._command = [python, "-u", "-c", _RUN, serving.__file__, str(script)]
+        self._env = {"PYTHONIOENCODING": "utf-8:backslashreplace", **(env or {})}
         self._lock = threading.RLock()
         self._process: _Process | None = None
         _children.add(self)
@@ -84,16 +89,16 @@ class Child:
     def output(self) -> str:
         """The last that the child printed during the call that it has just answered."""
         process = self._process
-        return process.output() if process is not None else ""
+        return process.output.text() if process is not None else ""
 
     def call(self, request: object, timeout: float | None = None) -> Any:
         """The handler's reply. Starting the child does not count against the timeout."""
         with self._lock:
             try:
-                process = self._started()
-                process.begin_call(timeout)
-                serving.send(request, process.write)
-                return serving.receive(process.read_into)
+                if (process := self._process) is None or not process.alive:
+                    self.close()
+                    process = self._process = _Process(self._command, self._env)
+                return process.call(request, math.inf if timeout is None else timeout)
             except BaseException:  # Ctrl-C too: a late reply would answer the next request.
                 self.close()
                 raise
@@ -102,164 +107,84 @@ class Child:
         """Kill the child and all that it started. A later call starts another."""
         process, self._process = self._process, None
         if process is not None:
-            process.kill()
-
-    def _started(self) -> "_Process":
-        process = self._process
-        if process is None or not process.alive:
-            self.close()
-            process = self._process = _Process(self._command, self._env)
-            serving.receive(process.read_into)
-        return process
-
-    def _disown(self) -> None:
-        self._lock = threading.RLock()
-        if self._process is not None:
-            self._process.disown()
-            self._process = None
+            process.close()
 
 
 class _Process:
-    """One life of a child: its process group, its channel, and the tail of its output."""
+    """One life of a child."""
 
     def __init__(self, command: list[str], env: Mapping[str, str]) -> None:
-        self._channel, theirs = socket.socketpair()
-        self._channel.setblocking(False)
-        try:
-            self._popen = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env={**os.environ, **env, serving.CHANNEL_VARIABLE: str(theirs.fileno())},
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-                bufsize=0,
-            )
-        except BaseException:
-            self._channel.close()
-            raise
-        finally:
-            theirs.close()
-        self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, str(self._popen.pid)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            bufsize=0,
-        )
-        assert self._popen.stdout is not None
-        self._output = self._popen.stdout.fileno()
-        os.set_blocking(self._output, False)
-        self._poll = select.poll()
-        self._poll.register(self._output, select.POLLIN)
-        # These also run when the object is dropped, and at exit.
-        self._close = weakref.finalize(
-            self, _close_all, self._channel, self._popen.stdout, self._watchdog.stdin
-        )
-        self._kill = weakref.finalize(self, _kill_group, self._popen, self._watchdog)
-        self._tail = b""
-        self._timeout = START_TIMEOUT
-        self._deadline = time.monotonic() + START_TIMEOUT
+        mark = f"ONNX_CONFORMANCE_{os.urandom(8).hex().upper()}"
+        self._requests, self._replies = SimpleQueue[Any](), SimpleQueue[Any]()
+        with ExitStack() as stack, tempfile.NamedTemporaryFile(buffering=0) as shared:
+            shared.write(bytes(serving.STEP.size))
+            self._step = mmap.mmap(shared.fileno(), 0)
+            self.output = Output()
+            stack.enter_context(self.output.pipe)
+            watch = [sys.executable, "-c", _WATCHDOG, system.__file__, mark]
+            self._watchdog = _start(watch, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)
+            stack.push(self._watchdog)
+            stack.callback(self._watchdog.kill)
+            env = {**os.environ, **env, mark: "1", "ONNX_CONFORMANCE_STEP": shared.name}
+            self._popen = _start(command, stdin=PIPE, stdout=PIPE, stderr=self.output.pipe, env=env)
+            stack.callback(self._popen.wait)
+            stack.callback(self._popen.kill)
+            stack.callback(system.kill_marked, mark)
+            stack.callback(self._requests.put, END)
+            ends = self._popen, self.output, self._requests, self._replies
+            threading.Thread(target=exchange, args=ends, daemon=True).start()
+            self._pid = self._reply(START_TIMEOUT)  # Popen's may be that of a launcher.
+            self.close = weakref.finalize(self, stack.pop_all().close)  # At exit too.
 
     @property
     def alive(self) -> bool:
         return self._popen.poll() is None
 
-    def begin_call(self, timeout: float | None) -> None:
-        self._timeout = math.inf if timeout is None else timeout
-        self._deadline = time.monotonic() + self._timeout
-        self._read_output()
-        self._tail = b""
-
-    def output(self) -> str:
-        self._read_output()
-        return self._tail.decode(errors="replace")
-
-    def write(self, data: memoryview) -> int:
-        while True:
-            try:
-                return self._channel.send(data)
-            except BlockingIOError:
-                self._wait_for(select.POLLOUT)
-            except OSError:
-                raise self._death() from None
-
-    def read_into(self, buffer: memoryview) -> int:
-        while True:
-            try:
-                count = self._channel.recv_into(buffer)
-            except BlockingIOError:
-                self._wait_for(select.POLLIN)
-                continue
-            except OSError:
-                count = 0
-            if not count:
-                raise self._death()
-            return count
-
-    def kill(self) -> None:
-        self._kill()
-        self._close()
+    def call(self, request: object, timeout: float) -> Any:
+        serving.STEP.pack_into(self._step, 0, 0, 0)
+        self._requests.put(request)
+        return self._reply(timeout)
 
     def disown(self) -> None:
         """After a fork: let go of the original's child, and leave it running."""
-        self._kill.detach()
-        self._close()
+        self.close.detach()
+        assert self._watchdog.stdin is not None
+        self._watchdog.stdin.close()
         self._popen.returncode = self._watchdog.returncode = 0
 
-    def _wait_for(self, event: int) -> None:
-        """Wait a while for the channel, and keep the child from blocking on its output."""
-        remaining = self._deadline - time.monotonic()
-        if remaining <= 0:
-            raise ChildTimedOut(self._timeout, self.output())
-        # Something that the child forked may hold the channel open after its death.
-        was_alive = self.alive
-        channel = self._channel.fileno()
-        if channel < 0:  # Another thread closed it.
-            raise self._death()
-        self._poll.register(channel, event)
-        ready = dict(self._poll.poll(1000 * min(remaining, _PATIENCE)))
-        if self._output in ready:
-            self._read_output()
-        if channel not in ready and not was_alive:
-            raise self._death()
-
-    def _read_output(self) -> None:
-        with suppress(OSError, KeyError):
-            data = os.read(self._output, 1 << 20) if self._close.alive else b""
-            self._tail = (self._tail + data)[-TAIL_BYTES:]
-            if not data:
-                self._poll.unregister(self._output)
+    def _reply(self, timeout: float) -> Any:
+        deadline, watched, cpu_limit = time.monotonic() + timeout, None, math.inf
+        while (remaining := deadline - time.monotonic()) > 0:
+            with suppress(Empty):
+                reply, error = self._replies.get(timeout=min(remaining, _PATIENCE))
+                if error is None:
+                    return reply
+                is_cut_off = isinstance(error, EOFError | OSError | pickle.UnpicklingError)
+                raise self._death() if is_cut_off else error
+            if not self.alive:  # Something that it forked holds the pipe open.
+                raise self._death()
+            # Processor time, so that a busy machine is not taken for a hang.
+            step, cpu_seconds = announced = serving.STEP.unpack(self._step)
+            if step and announced != watched:
+                watched, cpu_limit = announced, system.cpu_seconds(self._pid) + cpu_seconds
+            elif step and system.cpu_seconds(self._pid) > cpu_limit:
+                raise ChildTimedOut(cpu_seconds, self.output.text(), step)
+        raise ChildTimedOut(timeout, self.output.text())
 
     def _death(self) -> ChildDied:
-        """The channel closes a moment before the exit code is there, so wait for that."""
-        give_up = time.monotonic() + 5
-        while self.alive and time.monotonic() < give_up:
-            self._read_output()
-            time.sleep(0.002)
-        self._kill()
-        return ChildDied(self._popen.wait(), self.output())
-
-
-def _kill_group(leader: subprocess.Popen[bytes], watchdog: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader.pid, signal.SIGKILL)
-    watchdog.kill()
-    watchdog.wait()
-    leader.wait()
-
-
-def _close_all(*files: Any) -> None:
-    for file in files:
-        file.close()
+        with suppress(subprocess.TimeoutExpired):  # The pipe closes a moment before the exit.
+            self._popen.wait(5)
+        self._popen.kill()
+        return ChildDied(self._popen.wait(), self.output.text(), serving.STEP.unpack(self._step)[0])
 
 
 def _disown_children() -> None:
     for child in list(_children):
-        child._disown()
+        process, child._process, child._lock = child._process, None, threading.RLock()
+        if process is not None:
+            process.disown()
 
 
 _children: weakref.WeakSet[Child] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_disown_children)
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=_disown_children)

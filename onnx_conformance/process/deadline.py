@@ -1,40 +1,33 @@
 """A time limit on code that runs in this process."""
 
-import signal
+import ctypes
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from typing import TypeVar
 
 _REPEAT_SECONDS = 0.5
-_LONGEST_SECONDS = 1e8
+_T = TypeVar("_T")
 
 
 class OutOfTime(Exception):
     pass
 
 
-@contextmanager
-def deadline(seconds: float) -> Iterator[None]:
-    """Raise `OutOfTime` inside the block. Only the main thread can be interrupted so."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
+def call_within(seconds: float, function: Callable[[], _T]) -> _T:
+    """Raise `OutOfTime` inside the function, between two steps of its Python code."""
+    caller, running = ctypes.c_ulong(threading.get_ident()), threading.Lock()
 
-    def interrupt(*_: object) -> None:
-        raise OutOfTime(f"it did not end within {seconds:g} s")
+    def watch() -> None:
+        wait = min(seconds, threading.TIMEOUT_MAX)
+        while not running.acquire(timeout=wait):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(caller, ctypes.py_object(OutOfTime))
+            wait = _REPEAT_SECONDS  # In case the function swallows the exception.
 
-    started = time.monotonic()
-    callers_handler = signal.signal(signal.SIGALRM, interrupt)
-    # It repeats, in case the block swallows the exception.
-    callers_delay, callers_interval = signal.setitimer(
-        signal.ITIMER_REAL, min(seconds, _LONGEST_SECONDS), _REPEAT_SECONDS
-    )
+    watcher = threading.Thread(target=watch, daemon=True)
+    running.acquire()
     try:
-        yield
+        watcher.start()
+        return function()
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, callers_handler or signal.SIG_DFL)
-        if callers_delay:
-            remaining = max(callers_delay - (time.monotonic() - started), 1e-3)
-            signal.setitimer(signal.ITIMER_REAL, remaining, callers_interval)
+        running.release()
+        watcher.join()  # An exception that is on its way arrives here, and not in the caller.

@@ -7,90 +7,82 @@ the standard library alone.
 from __future__ import annotations
 
 import importlib.util
+import mmap
 import os
 import pickle
-import resource
 import runpy
-import socket
+import signal
 import struct
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-CHANNEL_VARIABLE = "ONNX_CONFORMANCE_CHANNEL"
-_HEADER = struct.Struct("<QQ")  # The pickle's size, and how many buffers follow it.
-_SMALL = 1 << 16  # Copying this many bytes costs less than another system call.
+READY = b"onnx-conformance is ready\n"
+STEP = struct.Struct("qd")
+_step: bytearray | mmap.mmap = bytearray(STEP.size)
+# Windows' exit codes for a crash. With the signals' names, a baseline holds on every system.
+_CRASHES = {
+    0xC0000005: "SIGSEGV",
+    0xC00000FD: "SIGSEGV",
+    0xC000001D: "SIGILL",
+    0xC0000094: "SIGFPE",
+    0xC0000095: "SIGFPE",
+    0xC0000374: "SIGABRT",
+    0xC0000409: "SIGABRT",
+}
 
 
-def send(message: object, write: Callable[[memoryview], int]) -> None:
-    """Pickle a message. Big arrays go straight from their memory, without a copy."""
-    buffers: list[memoryview] = []
-
-    def stays_in_pickle(buffer: pickle.PickleBuffer) -> bool:
-        if buffer.raw().nbytes < _SMALL:
-            return True
-        buffers.append(buffer.raw())
-        return False
-
-    body = pickle.dumps(message, protocol=5, buffer_callback=stays_in_pickle)
-    sizes = struct.pack(f"<{len(buffers)}Q", *map(len, buffers))
-    header = _HEADER.pack(len(body), len(buffers)) + sizes
-    parts = [header + body] if len(body) < _SMALL else [header, body]
-    for rest in [memoryview(part) for part in parts] + buffers:
-        while rest:
-            rest = rest[write(rest) :]
+def ending(returncode: int) -> str:
+    """Such as `was killed by SIGSEGV` or `exited with code 3`."""
+    names = {-it.value: it.name for it in signal.Signals}
+    if returncode < 0:
+        return f"was killed by {names.get(returncode, f'signal {-returncode}')}"
+    if returncode in _CRASHES:
+        return f"was killed by {_CRASHES[returncode]}"
+    return f"exited with code {returncode}"
 
 
-def receive(read_into: Callable[[memoryview], int]) -> Any:
-    """The next message. Raises EOFError where the other side has gone."""
+def announce(step: int, cpu_seconds: float) -> None:
+    """Tell the parent, through shared memory, which step runs and when it counts as hung."""
+    STEP.pack_into(_step, 0, step, cpu_seconds)
 
-    def read(size: int) -> bytearray:
-        data = bytearray(size)
-        rest = memoryview(data)
-        while rest:
-            count = read_into(rest)
-            if not count:
-                raise EOFError
-            rest = rest[count:]
-        return data
 
-    body_size, buffer_count = _HEADER.unpack(read(_HEADER.size))
-    sizes = struct.unpack(f"<{buffer_count}Q", read(8 * buffer_count))
-    body = read(body_size)
-    return pickle.loads(body, buffers=[read(size) for size in sizes])
+def send(message: object, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe, protocol=5)  # It writes big arrays straight from their memory.
+    pipe.flush()
 
 
 def serve(handler: Callable[[Any], object]) -> None:
     """Answer requests until the parent leaves. An exception in the handler ends the child."""
-    channel = socket.socket(fileno=int(os.environ.pop(CHANNEL_VARIABLE)))
-    channel.setblocking(True)
-    channel.set_inheritable(False)
-    send("ready", channel.send)
-    while True:
-        try:
-            request = receive(channel.recv_into)
-        except EOFError:
-            return
-        send(handler(request), channel.send)
-        del request  # It may hold gigabytes.
-
-
-def _import_package(folder: Path) -> None:
-    """Import the parent's copy of this package, and nothing that is installed beside it."""
-    spec = importlib.util.spec_from_file_location("onnx_conformance", folder / "__init__.py")
-    assert spec is not None and spec.loader is not None
-    sys.modules[spec.name] = package = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(package)
+    global _step
+    # Only the standard streams are inherited on every system. Move them out of the handler's way.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    flags = os.O_RDWR | getattr(os, "O_TEMPORARY", 0)  # As the parent has opened it.
+    _step = mmap.mmap(os.open(os.environ.pop("ONNX_CONFORMANCE_STEP"), flags), STEP.size)
+    replies.write(READY)
+    send(os.getpid(), replies)
+    while requests.peek():
+        send(handler(pickle.load(requests)), replies)
 
 
 def _launch(script: str) -> None:
-    with suppress(OSError, ValueError):  # Crashes are expected here, and should not litter.
+    with suppress(ImportError, OSError, ValueError):  # Crashes are expected, and should not litter.
+        import resource
+
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _import_package(Path(__file__).parents[1])
+    # The parent's copy of this package, and nothing that is installed beside it.
+    spec = importlib.util.spec_from_file_location(
+        "onnx_conformance", Path(__file__).parents[1] / "__init__.py"
+    )
+    assert spec is not None and spec.loader is not None
+    sys.modules[spec.name] = package = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
     sys.argv = [script]
     runpy.run_path(script, run_name="__main__")
 

@@ -1,6 +1,6 @@
 """An optimizer that misbehaves as each model's doc string says, unless FIXED is set."""
 
-import ctypes
+import faulthandler
 import os
 import random
 import sys
@@ -37,7 +37,7 @@ def vanishes(model):
 
 
 def segfaults(model):
-    ctypes.string_at(0)
+    faulthandler._read_null()
 
 
 def hangs(model):

@@ -1,10 +1,10 @@
 """Models, and ways to watch processes, that the isolation tests share."""
 
-import subprocess
 import time
 from pathlib import Path
 
 import onnx.parser
+import psutil
 
 FAULTY = Path(__file__).with_name("faulty.py")
 
@@ -21,8 +21,10 @@ def asking_for(behaviour):
 
 
 def is_running(pid):
-    listing = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return listing.stdout.strip()[:1] not in ("", "Z")
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def eventually(condition):

@@ -1,19 +1,22 @@
 import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
-from onnx_conformance.process.child import TAIL_BYTES, Child, ChildDied, ChildTimedOut
+from onnx_conformance.process.child import Child, ChildDied, ChildTimedOut
+from onnx_conformance.process.pipes import TAIL_BYTES
 from tests.isolation.support import eventually, is_running
+from tests.systems import not_on_windows
 
 ECHO = Path(__file__).with_name("echo.py")
 PID = "os.getpid()"
-START_GRANDCHILD = "subprocess.Popen(['sleep', '600']).pid"
+SLEEP = "[sys.executable, '-c', 'import time; time.sleep(600)']"
+START_GRANDCHILD = f"Popen({SLEEP}).pid"
 HANG_IN_NATIVE_CODE = "re.match('(a+)+b', 'a' * 99)"
 
 
@@ -45,10 +48,15 @@ def test_big_values_arrive_whole(child):
 @pytest.mark.parametrize(
     ("code", "message", "output"),
     [
-        ("print('last words'), os.abort()", "was killed by SIGABRT", "last words"),
+        ("print('last → words'), faulthandler._read_null()", "killed by SIGSEGV", "last → words\n"),
         ("os._exit(3)", "exited with code 3", ""),
         ("1 / 0", "exited with code 1", "ZeroDivisionError"),
-        ("os._exit(4) if os.fork() else time.sleep(600)", "exited with code 4", ""),
+        pytest.param(
+            "os._exit(4) if os.fork() else time.sleep(600)",
+            "exited with code 4",
+            "",
+            marks=not_on_windows("fork"),
+        ),
     ],
 )
 def test_a_death_costs_one_call(child, code, message, output):
@@ -61,7 +69,7 @@ def test_a_death_costs_one_call(child, code, message, output):
 
 
 def test_a_death_between_calls_costs_none(child):
-    os.kill(child.call(PID), signal.SIGKILL)
+    psutil.Process(child.call(PID)).kill()
     assert eventually(lambda: not child.running)
     assert child.call(1) == 1
 
@@ -76,12 +84,42 @@ def test_stdin_is_empty(child):
 
 
 @pytest.mark.parametrize("hang", [HANG_IN_NATIVE_CODE, "[print('x') for _ in iter(int, 1)]"])
-def test_a_timeout_kills_the_whole_group(child, hang):
+def test_a_timeout_kills_all_that_the_child_started(child, hang):
     pids = child.call(PID), child.call(START_GRANDCHILD)
     with pytest.raises(ChildTimedOut):
         child.call(hang, timeout=0.05)
     assert eventually(lambda: not any(map(is_running, pids)))
     assert child.call(1) == 1
+
+
+def test_neither_an_orphan_nor_an_empty_environment_escapes(child):
+    bare = child.call(f"Popen({SLEEP}, env={{'SYSTEMROOT': os.getenv('SYSTEMROOT', '')}}).pid")
+    launcher = f"import subprocess, sys; print(subprocess.Popen({SLEEP}).pid)"
+    child.call(f"Popen([sys.executable, '-c', {launcher!r}]).wait()")
+    pids = bare, int(child.output)
+    assert all(map(is_running, pids))
+    child.close()
+    assert eventually(lambda: not any(map(is_running, pids)))
+
+
+def test_a_step_hangs_by_processor_time_and_not_by_waiting(child):
+    assert child.call("announce(1, 0.1), time.sleep(0.6), 'awake'")[-1] == "awake"
+    with pytest.raises(ChildTimedOut) as hang:
+        child.call(f"announce(2, 0.1), {HANG_IN_NATIVE_CODE}", timeout=60)
+    assert (hang.value.step, hang.value.seconds) == (2, 0.1)
+
+
+def test_a_death_names_a_step_of_its_own_call_only(child):
+    for code, step in (("announce(5, 9), os._exit(1)", 5), ("os._exit(1)", 0)):
+        child.call("announce(3, 9)")
+        with pytest.raises(ChildDied) as death:
+            child.call(code)
+        assert death.value.step == step
+
+
+def test_what_is_printed_while_starting_is_no_reply(tmp_path):
+    (tmp_path / "loud.py").write_text(f"print('hello\\nagain', end='')\n{ECHO.read_text()}")
+    assert Child(tmp_path / "loud.py").call(1) == 1
 
 
 def test_threads_get_their_own_replies(child):
@@ -90,7 +128,7 @@ def test_threads_get_their_own_replies(child):
 
 
 def test_no_folder_shadows_a_module(tmp_path, monkeypatch):
-    for name in ("socket", "runpy", "subprocess"):
+    for name in ("pickle", "runpy", "subprocess"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
     (tmp_path / "echo.py").write_text(ECHO.read_text())
     monkeypatch.chdir(tmp_path)
@@ -104,25 +142,34 @@ def start_parent(tmp_path, body):
     head += f"child = Child({str(ECHO)!r})\n"
     (tmp_path / "parent.py").write_text(head + body)
     command = [sys.executable, "-u", tmp_path / "parent.py"]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["interrupt", "kill"])
 def test_nothing_outlives_a_parent_that_is_stopped(tmp_path, ending):
-    hang = f"os.kill(os.getppid(), {ending.value}), {HANG_IN_NATIVE_CODE}"
+    started = tmp_path / "started"
+    hang = f"open({str(started)!r}, 'w'), {HANG_IN_NATIVE_CODE}"
     body = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        f"print(child.call({PID!r}), child.call({START_GRANDCHILD!r}))\nchild.call({hang!r})"
+        "import _thread, signal, sys\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"print(os.getpid(), child.call({PID!r}), child.call({START_GRANDCHILD!r}))\n"
+        "_thread.start_new_thread(lambda: os.read(0, 1) and _thread.interrupt_main(), ())\n"
+        f"child.call({hang!r})"
     )
     with start_parent(tmp_path, body) as parent:
-        pids = parent.stdout.read().split()
-    assert (parent.returncode, len(pids)) == (-ending, 2)
+        pids = list(map(int, parent.stdout.readline().split()))
+        assert len(pids) == 3 and eventually(started.exists)
+        if ending == "kill":
+            psutil.Process(pids[0]).kill()
+        else:
+            parent.communicate("x")
     assert eventually(lambda: not any(map(is_running, pids)))
 
 
+@not_on_windows("fork")
 def test_a_fork_gets_its_own_child_and_none_outlives_the_exit(tmp_path):
     show = f"print(child.call({PID!r}))\n"
     with start_parent(tmp_path, f"{show}if os.fork(): os.wait()\n{show}") as parent:
-        before, in_fork, after = parent.stdout.read().split()
+        before, in_fork, after = map(int, parent.stdout.read().split())
     assert before == after != in_fork
     assert not is_running(before) and not is_running(in_fork)

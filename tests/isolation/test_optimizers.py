@@ -1,5 +1,4 @@
 import ast
-import shlex
 import sys
 import tempfile
 import venv
@@ -15,8 +14,10 @@ from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, OptimizerFailed, open_
 from onnx_conformance.protos.schemas import NEWEST_OPSET
 from onnx_conformance.protos.walk import operators, opset_of
 from tests.isolation.support import FAULTY, asking_for, parse
+from tests.systems import IS_WINDOWS
 
 MODEL = asking_for("")
+PYTHON = f"'{sys.executable}'"
 STAMP = "def run(model):\n    model.doc_string = NAME\n    return model\n"
 
 
@@ -30,6 +31,13 @@ def faulty():
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+def shell_script(path, line):
+    path.parent.mkdir(exist_ok=True)
+    path = path.with_suffix(".bat") if IS_WINDOWS else path
+    path.write_text(f"@{line}\n" if IS_WINDOWS else f"#!/bin/sh\n{line}\n")
+    path.chmod(0o755)
 
 
 def failure_of(optimizer, model):
@@ -91,7 +99,9 @@ def test_a_module_in_the_working_directory_with_a_dotted_attribute(folder):
             optimizer(MODEL, passes=["a"])
 
 
-@pytest.mark.parametrize(("home", "sibling"), [("a b:c", "names"), ("package", ".names")])
+@pytest.mark.parametrize(
+    ("home", "sibling"), [("a b;c" if IS_WINDOWS else "a b:c", "names"), ("package", ".names")]
+)
 def test_a_file_imports_its_siblings(folder, home, sibling):
     (folder / home).mkdir()
     if sibling.startswith("."):
@@ -103,24 +113,31 @@ def test_a_file_imports_its_siblings(folder, home, sibling):
 
 
 def test_a_command_and_its_failures(folder, monkeypatch):
-    (folder / "tmp").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(folder / "tmp"))
-    script = folder / "my tool.sh"
+    (temporary := folder / "Jo Doe").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    script = folder / "my tool.py"
     script.touch()
+    head = "import faulthandler, shutil, sys; _, source, to = sys.argv; to = to[len('--to='):]\n"
     failures = {
-        'echo "cannot read $1" >&2; exit 3': "exited with code 3: cannot read <temp>/input.onnx",
-        "kill -s SEGV $$": "was killed by SIGSEGV",
-        "true": "wrote no model to {output}",
-        ': > "${2#--to=}"': "wrote no model to {output}",
-        'echo nonsense > "${2#--to=}"': "wrote a file that is not an ONNX model",
+        "print('→', source); exit(3)": "exited with code 3: → <temp>/input.onnx",
+        "faulthandler._read_null()": "was killed by SIGSEGV",
+        "pass": "wrote no model to {output}",
+        "open(to, 'w')": "wrote no model to {output}",
+        "print('nonsense', file=open(to, 'w'))": "wrote a file that is not an ONNX model",
     }
-    with open_optimizer("cmd:sh 'my tool.sh' {input} --to={output}") as optimizer:
+    with open_optimizer(f"cmd:{PYTHON} 'my tool.py' {{input}} --to={{output}}") as optimizer:
         for line, detail in failures.items():
-            script.write_text(line)
+            script.write_text(head + line, encoding="utf-8")
             assert failure_of(optimizer, MODEL).startswith(f"crash: the optimizer {detail}")
-        script.write_text('cp "$1" "${2#--to=}"')
+        script.write_text(head + "shutil.copy(source, to)")
         assert optimizer(MODEL) == MODEL
-    assert not list((folder / "tmp").iterdir())
+    assert not list(temporary.iterdir())
+
+
+def test_a_command_is_named_by_the_systems_own_path_without_its_extension(folder):
+    shell_script(folder / "my tools" / "same", "copy %1 %2" if IS_WINDOWS else 'cp "$1" "$2"')
+    with open_optimizer(f'cmd:"{Path("my tools", "same")}" {{input}} {{output}}') as optimizer:
+        assert optimizer(MODEL) == MODEL
 
 
 @pytest.mark.parametrize(
@@ -136,15 +153,16 @@ def test_a_command_and_its_failures(folder, monkeypatch):
         ("cmd:cp {input}", {}, "lacks {output}"),
         ("cmd:cp '{input} {output}", {}, "No closing quotation"),
         ("cmd:absent-program {input} {output}", {}, "absent-program: .* missing"),
-        (f"cmd:{shlex.quote(sys.executable)} absent.py {{input}} {{output}}", {}, "absent.py: "),
+        (f"cmd:{PYTHON} absent.py {{input}} {{output}}", {}, "absent.py: "),
         ("onnxslim", {"python": "absent/python"}, "interpreter is missing"),
-        ("onnxslim", {"python": "false"}, "exited with code 1"),
+        ("onnxslim", {"python": "tools/failing.bat"}, "exited with code 1"),
         ("onnxslim", {"timeout": 0}, "more than 0"),
         ("onnxslim", {"timeout": float("nan")}, "more than 0"),
     ],
 )
 def test_bad_usage_is_one_message(folder, spec, settings, message):
     (folder / "needy.py").write_text("import absent_library")
+    shell_script(folder / "tools" / "failing.bat", "exit 1")
     with pytest.raises(UsageError, match=message):
         open_optimizer(spec, **settings)
 
@@ -156,19 +174,33 @@ def test_a_package_that_the_first_call_would_miss_is_named_at_once(folder, monke
         open_optimizer("onnxsim")
 
 
+ONLY_ONNX = """
+import importlib.machinery, sys
+
+class Borrowed:
+    def find_spec(name, *_):
+        if name in ("onnx", "numpy", "google", "ml_dtypes", "typing_extensions"):
+            return importlib.machinery.PathFinder.find_spec(name, [{site!r}])
+
+    def find_distributions(context):
+        context = type(context)(name=context.name, path=[{site!r}])
+        return importlib.machinery.PathFinder.find_distributions(context)
+
+sys.meta_path.append(Borrowed)
+"""
+
+
 def test_another_interpreter_needs_only_onnx(folder, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    venv.create(folder / "env", symlinks=True)
-    with pytest.raises(UsageError, match="env/bin/python -m pip install onnxslim"):
-        open_optimizer("onnxslim", python="env/bin/python")
+    venv.create(folder / "env", symlinks=not IS_WINDOWS)
+    with pytest.raises(UsageError, match=r"env.\w+.python[.exe\"]* -m pip install onnxslim"):
+        open_optimizer("onnxslim", python="env")
 
-    [site] = (folder / "env").glob("lib/*/site-packages")
-    for entry in Path(onnx.__file__).parents[1].iterdir():
-        if entry.name.startswith(("onnx-", "numpy", "google", "ml_dtypes", "typing_extensions")):
-            (site / entry.name).symlink_to(entry)
-    (site / "onnx").symlink_to(Path(onnx.__file__).parent)
+    [site] = (folder / "env").rglob("site-packages")
+    (site / "borrowed.py").write_text(ONLY_ONNX.format(site=str(Path(onnx.__file__).parents[1])))
+    (site / "borrowed.pth").write_text("import borrowed")
     (site / "theirs.py").write_text(f"from sys import prefix as NAME\n{STAMP}")
-    with open_optimizer("theirs:run", python="env/bin/python") as optimizer:
+    with open_optimizer("theirs:run", python="env") as optimizer:
         assert optimizer(MODEL).doc_string == str(folder / "env")
 
 
@@ -183,7 +215,7 @@ def test_what_another_interpreter_runs_has_the_syntax_of_python_3_8():
     ]
     for pattern in patterns:
         for path in Path(onnx_conformance.__file__).parent.glob(pattern):
-            assert ast.parse(path.read_text(), feature_version=(3, 8)).body
+            assert ast.parse(path.read_bytes(), feature_version=(3, 8)).body
 
 
 def has_a_scale_for_each_channel(model):

@@ -1,5 +1,6 @@
 """Transforms and optimizers that go wrong in known ways."""
 
+import faulthandler
 import os
 import signal
 import tempfile
@@ -38,7 +39,8 @@ def raising(graph, node):
 
 @transform(root="Relu", presets=["simplify"])
 def hanging(graph, node):
-    time.sleep(600)
+    while True:
+        time.sleep(0.01)
 
 
 @transform(root="Relu", presets=["simplify"])
@@ -80,7 +82,7 @@ def drop_metadata(model):
 
 
 def segfault(model):
-    os.kill(os.getpid(), signal.SIGSEGV)
+    faulthandler._read_null()
 
 
 def hang(model):

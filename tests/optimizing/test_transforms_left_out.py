@@ -1,10 +1,7 @@
-import signal
-
 import pytest
 
 from onnx_conformance import optimize
 from onnx_conformance.optimizing import StepLeftOut
-from onnx_conformance.process.deadline import OutOfTime, deadline
 from onnx_conformance.protos.walk import operators
 from tests.optimizing.samples import FUSE, FUSED, layer
 
@@ -86,19 +83,3 @@ def test_the_function_warns_and_returns_the_sound_part(use_transforms):
         result = optimize(layer())
     assert operators(result) == FUSED
     assert caught[0].filename == __file__
-
-
-def test_a_deadline_gives_the_callers_alarm_back():
-    def handler(*_):
-        raise AssertionError("the caller's alarm rang early")
-
-    previous = signal.signal(signal.SIGALRM, handler)
-    timer = signal.setitimer(signal.ITIMER_REAL, 500)
-    try:
-        with pytest.raises(OutOfTime), deadline(0.01):
-            signal.pause()
-        assert signal.getsignal(signal.SIGALRM) is handler
-        assert signal.getitimer(signal.ITIMER_REAL)[0] > 0
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-        signal.signal(signal.SIGALRM, previous)

@@ -3,9 +3,9 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -19,10 +19,12 @@ class CommandFailed(Exception):
 
 def from_command(words: list[str], files: list[str], beside_python_first: bool) -> object:
     """The program is looked for on PATH, and beside the interpreter."""
-    words = [re.sub(r"(?<![^=])~(?=/)", lambda _: str(Path.home()), word) for word in words]
-    folders, cwd = os.get_exec_path(), Path.cwd()
-    folders.insert(0 if beside_python_first else len(folders), str(Path(sys.executable).parent))
-    program = shutil.which(words[0], path=os.pathsep.join(folders))
+    words = [re.sub(r"(?<![^=])~(?=[/\\])", lambda _: str(Path.home()), word) for word in words]
+    beside = [str(Path(sys.executable).parent), sysconfig.get_path("scripts")]
+    folders = beside + os.get_exec_path() if beside_python_first else os.get_exec_path() + beside
+    names = [words[0] + it for it in (*os.environ.get("PATHEXT", "").split(";"), "")]
+    found = (shutil.which(name, path=os.pathsep.join(folders)) for name in names)
+    program, cwd = next(filter(None, found), None), Path.cwd()
     if program is None:
         raise CommandFailed(
             f"cannot run {words[0]}: the program is missing or not executable;"
@@ -39,11 +41,8 @@ def run_command(model: onnx.ModelProto, words: list[str], cwd: Path) -> onnx.Mod
         source, target = Path(folder, "input.onnx"), Path(folder, "output.onnx")
         onnx.save(model, str(source))
         words = [w.replace("{input}", str(source)).replace("{output}", str(target)) for w in words]
-        code = subprocess.call(words, cwd=cwd)
-        if code < 0:
-            raise CommandFailed(f"was killed by {signal.Signals(-code).name}")
-        if code > 0:
-            raise CommandFailed(f"exited with code {code}")
+        if code := subprocess.call(words, cwd=cwd):
+            raise subprocess.CalledProcessError(code, words[0])
         if not target.is_file() or not target.stat().st_size:
             raise CommandFailed("wrote no model to {output}")
         try:

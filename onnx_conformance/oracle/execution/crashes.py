@@ -1,18 +1,16 @@
-"""Names each step that may kill the child, so that a death can be laid on the right model.
+"""Numbers each step that may kill the child, so that a death can be laid on the right model.
 
-After a death the request is sent again, and the child then announces each step. The step that
-it dies in is fatal: on the next attempt it fails like any other error, without being entered.
+After a death the request is sent again. The step that the child died in is then fatal: it fails
+like any other error, without being entered.
 """
 
-import signal
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from onnx_conformance.files.limits import is_out_of_memory, is_short_of_memory
-
-_ANNOUNCEMENT = "oracle step: "
-OUT_OF_TIME = signal.SIGPROF
+from onnx_conformance.process.serving import announce
 
 
 class RunFailed(Exception):
@@ -31,37 +29,38 @@ def refusal(error: Exception) -> Exception:
 
 class CrashGuard:
     def __init__(self, fatal: Mapping[str, str] | None) -> None:
-        self._fatal = fatal or {}
-        self.announces = fatal is not None
+        self.fatal = fatal or {}
+        self.announces = True
+        self.entered: list[GuardedStep] = []
         self._steps = 0
 
     def enter(self, cpu_seconds: float) -> "GuardedStep":
         """Steps go by their number, since the same request takes the same ones."""
         self._steps += 1
-        name = str(self._steps)
-        return GuardedStep(name, cpu_seconds, self._fatal.get(name), self.announces)
+        return GuardedStep(self, self._steps, cpu_seconds)
 
 
 @dataclass(slots=True)
 class GuardedStep:
-    name: str
+    guard: CrashGuard
+    number: int
     cpu_seconds: float
-    known_death: str | None
-    is_announced: bool
 
     def __enter__(self) -> None:
-        if self.known_death:
-            if is_out_of_memory(self.known_death):
+        if known_death := self.guard.fatal.get(str(self.number)):
+            if is_out_of_memory(known_death):
                 raise MemoryError
-            raise RunFailed(self.known_death)
-        if self.is_announced:
-            print(f"\n{_ANNOUNCEMENT}{self.name}", flush=True)
-        # Processor time, so that a busy machine is not taken for a hang. The signal is left
-        # unhandled and ends the process, since native code cannot be interrupted.
-        signal.setitimer(signal.ITIMER_PROF, self.cpu_seconds)
+            raise RunFailed(known_death)
+        self.guard.entered.append(self)
+        announce(self.number, self.cpu_seconds)
 
     def __exit__(self, *_: object) -> None:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        entered = self.guard.entered
+        entered.pop()
+        if entered:
+            announce(entered[-1].number, entered[-1].cpu_seconds)
+        else:  # It has no limit now, but memory that it corrupted may still kill the child.
+            announce(self.number, math.inf)
 
 
 @contextmanager
@@ -77,8 +76,3 @@ def may_fail() -> Iterator[None]:
     except MemoryError:
         if is_short_of_memory():
             raise
-
-
-def last_announced(output: str) -> str | None:
-    _, announcement, rest = output.rpartition(_ANNOUNCEMENT)
-    return rest.partition("\n")[0] if announcement else None
