@@ -5,6 +5,7 @@ import inspect
 import re
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import groupby
@@ -17,12 +18,15 @@ from onnx_conformance.cases.catalogue import TEST_CASE_PREFIX, cases_of
 from onnx_conformance.cases.context import contexts
 from onnx_conformance.files import write_atomically
 from onnx_conformance.rewrite import load_transform
-from onnx_conformance.rewrite.presets import presets_of
 
+# A guard of so many transforms is listed once, and not with each.
+_COMMON = 3
 _INTRODUCTION = """\
 # Catalogue
 
 Generated from the code by `python -m scripts.catalogue_page docs/catalogue.md`.
+`onnx-conformance list` gives each transform's presets and cases, and `optimize --explain` says
+which guard refused a node.
 
 `simplify` never adds nodes or arithmetic. `npu` is for accelerators with few operators: it runs
 those `simplify` transforms that undo no lowering, and then the same together with the lowerings.
@@ -54,38 +58,37 @@ rewrite can let the checker see a Squeeze with an empty list of axes, which it t
 
 
 def render() -> str:
-    lines = [_INTRODUCTION]
-    for family, names in groupby(registry.transform_names(), registry.family_of):
+    guards = {name: _guards(name) for name in registry.transform_names()}
+    counts = Counter(it for own in guards.values() for it in own)
+    common = [it for it, count in counts.items() if count >= _COMMON]
+    lines = [_INTRODUCTION, "## Common guards", "", *(f"- {_escaped(it)}" for it in common), ""]
+    for family, names in groupby(guards, registry.family_of):
         summary = import_module(f"onnx_conformance.transforms.{family}").__doc__
         lines += [f"## {family}", "", _escaped(inspect.cleandoc(summary or "")), ""]
         for name in names:
-            lines += _section(name)
-    lines += ["## Contexts", "", "A case in a context is named `case+context`.", ""]
-    lines += ["| context | the case's expectation |", "|---|---|"]
-    for context in contexts():
-        lines.append(
-            f"| `{context.name}` | {'stands' if context.expectation_stands else 'lapses'} |"
-        )
+            lines += [_entry(name, [it for it in guards[name] if it not in common]), ""]
+    lines += ["## Contexts", "", "A case in a context is named `case+context`."]
+    for stands, words in ((True, "must still happen"), (False, "is optional")):
+        listed = ", ".join(f"`{it.name}`" for it in contexts() if it.expectation_stands is stands)
+        lines += ["", f"The expected rewrite {words} in {listed}."]
     return "\n".join(lines) + "\n"
 
 
-def _section(name: str) -> list[str]:
-    transform, cases = load_transform(name), cases_of(name)
+def _entry(name: str, guards: list[str]) -> str:
     numbers = dict.fromkeys(
         str(int(case.name.removeprefix(TEST_CASE_PREFIX)[:2]))
-        for case in cases
+        for case in cases_of(name)
         if case.name.startswith(TEST_CASE_PREFIX)
     )
-    positives = sum(case.expect is not None for case in cases)
-    facts = [
-        f"Presets: {', '.join(presets_of(name)) or 'none'}.",
-        f"Cases: {positives} positive, {len(cases) - positives} guard.",
-        *([f"TestCases: {', '.join(numbers)}."] if numbers else []),
-    ]
-    equation = inspect.cleandoc(registry.transform_module(name).__doc__ or "")
-    guards = dict.fromkeys(_refusals(transform.on_node or transform.on_graph, set()))
-    refusals = ["Refuses with:", "", *(f"- {_escaped(it)}" for it in guards), ""] if guards else []
-    return [f"### {name}", "", _escaped(equation), "", " ".join(facts), "", *refusals]
+    served = f" (TestCase {', '.join(numbers)})" if numbers else ""
+    equation = " ".join((registry.transform_module(name).__doc__ or "").split())
+    refusals = f" *Refuses:* {_escaped('; '.join(guards))}." if guards else ""
+    return f"**`{name}`**{served}: {_escaped(equation)}{refusals}"
+
+
+def _guards(name: str) -> list[str]:
+    transform = load_transform(name)
+    return list(dict.fromkeys(_refusals(transform.on_node or transform.on_graph, set())))
 
 
 def _refusals(function: Any, seen: set[object]) -> Iterator[str]:
