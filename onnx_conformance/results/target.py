@@ -114,6 +114,8 @@ def _named_operators(option: str, texts: list[str]) -> frozenset[str]:
 def _check_opset(opset: int) -> None:
     import onnxruntime  # Only a run with --opset need pay for it in this process.
 
+    onnxruntime.disable_telemetry_events()
+
     def loads(version: int) -> bool:
         imports = [helper.make_opsetid("", version)]
         graph = parser.parse_graph("g (float x) => (float y) { y = Identity(x) }")

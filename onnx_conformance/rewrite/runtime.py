@@ -63,6 +63,7 @@ def as_model(
 def session_of(model: bytes) -> Any:
     import onnxruntime  # A model that needs no new node or value does not pay for the import.
 
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import warnings
 from time import perf_counter
 from typing import Any
@@ -52,6 +53,8 @@ class RuntimeWorker:
             os.chdir(folder)
         self._adapter: dict[str, Any] = {"__name__": "adapter"}
         exec(compile(source, "<adapter>", "exec"), self._adapter)
+        if "onnxruntime" in sys.modules:  # Its Windows build does not read ORT_DISABLE_TELEMETRY.
+            sys.modules["onnxruntime"].disable_telemetry_events()
         if not callable(self._adapter["load"]):
             raise TypeError("that is not a function")
         passes = self._adapter.get("pass_names", list)()

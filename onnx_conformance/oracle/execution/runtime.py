@@ -15,6 +15,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.oracle.execution.crashes import RunFailed, refusal
 from onnx_conformance.oracle.settings import Feed, OptimizedSession
 
+onnxruntime.disable_telemetry_events()  # Its Windows build does not read ORT_DISABLE_TELEMETRY.
 FATAL_ONLY = 4
 UNOPTIMIZED = OptimizedSession("ORT_DISABLE_ALL")
 _FOREIGN_TO_NUMPY = re.compile("bfloat|float[468]|int[24]")

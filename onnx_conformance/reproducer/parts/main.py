@@ -27,6 +27,8 @@ MOST_CALLS, SECONDS_FOR_REPEATS = 40, 2  # Some faults show in one call of many.
 def serve(load_optimizer: Callable[[], Any], folder: Path, seconds: float) -> None:
     """The child process: notes in `folder` how far it got, and leaves each result there."""
     optimize = load_optimizer()
+    if "onnxruntime" in sys.modules:  # Its Windows build does not read ORT_DISABLE_TELEMETRY.
+        sys.modules["onnxruntime"].disable_telemetry_events()
     (folder / "loaded").touch()
     deadline = time.monotonic() + SECONDS_FOR_REPEATS
     for call in range(MOST_CALLS):

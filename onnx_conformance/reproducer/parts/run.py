@@ -64,6 +64,7 @@ def start(model: onnx.ModelProto, rules: dict[str, Any], optimized: bool = False
     """With onnxruntime's optimizations off, unless they are what is being judged."""
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()
     session = rules["session"] if optimized else {}
     level, disabled = session.get("level", "ORT_DISABLE_ALL"), list(session.get("disabled", ()))
     onnxruntime.set_seed(0)

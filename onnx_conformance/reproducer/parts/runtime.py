@@ -46,6 +46,8 @@ def check_runtime(load: Callable[..., Any], rules: dict[str, Any]) -> None:
 def serve_runtime(load_runtime: Callable[[], Any], seconds: float, rules: dict[str, Any]) -> int:
     try:
         load = load_runtime()
+        if "onnxruntime" in sys.modules:  # Its Windows build does not read ORT_DISABLE_TELEMETRY.
+            sys.modules["onnxruntime"].disable_telemetry_events()
         for _ in range(TRIES):
             faulthandler.dump_traceback_later(seconds, exit=True)
             check_runtime(load, rules)

@@ -9,6 +9,7 @@ from typing import Any
 import onnx.parser
 import onnxruntime
 
+onnxruntime.disable_telemetry_events()  # Its Windows build does not read ORT_DISABLE_TELEMETRY.
 ARGUMENT = ""  # The provider.
 VERSION = onnxruntime.__version__
 TRIVIAL = onnx.parser.parse_model(
