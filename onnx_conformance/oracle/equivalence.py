@@ -20,6 +20,7 @@ from onnx_conformance.oracle.verdict import Verdict
 
 _MOST_NAMED = 4  # So that the message fits two lines.
 _MOST_SYMBOLS = 4  # Each gets a search of its own.
+_BYTES_FOR_LENGTHS = 1e9  # All the tensors of MiniLM at its 512 tokens fit.
 _USUAL_LENGTHS, _LONGEST = (256, 2048), 2**14  # Where bfloat16 and float16 stop counting.
 
 
@@ -93,6 +94,7 @@ def _inputs_for_all(whole: WholeModels) -> Iterator[Trial]:
     yield from whole.inputs_for(focus, Effort.WITNESS)
     space, planner = whole.space, whole.space.planner
     symbols = sorted(planner.symbols, key=lambda it: it in planner.batches)[:_MOST_SYMBOLS]
+    space.most_bytes = max(space.most_bytes, _BYTES_FOR_LENGTHS)
     for symbol in () if whole.settings.feeds else symbols:
         probes = (_past(space, symbol, it) for it in _lengths(focus.dictionary))
         yield from Search(space, space.start, [], Effort.WITNESS)(probes)

@@ -1,15 +1,17 @@
 """What a runtime may do otherwise than onnxruntime. Two models that both run there never can."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from statistics import median
 from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
 from onnx_conformance.oracle.comparison import Comparison
-from onnx_conformance.oracle.execution.arrays import holds_floats, leaves
+from onnx_conformance.oracle.execution.arrays import Array, holds_floats, leaves
 from onnx_conformance.oracle.execution.crashes import RunFailed, may_fail
 from onnx_conformance.oracle.execution.interpreter import Step
 from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
@@ -28,22 +30,41 @@ from onnx_conformance.runtimes.forms import in_float32
 from onnx_conformance.runtimes.session import RuntimeFailed, Served
 from onnx_conformance.runtimes.spec import NARROW_FLOATS, NARROW_INTEGERS, Runtime
 
+# Weighing a difference takes seconds from this size on, so that of a few inputs serves the others.
+_MANY_NODES, _SAMPLES = 100, 3
+# On the quantized MiniLM, rounding explained all but 10 of 12,672 elements.
+_BROAD, _TAIL = 1000, 0.01
+
 
 class _Lenient(Comparison):
     """Passes over each output that depends on something open."""
 
-    _last: tuple[Feed, set[int]] | None = None
+    def __init__(self, original: Runner, candidate: Runner, settings: Settings) -> None:
+        super().__init__(original, candidate, settings)
+        self._last: tuple[Feed | None, set[int]] = None, set()
+        self._explained: dict[int, list[float]] = defaultdict(list)
+        """For each output, the relative size of each difference that was rounding."""
 
     def _undefined(self, feed: Feed) -> tuple[set[int], set[int]]:
-        if self._last is None or self._last[0] is not feed:
+        if self._last[0] is not feed:
             self._last = feed, self._open_outputs(feed)
         return self._last[1], self._last[1]
 
     def _weigh(self, found: list[Difference], feed: Feed) -> list[Difference]:
-        """Weighing takes dozens of runs, and asking what is open takes one."""
+        """That takes dozens of runs, so the cheaper answers come first."""
+        found = [it for it in found if not self._is_usual(it)]
         void = [it for it in found if it.output in self._undefined(feed)[1]]
-        others = [it for it in found if it not in void]
-        return void + (others and super()._weigh(others, feed))
+        gaps = {it: it.gap for it in found if it not in void}
+        left = [it for it in gaps and super()._weigh([*gaps], feed) if not _is_tail(it, gaps[it])]
+        for it in gaps.keys() - left:
+            self._explained[it.output].append(gaps[it].max() / it.scale if it.scale else 0)
+        return void + left
+
+    def _is_usual(self, difference: Difference) -> bool:
+        sizes = self._explained[difference.output]
+        if len(self.original.flow.nodes) < _MANY_NODES or len(sizes) < _SAMPLES:
+            return False
+        return bool(difference.gap.max() <= 2 * median(sizes) * difference.scale)
 
     def _open_outputs(self, feed: Feed) -> set[int]:
         with suppress(RunFailed), self._analysis(feed):
@@ -58,6 +79,13 @@ class _Lenient(Comparison):
             places = {at for at, it in enumerate(trace.outputs) if it in tainted}
             return places | undefined_outputs(trace)[0]
         return set()
+
+
+def _is_tail(left: Difference, gaps: Array) -> bool:
+    """Where steps spread rounding over a whole tensor, a few runs miss its largest moves."""
+    explained = gaps.size - left.gap.size
+    is_few = explained >= _BROAD and left.gap.size <= _TAIL * explained
+    return is_few and bool(left.gap.max() <= 4 * np.quantile(gaps, 1 - 2 * _TAIL))
 
 
 def _is_open(step: Step, may_narrow: bool) -> bool:
