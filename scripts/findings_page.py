@@ -1,12 +1,14 @@
 """The text of docs/findings.md, from the causes that `benchmarks.standing` last confirmed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchmarks.standing.causes import PAGE, Label, read_confirmed, read_labels
 from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
-from onnx_conformance.results import Result
+from onnx_conformance.results import Result, Run
 from onnx_conformance.results.wording import ALWAYS_ON
+from onnx_conformance.runtimes.origin import TRANSFORMATION
+from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES
 
 _INTRODUCTION = """\
 # Findings
@@ -18,6 +20,12 @@ Causes are model-labelled, and findings that have no label are not counted.
 
 The counts are no ranking: the cases lean towards corners, and an optimizer that rewrites more has \
 more to get wrong.{unlisted}
+"""
+_RUNTIMES = """\
+## Runtimes
+
+The [runtimes](runtimes.md) show {count} more causes, also model-labelled. Each links to its \
+smallest model, and is confirmed by a script that needs only the runtime and onnx.
 """
 _METHOD = """\
 ## Method
@@ -43,17 +51,8 @@ class Listed(NamedTuple):
 
 
 def render() -> str:
-    labels = {(it.optimizer, it.name): it for it in read_labels()}
     runs = [read_confirmed(name) for name in KNOWN_OPTIMIZERS]
-    listed = {
-        run.label: [
-            Listed(labels[key], row)
-            for row in run.results
-            if (key := (run.spec, row.case)) in labels
-        ]
-        for run in runs
-        if run.results
-    }
+    listed = _listed(runs)
     every = [it.label for causes in listed.values() for it in causes]
     distinct = {it.name for it in every}
     others = ", ".join(run.spec for run in runs if not run.results)
@@ -65,7 +64,33 @@ def render() -> str:
     titles = ("optimizer", "causes", "silent wrong values", "from hunts")
     totals = _table(titles, (_totals(*item) for item in listed.items()))
     sections = [_section(*item) for item in listed.items()]
-    return "\n".join([introduction, totals, *sections, _METHOD])
+    return "\n".join([introduction, totals, *sections, *_runtime_parts(), _METHOD])
+
+
+def _listed(runs: Iterable[Run]) -> dict[str, list[Listed]]:
+    labels = {(it.optimizer, it.name): it for it in read_labels()}
+    return {
+        run.label: [
+            Listed(labels[key], row)
+            for row in run.results
+            if (key := (run.spec, row.case)) in labels
+        ]
+        for run in runs
+        if run.results
+    }
+
+
+def _runtime_parts() -> Iterator[str]:
+    listed = _listed(map(read_confirmed, KNOWN_RUNTIMES))
+    yield _RUNTIMES.format(count=sum(map(len, listed.values())))
+    totals = (
+        (*_totals(name, causes)[:3], sum(it.row.origin == TRANSFORMATION for it in causes))
+        for name, causes in listed.items()
+    )
+    yield _table(("runtime", "causes", "silent wrong values", "in transformations"), totals)
+    for name, causes in listed.items():
+        rows = sorted(((it.row.origin, *_cells(it)[1:]) for it in causes), key=str)
+        yield f"### {name}\n\n" + _table(("origin", "verdict", "cause"), rows)
 
 
 def _totals(optimizer: str, causes: Sequence[Listed]) -> Sequence[object]:

@@ -4,12 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.standing.causes import PAGE, read_labels
+from benchmarks.standing.causes import PAGE, SUBJECTS, read_labels
 from benchmarks.standing.confirming import confirm
 from benchmarks.standing.labelling import add_labels, unlabelled
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import write_atomically
-from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
 from scripts.findings_page import render
 
 
@@ -18,7 +17,9 @@ def main() -> int:
     commands = parser.add_subparsers(required=True)
 
     command = commands.add_parser("confirm", help="run the labelled causes, and write the page")
-    command.add_argument("--optimizer", action="append", choices=KNOWN_OPTIMIZERS, metavar="NAME")
+    command.add_argument(
+        "--optimizer", "--runtime", action="append", choices=SUBJECTS, metavar="NAME"
+    )
     command.add_argument("--again", action="store_true", help="also those confirmed before")
     command.add_argument("--artifacts", type=Path, default=Path("build/standing"), metavar="DIR")
     command.set_defaults(run=_confirm)
@@ -41,7 +42,7 @@ def main() -> int:
 
 def _confirm(arguments: argparse.Namespace) -> int:
     labels, is_any_refused = read_labels(), False
-    for spec in arguments.optimizer or KNOWN_OPTIMIZERS:
+    for spec in arguments.optimizer or SUBJECTS:
         if own := [it for it in labels if it.optimizer == spec]:
             refused = confirm(spec, own, arguments.artifacts.resolve(), arguments.again)
             print(f"{spec}: {len(own) - len(refused)} of {len(own)} causes confirmed", flush=True)

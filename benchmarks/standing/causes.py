@@ -10,9 +10,12 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from onnx_conformance.optimizers import KNOWN_OPTIMIZERS
 from onnx_conformance.results import Result, Run, read_results, write_results
 from onnx_conformance.results.judgement import HUNT
+from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES
 
+SUBJECTS = (*KNOWN_OPTIMIZERS, *KNOWN_RUNTIMES)
 _ROOT = Path(__file__).parents[2]
 LABELS = _ROOT / "benchmarks" / "causes"
 PAGE = _ROOT / "docs" / "findings.md"
@@ -23,6 +26,7 @@ _MODEL_SUFFIXES = (".onnxtxt", ".txtpb")
 @dataclass(frozen=True)
 class Label:
     optimizer: str
+    """Or a runtime."""
     transform: str
     case: str
     verdict: str
@@ -65,7 +69,8 @@ def read_labels() -> list[Label]:
 
 
 def append_label(label: Label) -> None:
-    path = LABELS / ("hunts.tsv" if label.is_hunted else "suite.tsv")
+    source = "hunts" if label.is_hunted else "suite"
+    path = LABELS / f"{'runtimes' if label.optimizer in KNOWN_RUNTIMES else source}.tsv"
     with path.open("a", encoding="utf-8", newline="") as file:
         file.write("\t".join(astuple(label)) + "\n")
 

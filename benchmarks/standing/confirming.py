@@ -15,6 +15,7 @@ from onnx_conformance.files import load_model, save_model
 from onnx_conformance.optimizers import Optimizer, open_optimizer
 from onnx_conformance.reproducer import reproducer_files, store_reproducer
 from onnx_conformance.results.judgement import Judgement, judge
+from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES, find_runtime
 from onnx_conformance.triage import Triage
 
 SECONDS_FOR_A_CALL = 5
@@ -26,13 +27,19 @@ class Unconfirmed(Exception):
     """The message says why a label is left off the page."""
 
 
+def open_subject(spec: str) -> Optimizer:
+    if spec in KNOWN_RUNTIMES:
+        return open_optimizer(None, runtime=find_runtime(spec))
+    return open_optimizer(spec, timeout=SECONDS_FOR_A_CALL)
+
+
 def confirm(spec: str, labels: Sequence[Label], artifacts: Path, again: bool) -> dict[Label, str]:
     """Gives the labels that were not confirmed, with the reason.
 
     What this version of the optimizer has confirmed before is run only `again`.
     """
     known, refused, folders = read_confirmed(spec), {}, {}
-    with open_optimizer(spec, timeout=SECONDS_FOR_A_CALL) as optimizer:
+    with open_subject(spec) as optimizer:
         is_current = known.version == optimizer.version and not again
         earlier = {it.case: it for it in known.results if is_current}
         rows = {it: earlier[it.name] for it in labels if it.name in earlier and it.model_path}
@@ -48,7 +55,8 @@ def confirm(spec: str, labels: Sequence[Label], artifacts: Path, again: bool) ->
             folders[label] = store_reproducer(artifacts, spec, label.name, reproducer_files(fault))
         # Only the oracle can tell how much a lossy conversion may lose.
         may_ask = optimizer.lossy
-    shown = showing_their_faults(list(folders.values()), may_ask)
+    # A runtime starts threads on import, and so cannot be forked.
+    shown = showing_their_faults([] if spec in KNOWN_RUNTIMES else [*folders.values()], may_ask)
     for label, folder in folders.items():
         retries = (shows_its_fault(folder, may_ask) for _ in range(_TRIES))
         if folder not in shown and not any(retries):

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.standing.causes import (
+    SUBJECTS,
     Label,
     append_label,
     every_label,
     read_confirmed,
     read_labels,
 )
-from benchmarks.standing.confirming import SECONDS_FOR_A_CALL, Unconfirmed, store_model
+from benchmarks.standing.confirming import Unconfirmed, open_subject, store_model
 from onnx_conformance.cases import Case
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import load_model
-from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, open_optimizer
 from onnx_conformance.results import read_results
 from onnx_conformance.results.findings import counted, finding_lines, findings_of
 
@@ -42,12 +42,12 @@ def unlabelled(results: Path) -> Iterator[str]:
 def add_labels(results: Path, causes: Mapping[str, str]) -> Iterator[str]:
     """`causes` go by `TRANSFORM/CASE`. Words that the optimizer has already add no new cause."""
     run = read_results(results)
-    if run.spec not in KNOWN_OPTIMIZERS:
-        raise UsageError(f"{results}: {run.spec} is not a known optimizer")
+    if run.spec not in SUBJECTS:
+        raise UsageError(f"{results}: {run.spec} is not a known optimizer or runtime")
     rows = {"/".join(it.key): it for it in run.results if it.reproducer}
     if unknown := sorted(causes.keys() - rows):
         raise UsageError(f"{results}: no row with a reproducer is named {', '.join(unknown)}")
-    with open_optimizer(run.spec, timeout=SECONDS_FOR_A_CALL) as optimizer:
+    with open_subject(run.spec) as optimizer:
         for name, cause in causes.items():
             row = rows[name]
             label = Label(run.spec, *row.key, row.verdict, " ".join(cause.split()))
@@ -66,7 +66,7 @@ def _wording_by_cause() -> dict[str | None, dict[str, str]]:
     """For each of triage's causes, the words of its label in each optimizer."""
     words = {it.name: it.cause for it in read_labels()}
     wording: dict[str | None, dict[str, str]] = {}
-    for optimizer in KNOWN_OPTIMIZERS:
+    for optimizer in SUBJECTS:
         for row in read_confirmed(optimizer).results:
             if row.case in words:
                 wording.setdefault(row.cause, {})[optimizer] = words[row.case]
