@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from onnx_conformance.oracle.verdict import Verdict
     from onnx_conformance.protos.adapters import Adapters
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 __all__ = [
     "Adapters",
     "Unsupported",
