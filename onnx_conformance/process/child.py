@@ -32,8 +32,8 @@ _RUN = (
     "import runpy; runpy.run_path(sys.argv[1], run_name='__main__')"
 )
 # Its input closes when the parent dies, however that happens. A thread in the child could not do
-# this job while native code holds the interpreter's lock.
-_WATCHDOG = f"import sys; sys.stdin.read(); {_RUN}"
+# this job while native code holds the interpreter's lock. The input is the child's pid.
+_WATCHDOG = f"import sys; sys.argv += sys.stdin.read().split(); {_RUN}"
 # Away from our terminal, whose Ctrl-C is for this process to act on.
 _start = partial(
     subprocess.Popen,
@@ -129,8 +129,11 @@ class _Process:
             self._popen = _start(command, stdin=PIPE, stdout=PIPE, stderr=self.output.pipe, env=env)
             stack.callback(self._popen.wait)
             stack.callback(self._popen.kill)
-            stack.callback(system.kill_marked, mark)
+            # After the killing: a child that leaves by itself no longer shows what it started.
             stack.callback(self._requests.put, END)
+            stack.callback(system.kill_all, mark, self._popen.pid)
+            assert self._watchdog.stdin is not None
+            os.write(self._watchdog.stdin.fileno(), b"%d" % self._popen.pid)
             ends = self._popen, self.output, self._requests, self._replies
             threading.Thread(target=exchange, args=ends, daemon=True).start()
             self._pid = self._reply(START_TIMEOUT)  # Popen's may be that of a launcher.

@@ -15,18 +15,22 @@ class OutOfTime(Exception):
 
 def call_within(seconds: float, function: Callable[[], _T]) -> _T:
     """Raise `OutOfTime` inside the function, between two steps of its Python code."""
-    caller, running = ctypes.c_ulong(threading.get_ident()), threading.Lock()
+    caller = ctypes.c_ulong(threading.get_ident())
+    starting, running = threading.Lock(), threading.Lock()
 
     def watch() -> None:
+        starting.acquire()  # An exception inside `Thread.start` would break that method's locks.
         wait = min(seconds, threading.TIMEOUT_MAX)
         while not running.acquire(timeout=wait):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(caller, ctypes.py_object(OutOfTime))
             wait = _REPEAT_SECONDS  # In case the function swallows the exception.
 
     watcher = threading.Thread(target=watch, daemon=True)
+    starting.acquire()
     running.acquire()
+    watcher.start()
     try:
-        watcher.start()
+        starting.release()
         return function()
     finally:
         running.release()

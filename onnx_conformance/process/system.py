@@ -1,5 +1,7 @@
-"""Finds, measures and ends processes. As a program, it ends those that its argument marks."""
+"""Finds, measures and ends processes. As a program, it is `kill_all` of its arguments."""
 
+import os
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -19,10 +21,11 @@ def cpu_seconds(pid: int) -> float:
     return 0.0
 
 
-def kill_marked(mark: str) -> None:
-    """Kill each process that has this environment variable, and its descendants.
+def kill_all(mark: str, group: int | None = None) -> None:
+    """Kill each process that has this environment variable, its descendants, and the group.
 
     A variable is inherited on every system, and still finds a process whose parent has died.
+    Only the group, which Windows lacks, finds one that has lost both variable and parent.
     """
     give_up = time.monotonic() + _SECONDS_TO_DIE
     while (marked := _marked(mark)) and time.monotonic() < give_up:
@@ -30,6 +33,9 @@ def kill_marked(mark: str) -> None:
             with suppress(psutil.Error):
                 process.kill()
         time.sleep(0.002)
+    if group and hasattr(os, "killpg"):
+        with suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
 
 
 def _marked(mark: str) -> list[psutil.Process]:
@@ -43,4 +49,4 @@ def _marked(mark: str) -> list[psutil.Process]:
 
 
 if __name__ == "__main__":
-    kill_marked(sys.argv[-1])
+    kill_all(sys.argv[2], *map(int, sys.argv[3:]))

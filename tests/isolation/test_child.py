@@ -17,6 +17,7 @@ ECHO = Path(__file__).with_name("echo.py")
 PID = "os.getpid()"
 SLEEP = "[sys.executable, '-c', 'import time; time.sleep(600)']"
 START_GRANDCHILD = f"Popen({SLEEP}).pid"
+START_BARE = f"Popen({SLEEP}, env={{'SYSTEMROOT': os.getenv('SYSTEMROOT', '')}}).pid"
 HANG_IN_NATIVE_CODE = "re.match('(a+)+b', 'a' * 99)"
 
 
@@ -93,13 +94,21 @@ def test_a_timeout_kills_all_that_the_child_started(child, hang):
 
 
 def test_neither_an_orphan_nor_an_empty_environment_escapes(child):
-    bare = child.call(f"Popen({SLEEP}, env={{'SYSTEMROOT': os.getenv('SYSTEMROOT', '')}}).pid")
+    bare = child.call(START_BARE)
     launcher = f"import subprocess, sys; print(subprocess.Popen({SLEEP}).pid)"
     child.call(f"Popen([sys.executable, '-c', {launcher!r}]).wait()")
     pids = bare, int(child.output)
     assert all(map(is_running, pids))
     child.close()
     assert eventually(lambda: not any(map(is_running, pids)))
+
+
+@not_on_windows("process groups")
+def test_an_empty_environment_does_not_escape_a_child_that_dies(child):
+    bare = child.call(START_BARE)
+    with pytest.raises(ChildDied):
+        child.call("os._exit(1)")
+    assert eventually(lambda: not is_running(bare))
 
 
 def test_a_step_hangs_by_processor_time_and_not_by_waiting(child):

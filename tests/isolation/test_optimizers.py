@@ -70,10 +70,11 @@ def test_a_crash_is_the_verdict_of_one_call(faulty, behaviour, detail):
     assert faulty(MODEL) == MODEL
 
 
-def test_a_hang_times_out_and_the_restart_does_not_count():
-    with open_optimizer(f"{FAULTY}:optimize", timeout=0.3) as optimizer:
+def test_a_hang_times_out_and_the_restart_does_not_count(folder):
+    (folder / "slow.py").write_text(f"{FAULTY.read_text()}\ntime.sleep(1)")
+    with open_optimizer("slow.py:optimize", timeout=1) as optimizer:
         message = failure_of(optimizer, asking_for("hangs"))
-        assert message == "timeout: the optimizer gave no answer in 0.3 s"
+        assert message == "timeout: the optimizer gave no answer in 1 s"
         assert optimizer(MODEL) == MODEL
 
 
