@@ -34,7 +34,7 @@ CASES = [
     Case("divisor_raises_the_rank", of_inputs("Div", a="float[3]"), DEFUSED),
     Case("empty", of_inputs("Div", "float[0,3]", "float[3]"), DEFUSED),
     Case("float64", of_inputs("Div", "double[3,3]", "double[3,3]"), DEFUSED),
-    Case("float16", of_inputs("Div", "float16[3,3]", "float16[3,3]"), DEFUSED),
+    Case("float16", of_inputs("Div", "float16[3,3]", "float16[3,3]")),
     Case("opset_9", of_inputs("Div", opset=9), DEFUSED),
     Case("constant_divisor", with_constant("Div(x, c)", weights(3)), DEFUSED),
     Case("float64_constant", with_constant("Div(x, c)", np.float64(3), "double[3]"), DEFUSED),

@@ -13,8 +13,9 @@ from onnx_conformance.oracle.inputs.spaces import ModelSpace, TooLarge, Trial
 from onnx_conformance.oracle.operators import Behaviour
 from onnx_conformance.oracle.regions import wording
 from onnx_conformance.oracle.regions.accounting import account_for_changes
+from onnx_conformance.oracle.regions.examples import Examples
 from onnx_conformance.oracle.regions.locating import first_difference, unusual_parts
-from onnx_conformance.oracle.regions.outcomes import Accounted, Unexplained, Witness
+from onnx_conformance.oracle.regions.outcomes import Accounted, Differs, Unexplained, Witness
 from onnx_conformance.oracle.regions.whole import WholeModels
 from onnx_conformance.oracle.verdict import Verdict
 
@@ -38,7 +39,8 @@ def judge(comparison: Comparison, doubt_on: Callable[[Trial], Verdict | None]) -
     comparison.evidence |= _evidence(comparison, found)
     if comparison.doubt is not None:
         return comparison.doubt
-    if not comparison.agreed:
+    is_unchanged = not found and not comparison.candidate.is_served
+    if not comparison.agreed and not is_unchanged:
         assert comparison.obstacle is not None
         return Verdict(
             "undecided",
@@ -48,7 +50,7 @@ def judge(comparison: Comparison, doubt_on: Callable[[Trial], Verdict | None]) -
         first = unexplained[0]
         problem, advice = wording.problem(first), wording.advice(first, whole.space)
         detail = f"the outputs agree on the inputs tried, but {problem}; {advice}"
-        return Verdict("undecided", detail, first.region.cuts[0].ours)
+        return Verdict("undecided", detail, _beginning(first, whole))
     summary = wording.summary([it for it in found if isinstance(it, Accounted)])
     if comparison.candidate.is_hidden:
         summary = "this rests on runs alone, since the runtime's graph is hidden"
@@ -59,7 +61,7 @@ def _differences(whole: WholeModels) -> Witness | list[Accounted | Unexplained]:
     original, candidate = whole.comparison.original, whole.comparison.candidate
     if witness := whole.witness_among(whole.ordinary_inputs()):
         return witness
-    if original.same_as(candidate) and whole.comparison.agreed:
+    if original.same_as(candidate):
         return []
     found = whole.witness_among(whole.inputs_for_branches()) or (
         [] if candidate.is_hidden else account_for_changes(whole)
@@ -113,18 +115,25 @@ def _past(space: ModelSpace, symbol: str, length: int) -> Probe:
             yield from filter(None, [space.with_size(space.start, symbol, size)])
 
 
+def _beginning(outcome: Unexplained, whole: WholeModels) -> str:
+    """The first tensor of a region that is seen to differ, or else its result."""
+    comparison, result = whole.comparison, outcome.region.cuts[0].ours
+    if not isinstance(outcome, Differs) or not whole.settings.locate:
+        return result
+    found = first_difference(comparison.original, comparison.candidate, whole.examples, result)
+    return found[0] if found and found[0] in outcome.region.tensors else result
+
+
 def _explained(witness: Witness, whole: WholeModels) -> Verdict:
     comparison, fault = whole.comparison, witness.verdict
     if not comparison.settings.locate and not comparison.candidate.is_hidden:
         fault.first_difference = None
         return fault
-    if (
-        fault.first_difference is not None
-        and not comparison.candidate.is_hidden
-        and (found := first_difference(comparison.original, comparison.candidate, fault))
-    ):
-        fault.first_difference = found[0]
-        fault.detail += f"\nfirst difference: {found[1]}"
+    if fault.first_difference is not None and not comparison.candidate.is_hidden:
+        runners, examples = (comparison.original, comparison.candidate), Examples([witness.trial])
+        if found := first_difference(*runners, examples, fault.first_difference):
+            fault.first_difference = found[0]
+            fault.detail += f"\nfirst difference: {found[1]}"
     if (
         comparison.agreed
         and comparison.settings.locate
@@ -167,6 +176,6 @@ def _tried(comparison: Comparison) -> list[str]:
     if len(named) > _MOST_NAMED:
         named[_MOST_NAMED:] = [f"and {len(named) - _MOST_NAMED} more"]
     return [
-        f"on {count} input{'s' if count > 1 else ''}",
+        *([f"on {count} input{'s' if count > 1 else ''}"] if count else []),
         *([f"at the sizes {', '.join(named)}"] if named else []),
     ]

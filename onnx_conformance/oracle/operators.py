@@ -67,6 +67,7 @@ class Undefined(Enum):
     OUT_OF_RANGE = auto()
     REPEATED_INDEX = auto()
     OVERSIZED_WINDOW = auto()
+    UNEQUAL_SHAPES = auto()
     NAN = auto()
 
 
@@ -98,6 +99,8 @@ class Operator:
     """Whether it gives truths."""
     keys: tuple[str, ...] = ()
     """How the names of the attributes begin that hold the values which it looks for."""
+    gives: tuple[str, ...] = ()
+    """The same for the attributes that hold all of its results."""
     measures: bool = False
     """Whether it reads only its operand's shape."""
     is_random: bool = False
@@ -136,7 +139,8 @@ _RECORDS = {
     "Slice": replace(_MOVING, uses={4: Use.DIVISOR}),
     "CenterCropPad MaxUnpool Trilu": replace(_MOVING, pads=True),
     "Pad": replace(_MOVING, data=(0, 2), image=None),
-    "Concat SequenceConstruct": replace(_MOVING, data=None),
+    "Concat": replace(_MOVING, data=None, undefined=Undefined.UNEQUAL_SHAPES),
+    "SequenceConstruct": replace(_MOVING, data=None),
     "SequenceInsert TensorScatter": replace(_MOVING, data=(0, 1)),
     "Where": replace(_MOVING, data=(1, 2)),
     "OneHot": replace(_MOVING, data=(2,)),
@@ -228,8 +232,12 @@ _RECORDS = {
     "If Scan SequenceMap": _MAKING,
     "Loop": replace(_MAKING, uses={0: Use.COUNT}),
     "ZipMap": _LOOKUP,
-    "CategoryMapper OneHotEncoder": replace(_LOOKUP, keys=("cats_",)),
-    "Imputer LabelEncoder": replace(_LOOKUP, tests_for_nan=True, keys=("keys_", "replaced_")),
+    "OneHotEncoder": replace(_LOOKUP, keys=("cats_",)),
+    "CategoryMapper": replace(_LOOKUP, keys=("cats_",), gives=("cats_", "default_")),
+    "Imputer": replace(_LOOKUP, tests_for_nan=True, keys=("replaced_",)),
+    "LabelEncoder": replace(
+        _LOOKUP, tests_for_nan=True, keys=("keys_",), gives=("values_", "default_")
+    ),
     "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor": Operator(
         data=(), tests_for_nan=True
     ),

@@ -1,8 +1,9 @@
 """onnx's inliner, which by itself forgets the defaults of a function's attributes."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 
-from onnx import ModelProto, inliner
+from onnx import ModelProto, helper, inliner, shape_inference
 
 from onnx_conformance.protos.walk import all_nodes
 
@@ -20,3 +21,14 @@ def inline_functions(model: ModelProto, convert_version: bool = False) -> ModelP
             declared = defaults.get((call.domain, call.op_type, call.overload), ())
             call.attribute.extend(it for it in declared if it.name not in given)
     return inliner.inline_local_functions(model, convert_version)
+
+
+def inline_definitions(model: ModelProto, ops: Iterable[str]) -> ModelProto:
+    """Each of these standard operators as the body that its schema gives for its types."""
+    typed = shape_inference.infer_shapes(model)
+    typed.graph.value_info.extend(
+        helper.make_tensor_value_info(it.name, it.data_type, it.dims)
+        for it in typed.graph.initializer
+    )
+    names = [("", op) for op in ops]
+    return inliner.inline_selected_functions(typed, names, inline_schema_functions=True)

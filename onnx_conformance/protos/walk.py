@@ -47,15 +47,6 @@ def captured_names(node: NodeProto) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def names_read(node: NodeProto) -> set[str]:
-    """Its inputs, and whatever its subgraphs read or return."""
-    names = set(node.input)
-    for graph in (inner for body in subgraphs(node) for inner in all_graphs(body)):
-        names.update(name for inner in graph.node for name in inner.input)
-        names.update(value.name for value in graph.output)
-    return names - {""}
-
-
 def operators(model: ModelProto) -> list[str]:
     """The operators of the graph and its subgraphs, in order, without Constant nodes."""
     return [node.op_type for node in all_nodes(model.graph) if node.op_type != "Constant"]

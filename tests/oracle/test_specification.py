@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from onnx_conformance import compare
+from onnx_conformance.protos.inlining import inline_definitions
 from tests.oracle.building import model, weights
 
 LOOP = """(float[2] x) => (float[2] y) { y = Loop(n, , x) <body = b (int64 i, bool c, float[2] v)
@@ -46,6 +47,31 @@ def test_what_is_undefined_raises_no_alarm_and_hides_no_fault(name):
 
 def test_a_result_may_not_leave_the_order_open():
     assert not compare(*(model(TOP % it, k=[5]) for it in ("sorted = 1", "sorted = 0")))
+
+
+def test_an_empty_operand_that_does_not_fit_a_concat_leaves_it_undefined():
+    text = "(float[?,3,?] a, float[2,1,2] b) => (float[?,4,?] y) { y = Concat<axis = 1>(%s) }"
+    feed = {"a": np.zeros((1, 3, 0), np.float32), "b": np.ones((2, 1, 2), np.float32)}
+    assert not compare(model(text % "a, b"), model(text % "b, a"), inputs=feed).is_fault
+    assert compare(model(text % "a, b"), model(text % "b, a")) == "values"
+
+
+def test_an_operator_may_round_as_its_definition_does():
+    text = "(float[2,3,5] x) => (float[2,3,5] y) { y = LayerNormalization<epsilon = %s>(x, s) }"
+    before, other = (model(text % it, s=weights(5)) for it in (1e-5, 1e-3))
+    assert compare(before, inline_definitions(before, ["LayerNormalization"])) == "equal"
+    assert compare(before, inline_definitions(other, ["LayerNormalization"])) == "values"
+
+
+def test_a_key_that_the_table_before_never_gives_is_not_asked_for():
+    table = "ai.onnx.ml.LabelEncoder<keys_int64s = %s, values_int64s = %s>"
+    text = "(int64[4] x) => (int64[4] y) { %s }"
+    chain = f"t = {table % ([1, 2], [4, 7])}(x)  y = {table % ([4, 6, 7], [8, 9, 3])}(t)"
+    for values, verdict in (([8, 3], "equal"), ([8, 9], "values")):
+        pair = [model(text % it) for it in (chain, f"y = {table % ([1, 2], values)}(x)")]
+        for it in pair:
+            it.opset_import.add(domain="ai.onnx.ml", version=2)
+        assert compare(*pair) == verdict
 
 
 def test_a_norm_that_lost_its_float32_section_is_a_fault():

@@ -14,6 +14,8 @@ def defuse_div(graph: Graph, div: Node) -> Outcome:
     a, b = div.inputs
     if graph.dtype(b) not in (np.float16, np.float32, np.float64):
         return Refused("only a float has a reciprocal")
+    if graph.dtype(b) == np.float16 and not b.is_constant:
+        return Refused("in float16 a reciprocal can overflow where the quotient does not")
     if not (b.is_constant and is_exact(wide(graph, b))):
         require_no_step_after(graph, div.outputs[0])
 

@@ -30,7 +30,6 @@ def refusal(error: Exception) -> Exception:
 class CrashGuard:
     def __init__(self, fatal: Mapping[str, str] | None) -> None:
         self.fatal = fatal or {}
-        self.announces = True
         self.entered: list[GuardedStep] = []
         self._steps = 0
 

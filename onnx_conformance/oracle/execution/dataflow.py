@@ -13,7 +13,13 @@ from onnx_conformance import files
 from onnx_conformance.oracle.execution.arrays import Array
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.kernels import Dialect, Operation
-from onnx_conformance.oracle.operators import is_random, operator_of, reads_values, sets_size
+from onnx_conformance.oracle.operators import (
+    is_elementwise,
+    is_random,
+    operator_of,
+    reads_values,
+    sets_size,
+)
 from onnx_conformance.protos.declarations import (
     Dimension,
     dimensions,
@@ -153,6 +159,17 @@ class Dataflow(GraphIndex):
             if any(sets_size(node, at) for at in varying):
                 names.update(node.output)
         return names.union(*(self.nodes[at].output for at in self.descendants(names)))
+
+    @cached_property
+    def only_measured(self) -> set[str]:
+        """The results of elementwise nodes, where no more than their shapes is ever read."""
+        outputs, names = {it.name for graph in self.graphs for it in graph.output}, set[str]()
+        for node in (self.nodes[at] for at in reversed(self.order)):
+            if is_elementwise(node) and outputs.isdisjoint(node.output):
+                readers = (self.nodes[at] for it in node.output for at in self.readers[it])
+                if all(not reads_values(it) or result_of(it) in names for it in readers):
+                    names.update(node.output)
+        return names
 
     def value(self, name: str) -> Array | None:
         """A small tensor that is stored, or that follows from small constants."""

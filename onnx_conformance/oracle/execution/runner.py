@@ -1,8 +1,8 @@
 """One of the two models under comparison: checked, loaded and run, each under the crash guard."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from onnx_conformance.oracle.execution.kernels import PREPACKING
 from onnx_conformance.oracle.execution.runtime import UNOPTIMIZED, RuntimeSession
 from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.settings import Feed, OptimizedSession
-from onnx_conformance.protos.inlining import inline_functions
+from onnx_conformance.protos.inlining import inline_definitions, inline_functions
 from onnx_conformance.runtimes.session import Served
 from onnx_conformance.runtimes.spec import Runtime
 
@@ -53,11 +53,17 @@ class Runner:
         self._session: RuntimeSession | Served | None = None
         self._source: Runner | None = None
         self._server: Server = UNOPTIMIZED
-        if b"Loop" in self._bytes:  # It may hang, and waiting for that once is enough.
-            guard.announces = True
 
     def with_model(self, model: ModelProto) -> "Runner":
         return Runner(model, self.guard, self.libraries, self.is_original)
+
+    def with_definitions_of(self, ops: Iterable[str]) -> "Runner":
+        """Raises `RunFailed` where onnx cannot spell them out, or onnxruntime not load that."""
+        with self.guard.enter(self.cpu_budget()), _refusals():
+            model = inline_definitions(self.inlined, ops)
+        defined = self.with_model(model)
+        defined.load()
+        return defined
 
     def served_by(self, source: "Runner", server: Server) -> "Runner":
         """This model, with the values that an optimized session or a runtime gives for `source`."""
@@ -91,8 +97,8 @@ class Runner:
         """Without local functions, where they can be inlined, and with no name used twice."""
         model = self.model
         if model.functions:
-            with suppress(RunFailed), self.guard.enter(self.cpu_budget()):
-                model = _inlined(model)
+            with suppress(RunFailed), self.guard.enter(self.cpu_budget()), _refusals():
+                model = inline_functions(model)
         return with_unique_names(model)
 
     @cached_property
@@ -119,8 +125,8 @@ class Runner:
     def checker_error(self) -> str | None:
         checkable = files.for_checker(self.model) if self.is_external else self._bytes
         try:
-            with self.guard.enter(self.cpu_budget()):
-                _check(checkable)
+            with self.guard.enter(self.cpu_budget()), _refusals():
+                onnx.checker.check_model(checkable, full_check=True)
         except RunFailed as failure:
             return str(failure)
         return None
@@ -185,15 +191,10 @@ class Runner:
         ]
 
 
-def _inlined(model: ModelProto) -> ModelProto:
+@contextmanager
+def _refusals() -> Iterator[None]:
+    """onnx refuses a model with errors of many types."""
     try:
-        return inline_functions(model)
-    except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
-        raise refusal(error) from error
-
-
-def _check(model: ModelProto | bytes) -> None:
-    try:
-        onnx.checker.check_model(model, full_check=True)
+        yield
     except Exception as error:
         raise refusal(error) from error

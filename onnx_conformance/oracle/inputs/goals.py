@@ -13,7 +13,7 @@ from math import inf, isfinite, nan
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, helper
+from onnx import NodeProto, defs, helper
 
 from onnx_conformance.oracle.execution.arrays import Array, identical, is_float, leaves, limits_of
 from onnx_conformance.oracle.execution.dataflow import Dataflow
@@ -126,12 +126,30 @@ class Entries(Goal):
     def impossible(self, intervals: Intervals) -> set[Any]:
         span, takes_words = intervals.of(self.tensor), intervals.holds_words(self.tensor)
 
+        given = _all_results(self.runner.flow.producer(self.tensor))
+
         def is_possible(key: Any) -> bool:
+            if given and not given & {key, *([key - self.rows] if self.rows else ())}:
+                return False
             if takes_words or isinstance(key, str):
                 return takes_words and isinstance(key, str)
             return any(span.low <= it <= span.high for it in (key, key - self.rows))
 
         return {it for it in self.missing if not is_possible(it)}
+
+
+def _all_results(table: NodeProto | None) -> set[Any]:
+    """Of a node that only gives what its attributes list; none for any other."""
+    if table is None or not (prefixes := operator_of(table).gives):
+        return set()
+    schema = defs.get_schema(table.op_type, domain=table.domain)
+    defaults = (it.default_value for it in schema.attributes.values() if it.default_value.type)
+    attributes = {it.name: it for it in (*defaults, *table.attribute)}
+    if "classes_strings" in attributes:  # The oldest LabelEncoder also gives their positions.
+        return set()
+    return {
+        it for name in attributes if name.startswith(prefixes) for it in listed(attributes[name])
+    }
 
 
 @dataclass(eq=False)
@@ -190,7 +208,7 @@ def behaviour_of(node: NodeProto, flow: Dataflow) -> Behaviour:
 def goals_of(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     flow, operator, result = runner.flow, operator_of(node), result_of(node)
     varying = [name for name in node.input if name not in flow.fixed]
-    if not varying or not result:
+    if not varying or not result or result in flow.only_measured:
         return
     if node.op_type == "If":
         yield Truths(runner, node, node.input[0], {False, True})

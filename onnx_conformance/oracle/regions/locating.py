@@ -11,16 +11,15 @@ from onnx_conformance.oracle.inputs.spaces import ModelSpace, Sample
 from onnx_conformance.oracle.regions.examples import Examples
 from onnx_conformance.oracle.regions.matching import Matching
 from onnx_conformance.oracle.regions.wording import described
-from onnx_conformance.oracle.verdict import Verdict
 
 _USUAL_MAGNITUDES = (1e-2, 1e3)  # Normalized features lie inside, and so do pixels.
 
 
-def first_difference(original: Runner, candidate: Runner, fault: Verdict) -> tuple[str, str] | None:
-    """The first cut point that the faulty input sets apart, with a sentence about it."""
-    assert fault.inputs is not None and fault.first_difference is not None
-    examples = Examples([Sample(fault.inputs, {})])
-    upstream, gaps = original.flow.upstream([fault.first_difference]), {}
+def first_difference(
+    original: Runner, candidate: Runner, examples: Examples, tensor: str
+) -> tuple[str, str] | None:
+    """The first cut point before a tensor that the examples set apart, with a sentence about it."""
+    upstream, gaps = original.flow.upstream([tensor]), {}
     for cut in Matching(original, candidate, examples, is_eager=True).cuts:
         ours, theirs = examples.value(original, cut.ours), examples.value(candidate, cut.theirs)
         if cut.ours in upstream and isinstance(ours, np.ndarray) and theirs is not None:

@@ -94,6 +94,8 @@ def _undefined(operation: Operation, operands: Values, results: Values) -> Array
             return _written_twice(operation, operands)
         case Undefined.OVERSIZED_WINDOW if _window_is_oversized(operation, operands[0]):
             return _ALL
+        case Undefined.UNEQUAL_SHAPES if _do_not_fit(operation, operands):
+            return _ALL
     return _overflowed(operation, operands, results[0])
 
 
@@ -141,6 +143,14 @@ def _written_twice(operation: Operation, operands: Values) -> Array:
     return np.asarray(np.bincount(np.ravel(written), minlength=prod(data.shape)) > 1).reshape(
         data.shape
     )
+
+
+def _do_not_fit(operation: Operation, operands: Values) -> bool:
+    """onnxruntime takes an empty operand of any shape, and leaves its place unwritten."""
+    axis = _attributes(operation).get("axis", 1)
+    beside = {tuple(np.delete(it.shape, axis)) for it in operands if -it.ndim <= axis < it.ndim}
+    unwritten = (it for it in operands if -it.ndim <= axis < it.ndim and it.shape[axis])
+    return len(beside) > 1 and any(not it.size for it in unwritten)
 
 
 def _window_is_oversized(operation: Operation, image: Array) -> bool:
