@@ -35,6 +35,7 @@ Operand = tuple[NodeProto, int]
 """A node, and the position at which it reads a name."""
 
 SMALL_CONSTANT = 4096  # Computing with more elements than this costs more than starting a node.
+_MOST_SLICES = 256  # Each may name every tensor, and one region asks for far fewer.
 _HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
@@ -66,6 +67,7 @@ class Dataflow(GraphIndex):
         self.operators = {node.op_type for node in self.nodes}
         self._libraries = libraries
         self._values: dict[str, Array | None] = {}
+        self._slices: dict[tuple[frozenset[str], bool], frozenset[str]] = {}
         self.steady_inputs: set[str] = set()
         self.inputs_sized_by_values: set[str] = set()
         """For a part of a model: what is known of its inputs from the nodes before it."""
@@ -85,8 +87,16 @@ class Dataflow(GraphIndex):
         names = self.upstream(it.name for it in self.graph.output)
         return {self.producers[name] for name in names if name in self.producers}
 
-    def upstream(self, names: Iterable[str], by_value: bool = False) -> set[str]:
+    def upstream(self, names: Iterable[str], by_value: bool = False) -> frozenset[str]:
         """The names, and all that it takes to compute them. A subgraph is taken whole."""
+        key = frozenset(names), by_value
+        if key not in self._slices:
+            if len(self._slices) == _MOST_SLICES:
+                self._slices.clear()
+            self._slices[key] = self._upstream(*key)
+        return self._slices[key]
+
+    def _upstream(self, names: Iterable[str], by_value: bool) -> frozenset[str]:
         found, pending = set[str](), set(names) - {""}
         while pending:
             nodes = self.ancestors(pending, found, reads_values if by_value else None)
@@ -97,7 +107,7 @@ class Dataflow(GraphIndex):
             around = {result_of(self.owners[it][0]) for it in found if it in self.owners}
             bodies = (body for at in nodes for body in subgraphs(self.nodes[at]))
             pending = around.union(it.name for body in bodies for it in body.output) - found
-        return found
+        return frozenset(found)
 
     def outermost(self, name: str) -> str:
         """For a tensor of a subgraph, the result of the main graph's node that holds it."""
