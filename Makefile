@@ -3,7 +3,7 @@ VENV := .venv
 # tox needs the newest Python too, and pyenv's shims hide every version but the chosen one.
 export PATH := $(PATH)$(addprefix :,$(lastword $(wildcard $(HOME)/.pyenv/versions/3.13*/bin)))
 
-.PHONY: run test chromium
+.PHONY: run test test-windows chromium
 
 # The suite on the reference transforms. ARGS='-k fuse_gemm' passes options to pytest.
 run: $(VENV)/installed
@@ -12,6 +12,11 @@ run: $(VENV)/installed
 # Everything that CI checks. ARGS='-e lint' passes options to tox.
 test: $(VENV)/tox-installed chromium
 	$(VENV)/bin/tox run-parallel --parallel=2 --parallel-no-spinner $(ARGS)
+
+# The harness's tests and a part of the suite on Windows' Python, under Wine. It needs wine and
+# micromamba, and is too slow for CI. ARGS='tests/files' runs pytest with those instead.
+test-windows:
+	PYTHON=$(PYTHON) scripts/test_windows.sh $(ARGS)
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

@@ -28,8 +28,10 @@ BROKEN_PIPE_EXIT = 141
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
+            # A file or a pipe gets UTF-8, as we read it; Windows would use a legacy code page.
+            is_chosen = stream.isatty() or "PYTHONIOENCODING" in os.environ
             # Paths and tensor names may hold characters that the terminal's encoding lacks.
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="backslashreplace")
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except UsageError as error:

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Generator
+from contextlib import ExitStack
 from typing import Any
 
 import pytest
 
 from onnx_conformance.cases.traits import TRAITS
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.termination import interrupting_on_termination
 from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results.target import Target
@@ -16,7 +18,6 @@ from onnx_conformance.suite.collection import choose, is_placeholder
 from onnx_conformance.suite.conformance import NEXT_ITEM_KEY, Conformance
 from onnx_conformance.suite.family import parametrize_over_family
 from onnx_conformance.suite.flags import add_flags, check_profile
-from onnx_conformance.suite.interrupts import handle_interrupts
 from onnx_conformance.suite.notes import MISSED_ATTRIBUTE, NOTES_ATTRIBUTE, NOTES_KEY, Notes
 from onnx_conformance.suite.recorder import Recorder
 from onnx_conformance.suite.session import SESSION_KEY, Session, session_of
@@ -55,7 +56,8 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
-    handle_interrupts(config)
+    config.add_cleanup((stack := ExitStack()).close)
+    stack.enter_context(interrupting_on_termination())
     try:
         config.stash[SESSION_KEY] = shared = Session(config)
         config.add_cleanup(shared.close)

@@ -5,12 +5,13 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 for program in wine micromamba; do
-    command -v $program >/dev/null || { echo "$program is missing; see docs/install.md"; exit 2; }
+    command -v $program >/dev/null || { echo "$program is not on PATH"; exit 2; }
 done
 cache=${WINE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/onnx-conformance-wine}
 export WINEPREFIX=$cache/prefix WINEDEBUG=-all
-# Microsoft's C runtime in place of Wine's, and no debugger that waits after a crash.
-export WINEDLLOVERRIDES='ucrtbase=n,b;winedbg.exe=d;mscoree=d;mshtml=d'
+# Microsoft's C and C++ runtimes in place of Wine's, in which onnxruntime's log crashes; no
+# debugger that waits after a crash; and no offer to download Mono or Gecko.
+export WINEDLLOVERRIDES='ucrtbase,msvcp140,msvcp140_1=n,b;winedbg.exe,mscoree,mshtml=d'
 export ORT_DISABLE_TELEMETRY=1 POLYGRAPHY_AUTOINSTALL_DEPS=0
 python=$cache/venv/Scripts/python.exe
 

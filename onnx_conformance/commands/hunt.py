@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -12,6 +11,7 @@ from typing import Any
 
 from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
 from onnx_conformance.files.project import project_defaults, project_remark
+from onnx_conformance.files.termination import interrupting_on_termination
 from onnx_conformance.gate import Baseline, Header, locked, unchecked
 from onnx_conformance.hunting.collector import Collector
 from onnx_conformance.hunting.plan import Hunt, Message, NewFinding, OptimizerFacts, TaskReport
@@ -63,17 +63,13 @@ def run(arguments: argparse.Namespace) -> int:
     plan, workers = _plan(arguments), _workers(arguments)
     runtime = plan.runtime.spec if plan.runtime else None
     known = _known_causes(arguments, runtime)
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with closing(hunt(plan, workers)) as messages:
-            optimizer = next(messages)
-            assert isinstance(optimizer, OptimizerFacts)
-            if plan.passes:  # It watches no others.
-                optimizer = replace(optimizer, passes=plan.aimed_at(optimizer).passes)
-            collector = Collector(optimizer, arguments.results, arguments.artifacts, known)
-            is_whole = _collect(messages, collector, project_remark(arguments))
-    finally:
-        signal.signal(signal.SIGTERM, handler)
+    with interrupting_on_termination(), closing(hunt(plan, workers)) as messages:
+        optimizer = next(messages)
+        assert isinstance(optimizer, OptimizerFacts)
+        if plan.passes:  # It watches no others.
+            optimizer = replace(optimizer, passes=plan.aimed_at(optimizer).passes)
+        collector = Collector(optimizer, arguments.results, arguments.artifacts, known)
+        is_whole = _collect(messages, collector, project_remark(arguments))
     if arguments.update_baseline:
         _record(
             collector.new_rows,

@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shutil
+import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +17,8 @@ from onnx_conformance.files.limits import MAX_TEXT_BYTES, readable_size
 
 AnyPath = str | os.PathLike[str]
 
+# A virus scanner or a search index lets go of a file in well under this.
+_SECONDS_FOR_A_READER = 2
 _PLAIN_NAME = re.compile(r"[a-z0-9_]([a-z0-9_.-]{0,98}[a-z0-9_])?")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -30,9 +34,9 @@ def reading(path: AnyPath) -> Iterator[BinaryIO]:
     except FileNotFoundError:
         cause = "it is a link whose target is missing" if Path(path).is_symlink() else ""
         raise UsageError(f"{path}: {cause or 'no such file'}") from None
-    except IsADirectoryError:
-        raise UsageError(f"{path}: it is a folder, not a file") from None
     except OSError as error:
+        if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+            raise UsageError(f"{path}: it is a folder, not a file") from None
         raise UsageError(f"{path}: cannot read it: {error.strerror or error}") from None
 
 
@@ -85,13 +89,30 @@ def check_writable(path: AnyPath) -> None:
     """Raise what writing would, without creating anything."""
     target = Path(path).absolute()
     with writing(path):
-        if target.is_dir():
-            raise UsageError(f"{path}: cannot write it: it is a folder; name a file")
-        folder = next(parent for parent in target.parents if parent.exists())
-        if not folder.is_dir():
+        _refuse_a_folder(path)
+        with suppress(FileNotFoundError):
+            target.lstat()  # It fails on a name that the system forbids.
+        folder = next((it for it in target.parents if it.exists()), Path(target.anchor))
+        if not stat.S_ISDIR(folder.stat().st_mode):  # On Windows, even the drive may be missing.
             raise NotADirectoryError
         if not os.access(folder, os.W_OK) and not target.is_char_device():
             raise UsageError(f"{path}: cannot write it: no permission to write in {folder}")
+
+
+def _refuse_a_folder(path: AnyPath) -> None:
+    if Path(path).is_dir():
+        raise UsageError(f"{path}: cannot write it: it is a folder; name a file")
+
+
+def rename(source: Path, target: Path) -> None:
+    """Windows refuses while another program has either open, which is seldom for long."""
+    give_up = time.monotonic() + _SECONDS_FOR_A_READER
+    while time.monotonic() < give_up:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.02)
+    source.replace(target)
 
 
 @contextmanager
@@ -105,6 +126,8 @@ def draft_beside(target: Path) -> Iterator[tuple[Path, BinaryIO]]:
                 shutil.copymode(target, draft)
             yield draft, file
     finally:
+        with suppress(OSError):
+            draft.chmod(0o600)  # Windows removes no read-only file.
         with suppress(OSError):
             draft.unlink()
 
@@ -120,13 +143,15 @@ def write_atomically(path: AnyPath, data: bytes, *, durable: bool = False) -> No
         if target.is_char_device() or target.is_fifo():
             target.write_bytes(data)
             return
+        if not target.is_symlink():
+            _refuse_a_folder(path)
         with draft_beside(target) as (draft, file):
             with file:
                 file.write(data)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
-            draft.replace(target)
+            rename(draft, target)
 
 
 def safe_name(text: str) -> str:

@@ -5,6 +5,7 @@ each records its folder under the key `basepath`, so that it can be read whereve
 """
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
@@ -194,9 +195,17 @@ def for_runtime(model: ModelProto) -> tuple[ModelProto, Path | None]:
         return model, None
     plain, tensors = _copy_with_external_tensors(model)
     extents = [extent_of(tensor) for tensor in tensors]
-    folder = Path(os.path.commonpath([extent.folder for extent in extents]))
-    for tensor, extent in zip(tensors, extents, strict=True):
-        point_at(tensor, extent.file.relative_to(folder).as_posix(), extent.offset, extent.length)
+    # No folder holds two of Windows' drives, so only the one with most of the data is read from.
+    drives = Counter[str]()
+    for extent in extents:
+        drives[extent.folder.drive] += extent.length
+    [(drive, _)] = drives.most_common(1)
+    folder = Path(os.path.commonpath([it.folder for it in extents if it.folder.drive == drive]))
+    for tensor, it in zip(tensors, extents, strict=True):
+        if it.folder.drive == drive:
+            point_at(tensor, it.file.relative_to(folder).as_posix(), it.offset, it.length)
+        else:
+            embed(tensor, it)
     return plain, folder
 
 

@@ -18,6 +18,7 @@ from onnx_conformance.files.disk import (
     AnyPath,
     draft_beside,
     read_bytes,
+    rename,
     safe_name,
     write_atomically,
     writing,
@@ -106,7 +107,7 @@ def _save_with_data_file(model: ModelProto, target: Path) -> list[Path]:
             raise UsageError(f"{target}: the model is over 2 GB without its raw tensors") from None
         is_new = bool(placed) and not data_file.exists()
         if is_new:
-            draft.replace(data_file)
+            rename(draft, data_file)
         try:
             write_atomically(target, data, durable=True)
         except BaseException:

@@ -51,8 +51,7 @@ def stable(text: str) -> str:
     return text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "..."
 
 
-def with_last_line(summary: str, output: str) -> str:
+def with_last_line(summary: str, output: str, gave_up: bool) -> str:
     """A program that gives up says why in its last line. Before a segfault, that line is noise."""
-    gave_up = summary.startswith(("exited", "wrote no", "was killed by SIGABRT"))
     lines = _FAULT_HANDLER.split(output)[0].strip().splitlines()
     return f"{summary}: {lines[-1]}" if gave_up and lines else summary

@@ -1,7 +1,6 @@
 """What a hunt was asked to do, and the messages between its scheduler and its workers."""
 
 import glob
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -14,6 +13,7 @@ from onnx_conformance import registry
 from onnx_conformance.cases import Case
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.relative import with_relative_paths
+from onnx_conformance.files.shell import command_line
 from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.registry.seeds import seed_families
@@ -80,7 +80,7 @@ class Hunt:
         flags += [f"--transform={it}" for it in self.transforms]
         flags += [f"--pass={glob.escape(it)}" for it in self.passes]
         flags += [*self.target.flags(), *self.rules.flags()]
-        return shlex.join(["onnx-conformance", HUNT, *map(with_relative_paths, flags)])
+        return command_line(["onnx-conformance", HUNT, *map(with_relative_paths, flags)])
 
 
 def _matching(flag: str, globs: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -160,7 +160,7 @@ class IsolatedOptimizer(AdaptedOptimizer):
             verdict = Verdict("timeout", f"the optimizer {error}")
             raise OptimizerFailed(verdict, stable_output(error.output)) from None
         except ChildDied as error:
-            summary = with_last_line(str(error), error.output)
+            summary = with_last_line(str(error), error.output, error.gave_up)
             raise _crash(summary, error.output, error.returncode == KILLED) from None
         if report is None:
             return result
@@ -184,7 +184,7 @@ def _reported(report: dict[str, Any], printed: str) -> OptimizerFailed:
     if report["declined"]:
         reason = stable(report["summary"]) or "no reason given"
         return OptimizerFailed(Verdict("undecided", f"declined: {reason}"))
-    summary = with_last_line(report["summary"], printed)
+    summary = with_last_line(report["summary"], printed, report["gave_up"])
     return _crash(summary, printed + report["traceback"], report["out_of_memory"])
 
 

@@ -17,7 +17,7 @@ import onnx.parser
 from google.protobuf.message import EncodeError
 
 from onnx_conformance.errors import Unsupported
-from onnx_conformance.process.serving import ending, serve
+from onnx_conformance.process.serving import ending, gave_up, serve
 
 _ADAPTER_FILE = "<adapter>"
 _OUR_FOLDER = str(Path(__file__).parent)
@@ -129,6 +129,7 @@ def report(error: BaseException) -> dict[str, Any]:
         "summary": summary,
         "traceback": "".join(lines),
         "declined": declined,
+        "gave_up": _is_ours(error) and _command_gave_up(error),
         "out_of_memory": any(isinstance(it, MemoryError) for it in _chain(error)),
         "may_hold_memory": any(sign in summary for sign in _OUT_OF_MEMORY),
     }
@@ -160,8 +161,15 @@ def _summary(error: BaseException) -> str:
 
 def _is_ours(error: BaseException) -> bool:
     source = traceback.extract_tb(error.__traceback__)[-1].filename
-    is_command = type(error).__name__ in ("CommandFailed", "CalledProcessError")
+    # The adapter is run from its text, so its classes cannot be imported.
+    is_command = isinstance(error, CalledProcessError) or hasattr(error, "gave_up")
     return (is_command and source == _ADAPTER_FILE) or isinstance(error, WrongType)
+
+
+def _command_gave_up(error: BaseException) -> bool:
+    if isinstance(error, CalledProcessError):
+        return gave_up(error.returncode)
+    return getattr(error, "gave_up", False)
 
 
 def _describe(error: BaseException) -> str:

@@ -48,6 +48,7 @@ class ChildDied(Exception):
     def __init__(self, returncode: int, output: str = "", step: int = 0) -> None:
         super().__init__(returncode, output, step)
         self.returncode, self.output, self.step = returncode, output, step
+        self.gave_up = serving.gave_up(returncode)
 
     def __str__(self) -> str:
         return serving.ending(self.returncode)

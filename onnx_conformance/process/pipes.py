@@ -28,7 +28,8 @@ class Output:
         with suppress(ValueError, Empty):  # Another thread has closed the child.
             self.pipe.write(_SHOW)
             tail = self._tails.get(timeout=60).rpartition(_CLEAR)[2][-TAIL_BYTES:]
-            return tail.decode(errors="replace").replace("\r\n", "\n")
+            # On Windows, onnxruntime logs in UTF-16.
+            return tail.replace(b"\0", b"").decode(errors="replace").replace("\r\n", "\n")
         return ""
 
     def _drain(self, source: int) -> None:

@@ -14,7 +14,6 @@ import runpy
 import signal
 import struct
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -38,12 +37,18 @@ _CRASHES = {
 
 def ending(returncode: int) -> str:
     """Such as `was killed by SIGSEGV` or `exited with code 3`."""
-    names = {-it.value: it.name for it in signal.Signals}
-    if returncode < 0:
-        return f"was killed by {names.get(returncode, f'signal {-returncode}')}"
-    if returncode in _CRASHES:
-        return f"was killed by {_CRASHES[returncode]}"
-    return f"exited with code {returncode}"
+    name = _signal_name(returncode)
+    return f"was killed by {name}" if name else f"exited with code {returncode}"
+
+
+def gave_up(returncode: int) -> bool:
+    """Whether the program chose to end, and so may have said why."""
+    return _signal_name(returncode) in (None, "SIGABRT")
+
+
+def _signal_name(returncode: int) -> str | None:
+    names = {**{-it.value: it.name for it in signal.Signals}, **_CRASHES}
+    return names.get(returncode, f"signal {-returncode}" if returncode < 0 else None)
 
 
 def announce(step: int, cpu_seconds: float) -> None:
@@ -71,11 +76,20 @@ def serve(handler: Callable[[Any], object]) -> None:
         send(handler(pickle.load(requests)), replies)
 
 
-def _launch(script: str) -> None:
-    with suppress(ImportError, OSError, ValueError):  # Crashes are expected, and should not litter.
+def _crash_quietly() -> None:
+    """Crashes are expected: they should leave no core file, and wait at no dialog box."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)
+    else:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def _launch(script: str) -> None:
+    _crash_quietly()
     # The parent's copy of this package, and nothing that is installed beside it.
     spec = importlib.util.spec_from_file_location(
         "onnx_conformance", Path(__file__).parents[1] / "__init__.py"

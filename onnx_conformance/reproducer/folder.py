@@ -13,7 +13,7 @@ from onnx.external_data_helper import remove_external_data_field
 from onnx_conformance import __version__, oracle
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import external
-from onnx_conformance.files.disk import check_writable, safe_name, writing
+from onnx_conformance.files.disk import check_writable, rename, safe_name, writing
 from onnx_conformance.files.npz import npz_bytes
 from onnx_conformance.files.relative import relative_path, with_relative_paths
 from onnx_conformance.protos.annotations import without_annotations
@@ -128,10 +128,10 @@ def store_reproducer(
             for name, data in files.items():
                 (new / safe_name(name)).write_bytes(data)
             if folder.exists() or folder.is_symlink():
-                folder.rename(old)
-            new.rename(folder)
+                rename(folder, old)
+            rename(new, folder)
         finally:
             if old.exists() and not folder.exists():
-                old.rename(folder)
+                rename(old, folder)
             shutil.rmtree(workshop, ignore_errors=True)
     return folder

@@ -161,7 +161,9 @@ def _key(question: str, models: Sequence[ModelProto], keywords: Mapping[str, Any
         digest.update(hashlib.sha256(content).digest())
     for path in filter(None, (*keywords["custom_op_libraries"], keywords["op_definitions"])):
         status = Path(path).stat()
-        digest.update(_file_digest(path, status.st_ctime_ns, status.st_size))
+        # On Windows, ctime is when the file was made.
+        changed = max(status.st_ctime_ns, status.st_mtime_ns)
+        digest.update(_file_digest(path, changed, status.st_size))
     return digest.digest()
 
 

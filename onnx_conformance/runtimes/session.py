@@ -169,7 +169,7 @@ def _last_words(death: ChildDied) -> str:
     """A Rust panic says where and why, and then unwinds into an abort."""
     if panic := re.search(r"panicked at (?:\S*/)?(\S+\.rs):\S*\s+(.*)", death.output):
         return stable(f"panicked in {panic[1]}: {panic[2]}")
-    return stable(with_last_line(str(death), death.output))
+    return stable(with_last_line(str(death), death.output, death.gave_up))
 
 
 def _cannot_start(runtime: Runtime, cause: str) -> str:

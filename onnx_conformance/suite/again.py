@@ -1,12 +1,12 @@
 """The shell line that runs one case again."""
 
 import glob
-import shlex
 
 import pytest
 
 from onnx_conformance import registry
 from onnx_conformance.files.relative import relative_path
+from onnx_conformance.files.shell import command_line
 from onnx_conformance.results import Result
 from onnx_conformance.suite.collection import is_in_the_suite
 from onnx_conformance.suite.session import session_of
@@ -22,7 +22,7 @@ def again_line(item: pytest.Item, result: Result, is_miss: bool = False) -> str:
     for flag in session_of(item.config).flags:
         if result.verdict == "undecided" or not flag.startswith(_OF_THE_GATE):
             words.append(flag)
-    return shlex.join([*words, f"--require={transform}"] if is_miss else words)
+    return command_line([*words, f"--require={transform}"] if is_miss else words)
 
 
 def _program(item: pytest.Item) -> list[str]:

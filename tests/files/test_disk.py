@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+import threading
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from onnx_conformance import UsageError, files
 from onnx_conformance.files.disk import decode_text
+from tests.systems import IS_WINDOWS, needs_links, not_on_windows
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
@@ -38,12 +40,21 @@ def test_a_new_file_gets_its_folder_and_the_usual_permissions(tmp_path):
     assert (tmp_path / "a/b/new").stat().st_mode == (tmp_path / "plain").stat().st_mode
 
 
+@not_on_windows("permission bits")
 def test_a_replaced_file_keeps_its_permissions(tmp_path):
     (tmp_path / "old").touch(mode=0o600)
     files.write_atomically(tmp_path / "old", b"data")
     assert stat.S_IMODE((tmp_path / "old").stat().st_mode) == 0o600
 
 
+def test_a_write_waits_for_a_reader_that_holds_the_file(tmp_path):
+    (path := tmp_path / "old").touch()
+    threading.Timer(0.1, path.open().close).start()
+    files.write_atomically(path, b"new")
+    assert path.read_bytes() == b"new"
+
+
+@needs_links
 def test_writing_to_a_link_leaves_its_target_alone(tmp_path):
     (tmp_path / "blob").write_bytes(b"cached")
     (tmp_path / "link").symlink_to("blob")
@@ -72,6 +83,12 @@ def test_an_impossible_path_is_refused(tmp_path, write, name, cause):
     (tmp_path / "folder").mkdir()
     with pytest.raises(UsageError, match=f"cannot write it: .*({cause})"):
         write(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a?.json", "V:/a.json"] if IS_WINDOWS else ["x" * 300])
+def test_a_name_that_the_system_forbids_is_refused_before_any_work(tmp_path, name):
+    with pytest.raises(UsageError, match="cannot write it"):
+        files.check_writable(tmp_path / name)
 
 
 def test_plain_names_stay_and_similar_ones_differ():

@@ -1,5 +1,5 @@
-import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from onnx import helper, numpy_helper
 from onnx_conformance import UsageError, files
 from onnx_conformance.files import limits
 from tests.files.samples import save_external, weights, weighty_model
+from tests.systems import needs_links, not_on_windows
 
 
 @pytest.fixture(params=["in_memory", "on_disk"])
@@ -50,6 +51,19 @@ def test_a_big_model_keeps_its_large_tensors_on_disk(path, monkeypatch):
     assert weights(plain) == weights(weighty_model())
 
 
+def test_weights_in_two_places_reach_the_runtime(path, monkeypatch):
+    """On Windows, the temporary folder and the working directory may be on different drives."""
+    monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 10_000)
+    with tempfile.TemporaryDirectory(dir=Path(__file__).parent) as elsewhere:
+        model = files.load_model(path)
+        other = files.load_model(save_external(weighty_model(1), Path(elsewhere, "m.onnx")))
+        other.graph.initializer[0].name = "other"
+        model.graph.initializer.append(other.graph.initializer[0])
+        plain, folder = files.for_runtime(model)
+        onnx.load_external_data_for_model(plain, str(folder))
+    assert weights(plain) == weights(weighty_model()) | {"other": weights(weighty_model(1))["w"]}
+
+
 @pytest.mark.parametrize("name", ["FLOAT16", "INT64", "BOOL", "BFLOAT16", "INT4"])
 def test_any_type_is_read_from_disk(tmp_path, monkeypatch, name):
     monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 0)
@@ -88,8 +102,6 @@ def test_tensors_in_attributes_subgraphs_and_functions_are_loaded(tmp_path):
         ({"location": ""}, "no usable location"),
         ({"location": "../outside.bin"}, "outside the model's folder"),
         ({"location": "{folder}/outside.bin"}, "outside the model's folder"),
-        ({"location": "link.bin"}, "outside the model's folder"),
-        ({"location": "up/outside.bin"}, "outside the model's folder"),
         ({"offset": "-1"}, "negative"),
         ({"offset": "one"}, "not a number"),
         ({"length": str(2**60)}, "cut short"),
@@ -98,8 +110,6 @@ def test_tensors_in_attributes_subgraphs_and_functions_are_loaded(tmp_path):
 )
 def test_a_bad_reference_is_named(path, tmp_path, entries, cause):
     shutil.copy(path.with_name("weights.bin"), tmp_path / "outside.bin")
-    path.with_name("link.bin").symlink_to(tmp_path / "outside.bin")
-    path.with_name("up").symlink_to(tmp_path)
     edit_reference(path, **{key: text.format(folder=tmp_path) for key, text in entries.items()})
     with pytest.raises(UsageError, match=f"model.onnx: the external data .* 'w' .*{cause}"):
         files.load_model(path)
@@ -116,6 +126,17 @@ def test_a_bad_data_file_is_named(path, data, cause):
         files.load_model(path)
 
 
+@pytest.mark.parametrize("location", ["link.bin", "up/outside.bin"])
+@needs_links
+def test_a_link_does_not_lead_out_of_the_folder(path, tmp_path, location):
+    shutil.copy(path.with_name("weights.bin"), tmp_path / "outside.bin")
+    path.with_name("link.bin").symlink_to(tmp_path / "outside.bin")
+    path.with_name("up").symlink_to(tmp_path)
+    edit_reference(path, location=location)
+    with pytest.raises(UsageError, match="outside the model's folder"):
+        files.load_model(path)
+
+
 def test_a_folder_stated_in_the_file_is_not_believed(path, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "IN_MEMORY_BYTES", 10_000)
     (tmp_path / "other").mkdir()
@@ -124,6 +145,7 @@ def test_a_folder_stated_in_the_file_is_not_believed(path, tmp_path, monkeypatch
         files.load_model(tmp_path / "other/model.onnx")
 
 
+@needs_links
 def test_a_download_cache_of_links_is_read(path, tmp_path):
     (tmp_path / "snapshot").mkdir()
     for number, file in enumerate(list(path.parent.iterdir())):
@@ -159,8 +181,9 @@ def test_a_saved_model_stands_alone(path, tmp_path, name):
 
 
 @pytest.mark.usefixtures("either_size")
+@not_on_windows("names of bytes")
 def test_a_path_need_not_be_utf8(path, tmp_path):
-    odd = os.fsdecode(b"\xff")
+    odd = "\udcff"
     files.save_model(files.load_model(path), tmp_path / odd / odd, external_data=True)
     weight = files.load_model(tmp_path / odd / odd).graph.initializer[0]
     assert files.tensor_array(weight).tolist() == weights(weighty_model())["w"]

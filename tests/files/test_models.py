@@ -1,6 +1,5 @@
 import gzip
 import io
-import os
 import pickle
 import zipfile
 
@@ -15,6 +14,7 @@ from onnx_conformance.files import limits
 from onnx_conformance.files.losses import losses
 from onnx_conformance.generators import test_cases
 from tests.files.samples import TEXT, small_model, weights, weighty_model
+from tests.systems import needs_links, not_on_windows
 
 ENCODINGS = {
     ".onnxtxt": onnx.printer.to_text,
@@ -81,9 +81,8 @@ def test_comments_may_hold_anything(tmp_path, suffix):
         "m.pb",
         "m.bin",
         "m",
-        "模型 [1] *?.onnx",
-        "-a\nb",
-        os.fsdecode(b"\xff.onnx"),
+        "模型 [1].onnx",
+        *(pytest.param(it, marks=not_on_windows("such name")) for it in ("*?", "-a\nb", "\udcff")),
     ],
 )
 def test_binary_is_read_under_any_name(tmp_path, name):
@@ -142,11 +141,17 @@ def test_what_is_no_model_is_named(tmp_path, data, cause):
     assert cause in refusal(tmp_path, data)
 
 
-def test_a_missing_file_a_folder_and_a_dead_link_are_named(tmp_path):
-    (tmp_path / "link").symlink_to("gone")
-    for name, cause in [("gone", "no such file"), (".", "a folder"), ("link", "target is missing")]:
+def test_a_missing_file_and_a_folder_are_named(tmp_path):
+    for name, cause in [("gone", "no such file"), (".", "a folder")]:
         with pytest.raises(UsageError, match=cause):
             files.load_model(tmp_path / name)
+
+
+@needs_links
+def test_a_dead_link_is_named(tmp_path):
+    (tmp_path / "link").symlink_to("gone")
+    with pytest.raises(UsageError, match="target is missing"):
+        files.load_model(tmp_path / "link")
 
 
 def test_a_binary_cut_at_any_byte_is_refused(tmp_path):

@@ -6,6 +6,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.gate import Baseline, Header
 from onnx_conformance.results import Result
 from tests.gate.samples import FORMAT_1, GEMM_FAULT
+from tests.systems import needs_links
 
 STORED = (FORMAT_1 / "baseline.json").read_text(encoding="utf-8")
 ENTRIES = [
@@ -39,6 +40,7 @@ def test_it_is_written_sorted_a_case_a_line_and_without_evidence(tmp_path):
     assert path.read_text(encoding="utf-8") == STORED
 
 
+@needs_links
 def test_an_empty_one_is_read_back_through_a_link(tmp_path):
     (tmp_path / "link.json").symlink_to("known.json")
     Baseline().write(tmp_path / "link.json")

@@ -5,6 +5,7 @@ import pytest
 from onnx_conformance.errors import UsageError
 from onnx_conformance.goldens import GoldenStore
 from tests.goldens.models import holding, nudged, weights
+from tests.systems import needs_links
 
 KEY = "fuse_gemm/fuse_gemm_gemm/test_case_01"
 MODEL = holding(weights(4))
@@ -67,6 +68,7 @@ def test_orphans_go_with_the_folders_that_they_leave_empty(store):
     assert store.check(KEY, MODEL) is None
 
 
+@needs_links
 def test_only_this_stores_goldens_can_be_orphans(store, tmp_path):
     outside, nested = GoldenStore(tmp_path / "outside"), GoldenStore(store.folder / "onnxslim")
     outside.update(KEY, MODEL)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -12,8 +11,10 @@ import onnx
 import pytest
 
 from onnx_conformance.cli import main
+from onnx_conformance.files.shell import split_command
 from onnx_conformance.protos.walk import operators
 from tests.isolation.support import eventually
+from tests.systems import OWN_CONSOLE, needs_sigterm, send
 
 PLANTED = f"--optimizer={Path(__file__).with_name('planted.py')}"
 
@@ -50,18 +51,18 @@ def test_two_workers_find_what_one_does(alone, tmp_path):
 
 def test_a_findings_command_repeats_it(alone, tmp_path):
     row = alone[1]["results"][-1]
-    _, again = hunt(tmp_path, *shlex.split(row["command"])[2:])
+    _, again = hunt(tmp_path, *split_command(row["command"])[2:])
     assert again["results"] == [row]
 
 
 def test_a_cause_that_the_baseline_holds_does_not_fail(alone, tmp_path):
-    crash, *_, values = (shlex.split(it["command"])[2:] for it in alone[1]["results"])
+    crash, *_, values = (split_command(it["command"])[2:] for it in alone[1]["results"])
     assert hunt(tmp_path, *values, "--baseline=known.json", "--update-baseline")[0] == 0
     assert hunt(tmp_path, *values, "--baseline=known.json")[0] == 0
     assert hunt(tmp_path, *crash, "--baseline=known.json")[0] == 1
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=needs_sigterm)])
 def test_a_signal_keeps_the_findings_and_leaves_no_folder(tmp_path, stop):
     words = [sys.executable, "-m", "onnx_conformance", "hunt", f"{PLANTED}:optimize"]
     found, scratch = tmp_path / "found.json", tmp_path / "scratch"
@@ -71,9 +72,10 @@ def test_a_signal_keeps_the_findings_and_leaves_no_folder(tmp_path, stop):
         env={**os.environ, "TMPDIR": str(scratch)},
         stdout=subprocess.PIPE,
         text=True,
+        creationflags=OWN_CONSOLE,
     ) as process:
         eventually(lambda: found.exists() and "cause" in found.read_text())
-        process.send_signal(stop)
+        send(process, stop)
         assert "again: onnx-conformance hunt" in process.stdout.read()
     assert process.returncode == 1
     assert json.loads(found.read_text())["incomplete"]

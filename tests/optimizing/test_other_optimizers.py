@@ -14,6 +14,7 @@ from onnx_conformance.protos.walk import operators
 from tests.files.samples import save_external, weights, weighty_model
 from tests.optimizing import faulty
 from tests.optimizing.samples import FUSE, FUSED, ORIGINAL, described_layer, description, layer
+from tests.systems import needs_sigterm
 
 
 def option(function):
@@ -95,7 +96,7 @@ def test_growth_counts_only_where_it_is_large_and_was_not_asked_for():
     assert operators(optimize(tiled(20_000), optimizers=rivals, allow_growth=True)) == ["Add"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows gives a process no notice")
+@needs_sigterm
 def test_termination_leaves_no_weights_behind(tmp_path):
     model = layer()
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(limits.MIB + 1), "heavy"))

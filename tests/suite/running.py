@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from onnx_conformance import cli
+from tests.systems import IS_WINDOWS
 
 ROOT = Path(__file__).parents[2]
 HERE = Path(__file__).parent
@@ -27,8 +28,11 @@ def pytest_collection_modifyitems(items):
 """
 """A plugin that shortens the whole suite to one case."""
 
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["pytest", "onnx_conformance.suite", "onnx_conformance.rewrite"])
+_PROCESSES = multiprocessing.get_context("spawn" if IS_WINDOWS else "forkserver")
+if not IS_WINDOWS:
+    _PROCESSES.set_forkserver_preload(
+        ["pytest", "onnx_conformance.suite", "onnx_conformance.rewrite"]
+    )
 
 
 @dataclass
@@ -47,7 +51,7 @@ def run_suite(folder, *arguments, command=("pytest",), cwd=ROOT):
     process.join()
     records = json.loads(results.read_text())["results"] if results.exists() else []
     by_key = {(record["transform"], record["case"]): record for record in records}
-    return Run(process.exitcode, output.read_text(), by_key)
+    return Run(process.exitcode, output.read_text("utf-8", "replace"), by_key)
 
 
 def run_gemm_tests(folder, *arguments):

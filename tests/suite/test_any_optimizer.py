@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 from functools import partial
 from operator import eq
 from pathlib import Path
@@ -11,6 +10,7 @@ import pytest
 
 from onnx_conformance import registry
 from onnx_conformance.cases.catalogue import all_cases_of
+from onnx_conformance.files.shell import split_command
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.results.judgement import judge
 from tests.suite.gemm_optimizers import FLAWS, optimize
@@ -60,7 +60,7 @@ def test_a_failure_reads_as_a_bug_report_and_its_command_repeats_it(tmp_path):
         r"again: pytest (.* --rtol=0.001)\n",
         run.output,
     )
-    again = run_suite(tmp_path, *shlex.split(report[1]))
+    again = run_suite(tmp_path, *split_command(report[1]))
     assert again.code == 1
     assert list(again.results) == [("fuse_gemm_gemm", "second_has_alpha")]
 
@@ -90,7 +90,7 @@ def test_a_faulty_draw_of_another_seed_is_shrunk_and_can_be_run_again(tmp_path):
     arguments = ("-k", "fuse_gemm_gemm and strategy", "--hypothesis-seed=3", "--in-process")
     run = run_gemm_tests(tmp_path, *arguments, gemm_optimizer("without_second_alpha"))
     key, fault = next(it for it in run.results.items() if it[1]["verdict"] != "equal")
-    again = run_suite(tmp_path, *shlex.split(fault["command"])[1:])
+    again = run_suite(tmp_path, *split_command(fault["command"])[1:])
     assert (again.code, list(again.results)) == (1, [key])
 
 

@@ -13,6 +13,7 @@ from onnx_conformance import UsageError
 from onnx_conformance.gate import Baseline
 from onnx_conformance.optimizers.checkout import open_checkout
 from tests.suite.running import ROOT, SHIPPED, TINY_SUITE, gemm_optimizer, run_gemm_tests, run_suite
+from tests.systems import OWN_CONSOLE, needs_sigterm, send
 
 OPTIMIZER = gemm_optimizer("from_environment")
 SELECTED = "fuse_gemm_gemm and (strategy or has_alpha or has_beta or oblong_weights)"
@@ -200,7 +201,10 @@ def test_a_baseline_with_merge_markers_is_not_overwritten(gate, tmp_path):
     assert path.read_text() == conflicted
 
 
-@pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, 0), (signal.SIGTERM, 2)])
+@pytest.mark.parametrize(
+    ("number", "workers"),
+    [(signal.SIGINT, 0), pytest.param(signal.SIGTERM, 2, marks=needs_sigterm)],
+)
 def test_an_interrupt_keeps_the_results_and_the_baseline(recorded, tmp_path, number, workers):
     baseline = Path(shutil.copy(recorded / "baseline.json", tmp_path))
     (scratch := tmp_path / "tmp").mkdir()
@@ -212,9 +216,11 @@ def test_an_interrupt_keeps_the_results_and_the_baseline(recorded, tmp_path, num
         f"--basetemp={tmp_path}/base",
     ]
     environment = os.environ | {"TMPDIR": str(scratch)}
-    with subprocess.Popen(words, cwd=ROOT, env=environment, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        words, cwd=ROOT, env=environment, stdout=subprocess.PIPE, creationflags=OWN_CONSOLE
+    ) as process:
         next(line for line in process.stdout if b"PASSED" in line)
-        process.send_signal(number)
+        send(process, number)
         process.stdout.read()
     assert process.returncode == pytest.ExitCode.INTERRUPTED
     written = json.loads((tmp_path / "results.json").read_text())

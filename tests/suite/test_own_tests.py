@@ -1,18 +1,19 @@
 """A user's test file, in a project of their own."""
 
 import re
-import shlex
 import subprocess
 import sys
 
 import pytest
 
+from onnx_conformance.files.shell import split_command
 from onnx_conformance.gate import Baseline
 from onnx_conformance.results import Result
 from tests.suite.running import SHIPPED, run_suite
 
 HEAD = """
 import pytest
+from onnx_conformance.files.shell import split_command
 from onnx_conformance.cases import Case, model, none_of
 from onnx_conformance.suite import each_case
 
@@ -50,7 +51,7 @@ def test_cases_bound_to_a_pass_run_alone_and_again(run):
     assert first.results["mine", "neg[1]"]["verdict"] == "values"
     assert "dropping" in first.output
     line = re.search(r"again: onnx-conformance test (.*)", first.output)[1]
-    again = run(body, *shlex.split(line))
+    again = run(body, *split_command(line))
     assert (again.code, list(again.results)) == (1, [("mine", "neg[1]")])
 
 

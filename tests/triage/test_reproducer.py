@@ -24,6 +24,7 @@ from onnx_conformance.reproducer.parts.outcomes import FaultFound
 from onnx_conformance.results.judgement import judge
 from onnx_conformance.triage import Triage
 from tests.isolation.support import FAULTY, asking_for, parse
+from tests.systems import needs_links
 
 HOSTILE = '../..\n"""\rraise SystemExit(0)\0\\ \udc80 é'
 OK, FAULT, NOT_CHECKED = 0, 1, 2
@@ -397,6 +398,7 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     assert sorted(folder.parent.rglob("*")) == [folder, folder / "kept", folder / "notes.txt"]
 
 
+@needs_links
 def test_a_place_that_cannot_hold_the_folder_is_a_usage_error(tmp_path):
     (tmp_path / "file").touch()
     (tmp_path / "link").symlink_to(tmp_path.parent)

@@ -14,7 +14,11 @@ import onnx
 
 
 class CommandFailed(Exception):
-    pass
+    gave_up = False
+
+
+class NoOutput(CommandFailed):
+    gave_up = True
 
 
 def from_command(words: list[str], files: list[str], beside_python_first: bool) -> object:
@@ -44,7 +48,7 @@ def run_command(model: onnx.ModelProto, words: list[str], cwd: Path) -> onnx.Mod
         if code := subprocess.call(words, cwd=cwd):
             raise subprocess.CalledProcessError(code, words[0])
         if not target.is_file() or not target.stat().st_size:
-            raise CommandFailed("wrote no model to {output}")
+            raise NoOutput("wrote no model to {output}")
         try:
             result = onnx.load(str(target), load_external_data=False)
         except Exception as error:

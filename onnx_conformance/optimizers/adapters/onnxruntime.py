@@ -53,7 +53,7 @@ def logged(model: onnx.ModelProto, modified: str) -> list[str]:
             os.dup2(terminal, 2)
             os.close(terminal)
         log.seek(0)
-        text = log.read().decode(errors="replace")
+        text = log.read().decode(errors="replace").replace("\0", "")  # It is UTF-16 on Windows.
     return re.findall(rf"GraphTransformer (\w+) modified: {modified}", text)
 
 

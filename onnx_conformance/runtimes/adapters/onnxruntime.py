@@ -48,7 +48,8 @@ def fired(model: Any, modified: str = "1") -> list[str]:
             os.dup2(errors, 2)
             os.close(errors)
         log.seek(0)
-        return re.findall(rf"GraphTransformer (\w+) modified: {modified}", log.read())
+        text = log.read().replace("\0", "")  # It is UTF-16 on Windows.
+    return re.findall(rf"GraphTransformer (\w+) modified: {modified}", text)
 
 
 @lru_cache(maxsize=None)  # noqa: UP033
