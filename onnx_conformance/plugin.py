@@ -11,6 +11,7 @@ from onnx_conformance.cases.traits import TRAITS
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.termination import interrupting_on_termination
 from onnx_conformance.optimizers import Optimizer
+from onnx_conformance.options.project import with_settings
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results.target import Target
 from onnx_conformance.suite.case_runner import CaseRunner
@@ -38,8 +39,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
     """Rules or a target that cannot be used exit as in the other commands that take them."""
     try:
-        Rules.from_flags(config.option)
-        Target.from_flags(config.option)
+        options = vars(with_settings("test", config.option))
+        Rules.among(options).checked()
+        Target.among(options).checked()
     except UsageError as error:
         print(f"onnx-conformance: {error}", file=sys.stderr)
         return _USAGE_EXIT

@@ -10,6 +10,7 @@ import pytest
 from onnx_conformance.cases import model
 from onnx_conformance.optimizers import REFERENCE
 from onnx_conformance.oracle import why_unrunnable
+from onnx_conformance.suite.session import session_of
 
 _OWN_FILES = "test_own_files.py"
 
@@ -60,7 +61,7 @@ def pytest_sessionfinish():
 
 
 def _applies(collector, name):
-    options = collector.config.option
+    options = session_of(collector.config).options
     if not name.startswith("test_") or isinstance(collector, pytest.Class):
         return True
     if collector.path.name == _OWN_FILES:

@@ -5,13 +5,14 @@ import json
 import sys
 from typing import Any
 
-from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
+from onnx_conformance.commands.check_options import checks_of, save_inputs
 from onnx_conformance.files.limits import readable_size
-from onnx_conformance.files.project import project_defaults, project_remark
+from onnx_conformance.options.flags import add_options
+from onnx_conformance.options.project import with_settings
 from onnx_conformance.oracle import compare
 from onnx_conformance.results.layers import layer_table, output_table
 from onnx_conformance.results.terminal import printable, table
-from onnx_conformance.runtimes.spec import add_runtime_flags, runtime_from_flags
+from onnx_conformance.runtimes.spec import chosen_runtime
 
 FAULT_EXIT = 1
 UNDECIDED_EXIT = 3
@@ -26,22 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the model that should be the same; with --runtime, BEFORE itself by default",
     )
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
-    parser.add_argument(
-        "--speed",
-        action=argparse.BooleanOptionalAction,
-        help="also time both models, and give their sizes",
-    )
-    add_runtime_flags(parser.add_argument)
-    add_check_arguments(parser)
+    add_options("compare", parser.add_argument)
     parser.epilog = "Exits with 0 for equal, 1 for a fault, 2 for bad usage and 3 for undecided."
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(flags: argparse.Namespace) -> int:
+    arguments = with_settings("compare", flags)
     models = [it for it in (arguments.before, arguments.after) if it is not None]
-    speed = project_defaults().get("speed") if arguments.speed is None else arguments.speed
-    options = check_options(arguments, *models)
-    verdict = compare(*models, **options, runtime=runtime_from_flags(arguments), speed=bool(speed))
-    verdict.detail += project_remark(arguments)
+    checks, runtime = checks_of(arguments, *models), chosen_runtime(vars(arguments))
+    verdict = compare(*models, **vars(checks), runtime=runtime, speed=arguments.speed)
+    verdict.detail += arguments.project_remark
     if arguments.json:
         keys = ("verdict", "detail", "first_difference")
         print(json.dumps({key: getattr(verdict, key) for key in keys} | dict(verdict.evidence)))

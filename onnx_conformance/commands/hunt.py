@@ -7,10 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from onnx_conformance.errors import INTERRUPTED_EXIT, UsageError
-from onnx_conformance.files.project import project_defaults, project_remark
 from onnx_conformance.files.termination import interrupting_on_termination
 from onnx_conformance.gate import Baseline, Header, locked, unchecked
 from onnx_conformance.hunting.collector import Collector
@@ -18,48 +16,26 @@ from onnx_conformance.hunting.plan import Hunt, Message, NewFinding, OptimizerFa
 from onnx_conformance.hunting.recipes import check_recipe
 from onnx_conformance.hunting.workers import hunt
 from onnx_conformance.optimizers import REFERENCE
-from onnx_conformance.oracle.rules import Rules, add_rule_flags
+from onnx_conformance.options.flags import add_options
+from onnx_conformance.options.project import with_settings
+from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.reproducer import check_outputs
 from onnx_conformance.results import Result, read_results
 from onnx_conformance.results.findings import counted
 from onnx_conformance.results.stored import kind_of
-from onnx_conformance.results.target import Target, add_target_flags
+from onnx_conformance.results.target import Target
 from onnx_conformance.results.terminal import progress_line
-from onnx_conformance.runtimes.spec import add_runtime_flags, runtime_from_flags
+from onnx_conformance.runtimes.spec import chosen_runtime
 
 _DEFAULT_SECONDS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--optimizer", metavar="SPEC", help="as for `test`")
-    add("--optimizer-python", metavar="PATH", help="run the optimizer under another interpreter")
-    add("--optimizer-timeout", type=float, metavar="SECONDS", help="time limit for one call")
-    add("--seconds", type=float, metavar="N", help=f"how long to search ({_DEFAULT_SECONDS})")
-    add("--graphs", type=int, metavar="N", help="stop after so many graphs")
-    add("--first", type=int, default=0, metavar="N", help="the number of the first graph")
-    add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same graphs")
-    add("--replay", metavar="RECIPE", help="try only the graph that a finding's `again:` names")
-    add("--models", type=_path, metavar="DIR", help="pieces of these models join the seeds")
-    globs: dict[str, Any] = {"action": "append", "default": [], "metavar": "GLOB"}
-    add("--transform", **globs, help="start from these transforms or seed families; repeatable")
-    add("--pass", **globs, dest="passes", help="aim at these passes of the optimizer; repeatable")
-    add("--baseline", type=_path, metavar="FILE", help="fail only on a cause that this file lacks")
-    add("--update-baseline", action="store_true", help="add the causes found to the baseline")
-    add("-n", "--numprocesses", metavar="WORKERS", help="a number, or auto")
-    add("--tx", action="append", default=[], metavar="SPEC", help="an xdist worker; repeatable")
-    add("--results", type=_path, metavar="FILE", help="write the findings as JSON")
-    add("--artifacts", type=_path, metavar="DIR", help="write a reproducer for each finding")
-    add_runtime_flags(add)
-    add_rule_flags(add)
-    add_target_flags(add)
+    add_options("hunt", parser.add_argument)
 
 
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
-
-
-def run(arguments: argparse.Namespace) -> int:
+def run(flags: argparse.Namespace) -> int:
+    arguments = with_settings("hunt", flags)
     plan, workers = _plan(arguments), _workers(arguments)
     runtime = plan.runtime.spec if plan.runtime else None
     known = _known_causes(arguments, runtime)
@@ -69,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         if plan.passes:  # It watches no others.
             optimizer = replace(optimizer, passes=plan.aimed_at(optimizer).passes)
         collector = Collector(optimizer, arguments.results, arguments.artifacts, known)
-        is_whole = _collect(messages, collector, project_remark(arguments))
+        is_whole = _collect(messages, collector, arguments.project_remark)
     if arguments.update_baseline:
         _record(
             collector.new_rows,
@@ -145,23 +121,15 @@ def _plan(arguments: argparse.Namespace) -> Hunt:
         check_recipe(arguments.replay, has_models=arguments.models is not None)
     recorded = arguments.baseline if arguments.update_baseline else None
     check_outputs(arguments.artifacts, arguments.results, recorded)
-    given = project_defaults() | {k: v for k, v in vars(arguments).items() if v is not None}
-    runtime = runtime_from_flags(arguments)
-    return Hunt(
-        given.get("optimizer", None if runtime else REFERENCE),
-        given.get("optimizer_python"),
-        given.get("optimizer_timeout"),
-        arguments.seed,
-        _DEFAULT_SECONDS if seconds is None and graphs is None else seconds,
-        arguments.first,
-        graphs,
-        arguments.replay,
-        arguments.models and str(arguments.models),
-        Target.from_flags(arguments),
-        Rules.from_flags(arguments),
-        arguments.transform,
-        arguments.passes,
-        runtime,
+    options = vars(arguments)
+    runtime = chosen_runtime(options)
+    return Hunt.among(
+        options,
+        optimizer=arguments.optimizer or (None if runtime else REFERENCE),
+        seconds=_DEFAULT_SECONDS if seconds is None and graphs is None else seconds,
+        target=Target.among(options).checked(),
+        rules=Rules.among(options).checked(),
+        runtime=runtime,
     )
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from onnx_conformance import files
-from onnx_conformance.commands.check_options import add_check_arguments, check_options, save_inputs
+from onnx_conformance.commands.check_options import checks_of, save_inputs
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.project import project_remark
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Counts, before_and_after
-from onnx_conformance.optimizing.function import split_names
 from onnx_conformance.optimizing.job import Job, OptimizedModel
+from onnx_conformance.options.flags import add_options
+from onnx_conformance.options.project import with_settings
 from onnx_conformance.results.layers import output_table
 from onnx_conformance.results.terminal import printable, progress_line
 
@@ -26,61 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "output", metavar="OUT", type=Path, help="where to write the result; it may be IN"
     )
-    parser.add_argument(
-        "--passes",
-        metavar="A,B",
-        type=split_names,
-        action="extend",
-        help="run these transforms; `list` names them",
-    )
-    parser.add_argument(
-        "--preset", metavar="NAME", help="simplify (the default) or npu; it runs after --passes"
-    )
-    parser.add_argument(
-        "--dynamic",
-        metavar="NAME=0,2,3",
-        type=_input_axes,
-        action="append",
-        default=[],
-        help="make these axes of an input dynamic, with make_dims_dynamic; repeatable",
-    )
-    parser.add_argument(
-        "--optimizer",
-        metavar="SPEC",
-        action="append",
-        default=[],
-        help="reference, a known optimizer, module:function, file.py:function or "
-        "'cmd:prog {input} {output}'; of several, the smallest verified result is kept",
-    )
-    parser.add_argument(
-        "--optimizer-python", metavar="PATH", help="run other optimizers under this interpreter"
-    )
-    parser.add_argument(
-        "--optimizer-timeout", metavar="SECONDS", type=float, help="the limit for one step"
-    )
-    parser.add_argument(
-        "--allow-growth",
-        action="store_true",
-        help="let an optimizer's result be over 10%% and 64 KiB larger than what it was given",
-    )
-    parser.add_argument("--no-verify", action="store_true", help="write the result unchecked")
-    parser.add_argument(
-        "--explain", action="store_true", help="print each rewrite, and why others were refused"
-    )
-    add_check_arguments(parser)
+    add_options("optimize", parser.add_argument)
 
 
-def _input_axes(text: str) -> tuple[str, list[int]]:
-    name, _, axes = text.rpartition("=")
-    try:
-        if name:
-            return name, [int(axis) for axis in axes.split(",")]
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not an input and its axes, as in x=0,2,3")
-
-
-def run(arguments: argparse.Namespace) -> int:
+def run(flags: argparse.Namespace) -> int:
+    arguments = with_settings("optimize", flags)
     output: Path = arguments.output
     is_in_place = _real(output) == _real(arguments.input)
     explanation: list[str] = []
@@ -106,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     print(before_and_after(before, after))
     if outcome.outputs:
         print(output_table(outcome.outputs))
-    what = _what_was_written(outcome, job) + project_remark(arguments)
+    what = _what_was_written(outcome, job) + arguments.project_remark
     print(printable(f"{verb} {' and '.join(map(str, written))}: {what}"))
     if not all(step.verdict.is_fault for step in outcome.left_out):
         print(
@@ -125,19 +75,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _job(arguments: argparse.Namespace, show: Callable[[str], None], explanation: list[str]) -> Job:
     if arguments.passes == []:
         raise UsageError("--passes names no transform; `onnx-conformance list` shows them")
-    dynamic: dict[str, list[int]] = {}
-    for name, axes in arguments.dynamic:
-        dynamic[name] = list(dict.fromkeys([*dynamic.get(name, ()), *axes]))
-    return Job(
-        passes=arguments.passes,
-        preset=arguments.preset,
-        dynamic=dynamic,
-        optimizers=arguments.optimizer,
-        python=arguments.optimizer_python,
-        timeout=arguments.optimizer_timeout,
-        verify=not arguments.no_verify,
-        allow_growth=arguments.allow_growth,
-        checks=check_options(arguments, arguments.input, arguments.output),
+    return Job.among(
+        vars(arguments),
+        checks=checks_of(arguments, arguments.input, arguments.output),
         explain=explanation.append if arguments.explain else None,
         progress=show,
     )
@@ -171,7 +111,7 @@ def _what_was_written(outcome: OptimizedModel, job: Job) -> str:
     if not outcome.kept:
         return "the original model, unchanged"
     other = outcome.optimizer
-    is_lossy = job.checks.get("lossy") or (other and other.lossy)
+    is_lossy = job.checks.lossy or (other and other.lossy)
     verified = "verified within the rounding of its formats" if is_lossy else "verified equal"
     if other and other.allow:
         verified += f" under its own policy {', '.join(sorted(other.allow))}"

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 from importlib.util import find_spec
-from pathlib import Path
 
 from onnx import ModelProto
 
@@ -19,9 +18,11 @@ from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.golden_text.document import render, without_header
 from onnx_conformance.optimizers import open_optimizer
-from onnx_conformance.oracle.rules import Rules, add_rule_flags
+from onnx_conformance.options.flags import add_options
+from onnx_conformance.options.project import with_settings
+from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.results.judgement import USER_MODELS, Judgement, judge
-from onnx_conformance.results.target import LeftOut, Target, add_target_flags
+from onnx_conformance.results.target import LeftOut, Target
 from onnx_conformance.results.terminal import printable
 
 _FAULT_EXIT, _UNDECIDED_EXIT = 1, 3
@@ -30,19 +31,14 @@ _FAULT_EXIT, _UNDECIDED_EXIT = 1, 3
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("name", metavar="TRANSFORM/CASE", help="as a run names it, with a context or as a draw")
-    add("--optimizer", metavar="SPEC", help="also show this optimizer's result, and its verdict")
-    add("--optimizer-python", metavar="PATH", help="run the optimizer under another interpreter")
-    add("--optimizer-timeout", type=float, metavar="SECONDS", help="time limit for one call")
-    add("--in-process", action="store_true", help="no worker, for debuggers and prints")
     add("--hypothesis-seed", metavar="N", help="the seed of the run that made the draw")
-    add("--models", type=Path, metavar="DIR", help=f"holds the cases of {USER_MODELS}")
-    add_rule_flags(add)
-    add_target_flags(add)
+    add_options("show", add)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(flags: argparse.Namespace) -> int:
+    arguments = with_settings("show", flags)
     transform, _, name = (part.strip() for part in arguments.name.partition("/"))
-    rules, target = Rules.from_flags(arguments), Target.from_flags(arguments)
+    rules, target = Rules.among(vars(arguments)).checked(), Target.among(vars(arguments)).checked()
     try:
         case = target.fit(_find(transform, name, arguments), rules)
     except LeftOut as reason:
@@ -65,7 +61,7 @@ def _find(transform: str, name: str, arguments: argparse.Namespace) -> Case:
     models, seed = arguments.models, arguments.hypothesis_seed
     if transform == USER_MODELS and models is None:
         raise UsageError(f"the cases of {USER_MODELS} need --models=DIR")
-    fixed = cases_in(models.expanduser()) if transform == USER_MODELS else cases_of(transform)
+    fixed = cases_in(models) if transform == USER_MODELS else cases_of(transform)
     cases = {case.name: case for case in fixed}
     if not name:
         raise UsageError(f"name one of its cases as {transform}/CASE: {', '.join(cases)}")

@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from onnx_conformance import registry
+from onnx_conformance.options.flags import options_of
 
 _PLUGIN = ("-p", "onnx_conformance.plugin")
 # Short options may be run together, as in `-vk`.
 _TAKES_A_NAME = re.compile(r"-[qsvxl]*[kmpconrW]|--ignore|--deselect")
-_TAKES_NOTHING = re.compile(r"(-\w+|--(pdb|lf|ff|in-process|reach|lossy|update-.*|no-.*|.*=.*))")
+_SWITCHES = "|".join(it.key for it in options_of("test").values() if not it.metavar)
+_TAKES_NOTHING = re.compile(rf"(-\w+|--(pdb|lf|ff|{_SWITCHES}|no-.*|.*=.*))")
 
 
 def run_pytest(arguments: Sequence[str]) -> int:

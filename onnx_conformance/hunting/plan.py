@@ -15,6 +15,8 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.files.shell import command_line
 from onnx_conformance.optimizers import Optimizer
+from onnx_conformance.options.flags import words_for
+from onnx_conformance.options.groups import HuntOptions, OptimizerOptions, SourceOptions
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.registry.seeds import seed_families
 from onnx_conformance.results.judgement import HUNT
@@ -27,24 +29,12 @@ NOT_FIRED = "not fired"
 """Likewise for a graph that none of the passes aimed at changes."""
 
 
-@dataclass(frozen=True)
-class Hunt:
-    optimizer: str | None
-    """None for the reference, or for the runtime alone."""
-    python: str | None = None
-    timeout: float | None = None
-    seed: int = 0
-    seconds: float | None = None
-    first: int = 0
-    graphs: int | None = None
-    replay: str | None = None
-    models: str | None = None
+@dataclass(frozen=True, kw_only=True)
+class Hunt(OptimizerOptions, SourceOptions, HuntOptions):
+    """`passes` are globs as the user gave them, until `aimed_at` has named them."""
+
     target: Target = field(default_factory=Target)
     rules: Rules = field(default_factory=Rules)
-    transforms: Sequence[str] = ()
-    """Globs of the transforms and seed families from which the seeds come."""
-    passes: Sequence[str] = ()
-    """The passes aimed at: globs as the user gave them, until `aimed_at` has named them."""
     runtime: Runtime | None = None
 
     def groups(self) -> list[str]:
@@ -68,18 +58,15 @@ class Hunt:
 
     def command_for(self, recipe: str) -> str:
         options = {
-            "optimizer": self.optimizer,
-            "optimizer-python": self.python,
-            "optimizer-timeout": self.timeout,
+            **vars(OptimizerOptions.among(vars(self))),
             **(self.runtime.options if self.runtime else {}),
             "models": self.models,
             "seed": self.seed,
             "replay": recipe,
+            "transforms": self.transforms,
+            "passes": [*map(glob.escape, self.passes)],
         }
-        flags = [f"--{name}={value}" for name, value in options.items() if value is not None]
-        flags += [f"--transform={it}" for it in self.transforms]
-        flags += [f"--pass={glob.escape(it)}" for it in self.passes]
-        flags += [*self.target.flags(), *self.rules.flags()]
+        flags = [*words_for(HUNT, options), *self.target.flags(), *self.rules.flags()]
         return command_line(["onnx-conformance", HUNT, *map(with_relative_paths, flags)])
 
 

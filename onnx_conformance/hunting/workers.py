@@ -37,7 +37,7 @@ def serve(channel: execnet.Channel) -> None:
     with suppress(KeyboardInterrupt):
         try:
             with open_optimizer(
-                plan.optimizer, plan.python, plan.timeout, runtime=plan.runtime
+                plan.optimizer, plan.optimizer_python, plan.optimizer_timeout, runtime=plan.runtime
             ) as optimizer:
                 explorer = Explorer(plan, optimizer)
                 channel.send(pickle.dumps(OptimizerFacts.of(optimizer)))

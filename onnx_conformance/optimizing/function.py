@@ -2,8 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
+from inspect import signature
 from typing import Any
 
 from onnx import ModelProto
@@ -12,74 +13,37 @@ from onnx_conformance import files
 from onnx_conformance.files.external import embed_all
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.job import Job
-from onnx_conformance.oracle.settings import DEFAULT_MIN_SNR
-from onnx_conformance.protos.adapters import Adapters
+from onnx_conformance.options.groups import StepOptions
+from onnx_conformance.options.keywords import keywords_of
+from onnx_conformance.options.texts import names
+from onnx_conformance.oracle.settings import Checks
 
 
 class StepLeftOut(UserWarning):
     """A transform or optimizer failed, was unsound, could not be verified or grew the model."""
 
 
+@keywords_of(StepOptions, Checks)
 def optimize(
     model: ModelProto | str | os.PathLike[str],
     passes: str | Sequence[str] | None = None,
     verify: bool = True,
-    *,
-    preset: str | None = None,
-    dynamic: Mapping[str, Sequence[int]] | None = None,
-    optimizers: str | Sequence[str] = (),
-    optimizer_python: str | os.PathLike[str] | None = None,
-    optimizer_timeout: float | None = None,
-    allow_growth: bool = False,
-    explain: Callable[[str], None] | None = None,
-    input_shapes: Mapping[str, Sequence[int]] | None = None,
-    input_ranges: Mapping[str, tuple[float, float]] | None = None,
-    sizes: Mapping[str, tuple[int, int]] | None = None,
-    inputs: Any = None,
-    rtol: float | None = None,
-    atol: float | None = None,
-    custom_op_libraries: Sequence[str | os.PathLike[str]] = (),
-    strict_initializers: bool | None = None,
-    seed: int = 0,
-    allow: Collection[str] = (),
-    lossy: bool = False,
-    min_snr: float | None = DEFAULT_MIN_SNR,
-    op_definitions: str | os.PathLike[str] | None = None,
-    adapt: Adapters | None = None,
-    time_limit: float | None = None,
+    **options: Any,
 ) -> ModelProto:
     """A new, optimized model that holds all its tensors; by default through `simplify`.
 
     A step that raises, hangs, is unsound or cannot be verified is left out, with a `StepLeftOut`
-    warning. The keywords from `input_shapes` on are those of `compare`.
+    warning. The keywords are the options of `onnx-conformance optimize`, whose `--help`
+    describes them. `explain` is a function that takes a line.
     """
-    job = Job(
-        passes=split_names(passes) if isinstance(passes, str) else passes,
-        preset=preset,
-        dynamic=dynamic or {},
-        optimizers=[optimizers] if isinstance(optimizers, str) else optimizers,
-        python=optimizer_python,
-        timeout=optimizer_timeout,
+    signature(optimize).bind_partial(**options)  # Refuses a misspelt keyword.
+    specs = options.get("optimizers", ())
+    job = Job.among(
+        options,
+        passes=names([passes]) if isinstance(passes, str) else passes,
         verify=verify,
-        allow_growth=allow_growth,
-        explain=explain,
-        checks={
-            "input_shapes": input_shapes,
-            "input_ranges": input_ranges,
-            "sizes": sizes,
-            "inputs": inputs,
-            "rtol": rtol,
-            "atol": atol,
-            "custom_op_libraries": custom_op_libraries,
-            "strict_initializers": strict_initializers,
-            "seed": seed,
-            "allow": allow,
-            "lossy": lossy,
-            "min_snr": min_snr,
-            "op_definitions": op_definitions,
-            "adapt": adapt,
-            "time_limit": time_limit,
-        },
+        optimizers=[specs] if isinstance(specs, str) else specs,
+        checks=Checks.among(options).checked(),
     )
     with files.WeightStash() as stash:
         original = stash.adopt(model) if isinstance(model, ModelProto) else files.load_model(model)
@@ -92,7 +56,3 @@ def optimize(
     for growth in () if outcome.kept else outcome.grown:
         warnings.warn(f"{growth} (allow_growth=True keeps it)", StepLeftOut, stacklevel=2)
     return result
-
-
-def split_names(text: str) -> list[str]:
-    return text.replace(",", " ").split()

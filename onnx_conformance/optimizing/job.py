@@ -1,6 +1,5 @@
 """What the user asked of `optimize`, and what came of it."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,31 +8,23 @@ from onnx import ModelProto
 
 from onnx_conformance.files.limits import readable_size
 from onnx_conformance.optimizers import Optimizer
+from onnx_conformance.options.groups import StepOptions
+from onnx_conformance.oracle.settings import Checks
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.registry.options import Options
 
 
-@dataclass(frozen=True)
-class Job:
-    passes: Sequence[str] | None = None
-    preset: str | None = None
-    dynamic: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    optimizers: Sequence[str] = ()
-    python: str | os.PathLike[str] | None = None
-    timeout: float | None = None
-    verify: bool = True
-    allow_growth: bool = False
-    checks: Mapping[str, Any] = field(default_factory=dict)
-    """Keywords for the oracle."""
-    explain: Callable[[str], None] | None = None
+@dataclass(frozen=True, kw_only=True)
+class Job(StepOptions):
+    checks: Checks = field(default_factory=Checks)
     progress: Callable[[str], None] = lambda _: None
 
     @property
     def options(self) -> Options:
         return Options(
-            input_shapes=self.checks.get("input_shapes") or {},
+            input_shapes=self.checks.input_shapes,
             dynamic=self.dynamic,
-            strict_initializers=self.checks.get("strict_initializers"),
+            strict_initializers=self.checks.strict_initializers,
         )
 
 

@@ -29,11 +29,11 @@ def run(original: ModelProto, job: Job, stash: files.WeightStash) -> OptimizedMo
 
     The result may keep weights in `stash`.
     """
-    if job.timeout is not None and not job.timeout > 0:
-        raise UsageError(f"the timeout must be more than 0 seconds, not {job.timeout:g}")
+    if (timeout := job.optimizer_timeout) is not None and not timeout > 0:
+        raise UsageError(f"the timeout must be more than 0 seconds, not {timeout:g}")
     # Settled on the original, since each step changes which initializers are listed.
     is_strict = keeps_listed_initializers(original.graph, job.options.strict_initializers)
-    job = replace(job, checks={**job.checks, "strict_initializers": is_strict})
+    job = replace(job, checks=replace(job.checks, strict_initializers=is_strict))
     plans = plans_for(job)
     transforms = {name for plan in plans for name in plan.passes()}
     outcome = OptimizedModel(original)
@@ -53,7 +53,7 @@ def _alternative(
 ) -> Alternative:
     if spec != REFERENCE:
         job.progress(f"starting {spec}")
-        optimizer = open_optimizer(spec, job.python, job.timeout)
+        optimizer = open_optimizer(spec, job.optimizer_python, job.optimizer_timeout)
         workers.callback(optimizer.close)
         return partial(run_optimizer, optimizer, job=job, verify=verify, stash=stash)
     if job.passes is None and job.preset is None:

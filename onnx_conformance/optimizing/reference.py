@@ -96,7 +96,7 @@ class Rewriting:
         enabled: Sequence[str],
         explain: Callable[[str], None] | None = None,
     ) -> ModelProto | DroppedStep:
-        timeout = self._job.timeout or DEFAULT_TIMEOUT
+        timeout = self._job.optimizer_timeout or DEFAULT_TIMEOUT
         reference = replace(self._plan, options=self._job.options, explain=explain, timeout=timeout)
         try:
             return reference(model, enabled)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 from onnx import ModelProto
 
@@ -10,7 +10,9 @@ from onnx_conformance.files import WeightStash
 from onnx_conformance.optimizers import Optimizer
 from onnx_conformance.optimizing.job import Job
 from onnx_conformance.oracle import InterfaceChange, compare
+from onnx_conformance.oracle.settings import Checks
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.adapters import Adapters
 
 PINS_SHAPES, FREES_DIMS = "fix_input_shapes", "make_dims_dynamic"
 
@@ -32,25 +34,22 @@ class Verifier:
         """
         if not self._job.verify:
             return Verdict("equal")
-        candidate, checks = self._stash.lighten(candidate), dict(self._job.checks)
+        candidate, checks = self._stash.lighten(candidate), self._job.checks
         if optimizer is not None:
-            allow = checks.get("allow", ())
-            checks["allow"] = [*([allow] if isinstance(allow, str) else allow), *optimizer.allow]
-            checks["lossy"] = checks.get("lossy", False) or optimizer.lossy
-            return self._compare(candidate, checks)
-        checks["adapt"] = None  # The reference changes no interface in that way.
+            return self._compare(candidate, checks.with_policies(optimizer.allow, optimizer.lossy))
+        checks = replace(checks, adapt=Adapters())  # The reference changes no interface that way.
         # A search for the transform at fault meets the same model many times.
         digest = hashlib.sha256(candidate.SerializeToString()).digest()
         if digest not in self._verdicts:
             self._verdicts[digest] = self._compare(candidate, checks)
         return self._verdicts[digest]
 
-    def _compare(self, candidate: ModelProto, checks: Mapping[str, Any]) -> Verdict:
+    def _compare(self, candidate: ModelProto, checks: Checks) -> Verdict:
         change = InterfaceChange(
             pinned=self._carried_out(self._pinned, candidate),
             freed=self._carried_out(self._job.dynamic, candidate),
         )
-        return compare(self._original, candidate, interface=change, **checks)
+        return compare(self._original, candidate, interface=change, **vars(checks))
 
     def _carried_out(
         self, asked: Mapping[str, Sequence[int]], candidate: ModelProto

@@ -1,8 +1,6 @@
 """Holds the ranges that a user gives for values and sizes against the model and its inputs."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from numbers import Integral, Real
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,20 +9,6 @@ from onnx import GraphProto, TensorProto
 from onnx_conformance.errors import UsageError
 from onnx_conformance.oracle.settings import Settings
 from onnx_conformance.protos.declarations import innermost, symbols_of
-
-
-def checked_ranges(ranges: Mapping[str, Sequence[Any]] | None, whole: bool) -> dict[str, Any]:
-    """Each as a pair of plain numbers. `whole` asks for sizes, which are counts."""
-    kind, wanted = (Integral, "sizes, from 0 up") if whole else (Real, "numbers")
-    checked = {}
-    for name, ends in (ranges or {}).items():
-        is_pair = np.shape(ends) == (2,) and all(isinstance(it, kind) for it in ends)
-        if not is_pair or any(map(math.isnan, ends)) or (whole and min(ends) < 0):
-            raise UsageError(f"the range of {name!r} must be two {wanted}, not {ends!r}")
-        low, high = checked[name] = tuple(map(int if whole else float, ends))
-        if low > high:
-            raise UsageError(f"the range of {name!r} is empty: {low:g} is above {high:g}")
-    return checked
 
 
 def require_fit(graph: GraphProto, settings: Settings) -> None:

@@ -29,7 +29,7 @@ from onnx_conformance.oracle.verdict import Verdict, WrongElements
 
 MOST_BYTES = 256 * 2**20
 _LARGEST_ENTRY = 2**20
-_PACKAGES_BEHIND_AN_ANSWER = ("oracle", "protos", "files", "results")
+_PACKAGES_BEHIND_AN_ANSWER = ("oracle", "options", "protos", "files", "results")
 _LIBRARIES = ("onnx", "numpy", "ml_dtypes", "protobuf")
 # A time limit, a hang or a lack of memory gives these, and says nothing lasting of the models.
 _MAY_PASS = (None, "undecided", "invalid")

@@ -1,10 +1,9 @@
 """Fits cases to what an optimizer's target can take: one opset, and some operators."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Self
 
 from onnx import ModelProto, defs, helper, parser
 from onnx import __version__ as onnx_version
@@ -12,7 +11,8 @@ from onnx import __version__ as onnx_version
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.opsets import at_opset
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.project import project_defaults
+from onnx_conformance.options.flags import words_for
+from onnx_conformance.options.groups import TargetOptions
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.protos.walk import all_nodes
 from onnx_conformance.results.cache import NO_CACHE, VerdictCache
@@ -28,35 +28,22 @@ class NotSelected(LeftOut):
     """A case lacks an operator that `--op` names."""
 
 
-@dataclass(frozen=True)
-class Target:
-    opset: int | None = None
-    without_ops: frozenset[str] = frozenset()
-    ops: frozenset[str] = frozenset()
-    """A case must hold all of these."""
-
-    @classmethod
-    def from_flags(cls, arguments: Any) -> Self:
-        """A flag replaces pyproject.toml's opset, and adds to its operators."""
-        defaults = project_defaults()
-        opset = defaults.get("opset") if arguments.opset is None else arguments.opset
-        if opset is not None:
-            _check_opset(opset)
-        without_ops, ops = (
-            _named_operators(name, [*defaults.get(name, ()), *getattr(arguments, name)])
-            for name in ("without_ops", "op")
-        )
-        if both := ops & without_ops:
+@dataclass(frozen=True, kw_only=True)
+class Target(TargetOptions):
+    def checked(self) -> Self:
+        if self.opset is not None:
+            _check_opset(self.opset)
+        _check_operators("--without-ops", self.without_ops)
+        _check_operators("--op", self.ops)
+        if both := self.ops & self.without_ops:
             raise UsageError(f"--op and --without-ops both name {min(both)}, so no case is left")
-        return cls(opset, without_ops, ops)
+        return self
 
     def __bool__(self) -> bool:
         return self != Target()
 
     def flags(self) -> list[str]:
-        lists = {"without-ops": self.without_ops, "op": self.ops}
-        values = {"opset": self.opset} | {name: ",".join(sorted(it)) for name, it in lists.items()}
-        return [f"--{name}={value}" for name, value in values.items() if value]
+        return list(words_for("test", vars(self)))
 
     def fit(self, case: Case, rules: Rules, cache: VerdictCache = NO_CACHE) -> Case:
         """The case as the target takes it. Raises `LeftOut`."""
@@ -71,16 +58,6 @@ class Target:
         if converted is not case and not _are_equal(case, converted, rules, cache):
             raise LeftOut(f"not shown to be equal at opset {self.opset}")
         return converted
-
-
-def add_target_flags(add: Callable[..., object]) -> None:
-    """`add` is argparse's `add_argument` or pytest's `addoption`."""
-    add("--opset", type=int, metavar="N", help="convert the cases to this opset, or leave them out")
-    for flag, meaning in {
-        "--op": "select the cases that hold all of these operators",
-        "--without-ops": "leave out the cases that hold any of these operators",
-    }.items():
-        add(flag, action="append", default=[], metavar="A,B", help=meaning)
 
 
 def _are_equal(source: Case, converted: Case, rules: Rules, cache: VerdictCache) -> bool:
@@ -98,17 +75,14 @@ def _operators(model: ModelProto) -> set[str]:
     return {name for it in nodes for name in (it.op_type, f"{it.domain}.{it.op_type}")}
 
 
-def _named_operators(option: str, texts: list[str]) -> frozenset[str]:
+def _check_operators(flag: str, names: frozenset[str]) -> None:
     """A mistyped name would leave out every case, or none."""
-    names = frozenset(name.strip() for text in texts for name in text.split(",")) - {""}
     known = {schema.name for schema in defs.get_all_schemas()} if names else set()
     for name in sorted(it for it in names - known if "." not in it):
         spellings = {it.lower(): it for it in known}
         near = get_close_matches(name.lower(), spellings, n=1)
         hint = f"did you mean {spellings[near[0]]}? Write" if near else "write"
-        flag = f"--{option.replace('_', '-')}"
         raise UsageError(f"{flag}: ONNX has no {name!r}; {hint} a custom one as domain.{name}")
-    return names
 
 
 def _check_opset(opset: int) -> None:

@@ -4,7 +4,7 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,15 +12,12 @@ from typing import Any
 from uuid import uuid4
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.project import project_defaults
 from onnx_conformance.files.relative import relative_path
+from onnx_conformance.options.groups import RuntimeOptions
 from onnx_conformance.process.interpreters import find_python
 
 NARROW_INTEGERS, NARROW_FLOATS = "int64-as-int32", "float64-as-float32"
-RUNTIME_POLICIES = {
-    NARROW_FLOATS: "a runtime may compute float64 in float32",
-    NARROW_INTEGERS: "a runtime may hold any integer in 32 bits",
-}
+RUNTIME_POLICIES = (NARROW_FLOATS, NARROW_INTEGERS)
 KNOWN_RUNTIMES: dict[str, tuple[str, ...]] = {
     # Its page "CPU Device" lists no 64-bit type among those in which it computes.
     "openvino": (NARROW_FLOATS, NARROW_INTEGERS),
@@ -60,9 +57,9 @@ class Runtime:
 
     @property
     def options(self) -> dict[str, object]:
-        """By the names of their flags."""
+        """The options that choose it."""
         python = None if self.python == sys.executable else self.python
-        return {"runtime": self.spec, "runtime-python": python, "runtime-timeout": self.timeout}
+        return {"runtime": self.spec, "runtime_python": python, "runtime_timeout": self.timeout}
 
 
 def find_runtime(
@@ -97,20 +94,12 @@ def find_runtime(
     return Runtime(spec, source, interpreter, timeout, str(Path.cwd()), tuple(files), uuid4().hex)
 
 
-def add_runtime_flags(add: Callable[..., object]) -> None:
-    """`add` is argparse's `add_argument` or pytest's `addoption`."""
-    add("--runtime", metavar="SPEC", help=f"judge what this runtime computes: {_FORMS}")
-    add("--runtime-python", metavar="PATH", help="run the runtime under another interpreter")
-    add("--runtime-timeout", type=float, metavar="SECONDS", help="time limit for one load or run")
-
-
-def runtime_from_flags(arguments: object) -> Runtime | None:
-    """A flag replaces pyproject.toml's value. An optimizer's time limit serves the runtime too."""
-    given = project_defaults() | {
-        name: it for name, it in vars(arguments).items() if it is not None
-    }
-    timeout = given.get("runtime_timeout", given.get("optimizer_timeout"))
-    return find_runtime(given.get("runtime") or None, given.get("runtime_python"), timeout)
+def chosen_runtime(options: Mapping[str, Any]) -> Runtime | None:
+    """An optimizer's time limit serves the runtime too."""
+    chosen = RuntimeOptions.among(options)
+    timeout = chosen.runtime_timeout
+    timeout = options.get("optimizer_timeout") if timeout is None else timeout
+    return find_runtime(chosen.runtime or None, chosen.runtime_python, timeout)
 
 
 def in_checkout(runtime: Runtime, folder: Path) -> Runtime:

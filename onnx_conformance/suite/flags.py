@@ -7,56 +7,14 @@ import hypothesis
 import pytest
 
 from onnx_conformance.cases.draws import DRAWS
-from onnx_conformance.optimizers import KNOWN_OPTIMIZERS, REFERENCE
-from onnx_conformance.oracle.rules import add_rule_flags
-from onnx_conformance.results.target import add_target_flags
-from onnx_conformance.runtimes.spec import add_runtime_flags
+from onnx_conformance.options.flags import add_options
 
 
 def add_flags(parser: pytest.Parser) -> None:
     for profile, draws in DRAWS.items():
         hypothesis.settings.register_profile(profile, max_examples=draws, deadline=None)
 
-    add = parser.getgroup("onnx-conformance").addoption
-    add(
-        "--optimizer",
-        metavar="SPEC",
-        help=f"{REFERENCE} (default), {', '.join(KNOWN_OPTIMIZERS)}, module:function,"
-        " path/file.py:function or 'cmd:prog {input} {output}'",
-    )
-    add("--optimizer-python", metavar="PATH", help="run the optimizer under another interpreter")
-    add("--optimizer-timeout", type=float, metavar="SECONDS", help="time limit for one call")
-    add("--in-process", action="store_true", help="no worker, for debuggers, prints and coverage")
-    for flag, meaning in {
-        "--transform": "select these transforms",
-        "--case": "select these cases",
-        "--require": "these transforms must be applied",
-    }.items():
-        add(flag, action="append", default=[], metavar="GLOB", help=f"{meaning}; repeatable")
-    add(
-        "--against",
-        metavar="SPEC|DIR",
-        help="fail only on what is worse than under this optimizer, or in this checkout",
-    )
-    add("--against-python", metavar="PATH", help="run that one under another interpreter")
-    add("--baseline", type=Path, metavar="FILE", help="fail only on what is worse than this file")
-    add("--update-baseline", action="store_true", help="record this run in the baseline")
-    add("--golden-dir", type=Path, metavar="DIR", help="hold the optimizer's results against these")
-    add("--update-golden", action="store_true", help="store sound results as the goldens")
-    add(
-        "--models",
-        type=Path,
-        metavar="DIR",
-        help="add the .onnx and .onnxtxt files in DIR as cases",
-    )
-    add("--results", type=Path, metavar="FILE", help="write each case's result as JSON")
-    add("--artifacts", type=Path, metavar="DIR", help="write a reproducer for each fault")
-    add("--reach", action="store_true", help="say which of the optimizer's passes fired")
-    add("--cache-dir", type=Path, metavar="DIR", help="keep verdicts here, not in pytest's cache")
-    add("--no-cache", action="store_true", help="judge every result anew")
-    add_runtime_flags(add)
-    add_rule_flags(add)
-    add_target_flags(add)
+    add_options("test", parser.getgroup("onnx-conformance").addoption)
 
 
 def cache_folder(config: pytest.Config) -> Path | None:
@@ -69,9 +27,9 @@ def cache_folder(config: pytest.Config) -> Path | None:
 
 
 def path_option(config: pytest.Config, name: str) -> Path | None:
-    """The shell does not expand a `~` that follows `=`."""
+    """From where pytest was started, since a test may change the working directory."""
     path: Path | None = config.getoption(name)
-    return None if path is None else config.invocation_params.dir / path.expanduser()
+    return None if path is None else config.invocation_params.dir / path
 
 
 def profile_of(config: pytest.Config) -> str:

@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.project import project_remark
 from onnx_conformance.files.relative import relative_path
 from onnx_conformance.gate import unchecked
 from onnx_conformance.gate.decision import suite_transforms
@@ -101,7 +100,7 @@ class Recorder:
             lines.append(
                 f"allowed, as the docs of {runtime.spec} declare: {', '.join(runtime.allow)}"
             )
-        if found.results and (remark := project_remark(options)):
+        if found.results and (remark := options.project_remark):
             lines.append(f"judged{remark.removeprefix(';')}")
         if hidden:
             lines.append(f"{counted(hidden, 'test')} failed; examples follow, and -v shows each")
@@ -160,9 +159,10 @@ class Recorder:
         cases = {result.case for result in found.results}
         cases.update(key.rpartition("/")[2] for key, _ in found.goldens)
         known = {"require": transforms, "transform": transforms, "case": cases}
+        globs = {"require": options.require, "transform": options.transforms, "case": options.case}
         # What did not run cannot be told from what does not exist.
         for flag in ["require"] if self._is_cut_short or found.left_out else known:
-            for glob in getattr(options, flag):
+            for glob in globs[flag]:
                 if not any(it == glob or fnmatchcase(it, glob) for it in known[flag]):
                     what = "selected case" if flag == "case" else "transform"
                     self._errors.append(f"--{flag}={glob} matches no {what}")

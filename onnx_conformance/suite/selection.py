@@ -51,7 +51,7 @@ class Selection:
         self._config = config
         self._keyword = Formula(config.option.keyword)
         self.markers = Formula(config.option.markexpr)
-        self.transform_globs: Sequence[str] = config.option.transform
+        self.transform_globs: Sequence[str] = config.option.transforms
         self.case_globs: Sequence[str] = config.option.case
         ids = [re.search(r"::[^\[]*\[(.*)\]$", argument) for argument in config.args]
         self._ids = {it[1] for it in ids if it}

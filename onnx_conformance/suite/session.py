@@ -16,7 +16,6 @@ from onnx_conformance import registry
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.traits import TRAITS, traits_of
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.project import project_defaults
 from onnx_conformance.files.relative import with_relative_paths
 from onnx_conformance.gate import Baseline, Header
 from onnx_conformance.gate.flaky import FlakySearch
@@ -29,18 +28,16 @@ from onnx_conformance.optimizers import (
 )
 from onnx_conformance.optimizers.checkout import open_checkout
 from onnx_conformance.optimizers.on_runtime import OnRuntime
+from onnx_conformance.options.flags import words_for
+from onnx_conformance.options.groups import OptimizerOptions, RuntimeOptions
+from onnx_conformance.options.project import with_settings
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.process.interpreters import find_python
 from onnx_conformance.results import Result
 from onnx_conformance.results.cache import VerdictCache
 from onnx_conformance.results.judgement import Attempt
 from onnx_conformance.results.target import LeftOut, Target
-from onnx_conformance.runtimes.spec import (
-    KNOWN_RUNTIMES,
-    find_runtime,
-    in_checkout,
-    runtime_from_flags,
-)
+from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES, chosen_runtime, find_runtime, in_checkout
 from onnx_conformance.suite.flags import cache_folder, path_option
 from onnx_conformance.suite.lookahead import Lookahead
 from onnx_conformance.suite.notes import Notes
@@ -50,31 +47,17 @@ from onnx_conformance.triage import Triage
 _KNOWN = (REFERENCE, *KNOWN_OPTIMIZERS, *KNOWN_RUNTIMES)
 _BASELINE_FOR_WORKERS, _FLAGS_FOR_WORKERS = "conformance_baseline", "conformance_flags"
 _REPEATED = (
-    "optimizer",
-    "optimizer_python",
-    "optimizer_timeout",
-    "runtime",
-    "runtime_python",
-    "runtime_timeout",
-    "in_process",
-    "models",
-    "golden_dir",
-    "hypothesis_profile",
-    "hypothesis_seed",
-    "baseline",
-    "against",
-    "against_python",
+    *(it.name for it in (*OptimizerOptions.declared(), *RuntimeOptions.declared())),
+    *("in_process", "models", "golden_dir", "baseline", "against", "against_python"),
 )
 
 
 class Session:
     def __init__(self, config: pytest.Config) -> None:
-        self.config, self.options = config, config.option
-        for name, value in project_defaults().items():
-            if name.startswith(("optimizer", "require", "runtime")) and not config.getoption(name):
-                setattr(self.options, name, value)
-        self.rules, self.target = Rules.from_flags(self.options), Target.from_flags(self.options)
-        self.runtime = runtime_from_flags(self.options)
+        self.config, self.options = config, with_settings("test", config.option)
+        values = vars(self.options)
+        self.rules, self.target = Rules.among(values).checked(), Target.among(values).checked()
+        self.runtime = chosen_runtime(values)
         if self.runtime is not None:
             self.options.runtime = self.runtime.spec  # As a baseline names it.
         self.spec: str = self.options.optimizer or self.options.runtime or REFERENCE
@@ -191,8 +174,10 @@ class Session:
         """Those that bear on a case's outcome, with paths from the controller's folder."""
         if hasattr(self.config, "workerinput"):
             return list(self.config.workerinput[_FLAGS_FOR_WORKERS])
-        values = {f"--{it.replace('_', '-')}": getattr(self.options, it, None) for it in _REPEATED}
-        words = [flag if it is True else f"{flag}={it}" for flag, it in values.items() if it]
+        words = [*words_for("test", {name: getattr(self.options, name) for name in _REPEATED})]
+        for name in ("profile", "seed"):  # These two are hypothesis's own.
+            if value := getattr(self.options, f"hypothesis_{name}", None):
+                words.append(f"--hypothesis-{name}={value}")
         return list(map(with_relative_paths, [*words, *self.rules.flags(), *self.target.flags()]))
 
     def for_worker(self) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def models(tmp_path):
 
 
 def test_a_sound_rewrite_in_a_users_model_leads_to_the_fault_beside_it(models):
-    plan = Hunt("", graphs=250, models=models)
+    plan = Hunt(graphs=250, models=models)
     rows, reports = run(plan, fuse_hardmaxes)
     assert sum(len(report.outcomes) for report in reports) == 250
     assert "values: Hardmax" in [row["cause"] for row in rows]
@@ -66,19 +66,19 @@ def test_the_passes_that_fired_are_asked_for_once(models):
         return fuse_hardmaxes(source) if passes is None or "fuse" in passes else source
 
     in_passes.passes = ["idle", "fuse"]
-    rows, reports = run(Hunt("", graphs=150, models=models), in_passes)
+    rows, reports = run(Hunt(graphs=150, models=models), in_passes)
     assert [it.fired for it in reports if it.fired is not None][:1] == [["fuse"]]
     assert {row["guilty_pass"] for row in rows} <= {"fuse"}
 
 
 def test_the_reference_is_sound_and_most_graphs_are_judged():
-    rows, reports = run(Hunt("reference", graphs=160), "reference")
+    rows, reports = run(Hunt(optimizer="reference", graphs=160), "reference")
     assert rows == []
     assert sum(it.verdict is not None for report in reports for it in report.outcomes) > 130
 
 
 def test_graphs_keep_to_the_target():
-    plan = Hunt("", graphs=32, target=Target(opset=13, without_ops=frozenset(["Transpose"])))
+    plan = Hunt(graphs=32, target=Target(opset=13, without_ops=frozenset(["Transpose"])))
     rows, reports = run(plan, planted.optimize)
     assert "crash" not in [row["verdict"] for row in rows]
     judged = [it.recipe for report in reports for it in report.outcomes if it.verdict]
@@ -153,9 +153,7 @@ def test_the_reference_runs_only_what_feeds_the_wrong_outputs(first, is_left_out
 
 
 def test_a_hunt_keeps_to_the_operators_asked_for():
-    plan = Hunt(
-        "", graphs=32, transforms=["fuse_c*"], target=Target(ops=frozenset(["Clip", "Relu"]))
-    )
+    plan = Hunt(graphs=32, transforms=["fuse_c*"], target=Target(ops=frozenset(["Clip", "Relu"])))
     _, reports = run(plan, lambda source: source)
     builder = Builder(plan)
     judged = [
@@ -166,7 +164,7 @@ def test_a_hunt_keeps_to_the_operators_asked_for():
 
 
 def test_pieces_of_the_exported_models_join_the_hunt():
-    builder = Builder(Hunt("", transforms=["exports"]))
+    builder = Builder(Hunt(transforms=["exports"]))
     pieces = [operators(builder.build(f"e{number}")) for number in range(6)]
     assert len(set(map(tuple, pieces))) == 6
     assert max(map(len, pieces)) < 40
@@ -183,7 +181,7 @@ sound_in_passes.passes = ["rules.fuse_Relu", "rules.fuse_Identity"]
 
 
 def test_half_of_the_graphs_fire_the_pass_aimed_at():
-    plan = Hunt("", graphs=320, passes=["fuse_Relu"], transforms=["fuse_*"])
+    plan = Hunt(graphs=320, passes=["fuse_Relu"], transforms=["fuse_*"])
     outcomes = [it for report in run(plan, sound_in_passes)[1] for it in report.outcomes]
     assert sum(it.fired == ["rules.fuse_Relu"] for it in outcomes) >= len(outcomes) / 2
 
@@ -198,4 +196,4 @@ def test_half_of_the_graphs_fire_the_pass_aimed_at():
 )
 def test_an_aim_at_nothing_is_a_usage_error(aim, message):
     with pytest.raises(UsageError, match=message):
-        run(Hunt("", graphs=1, **aim), sound_in_passes)
+        run(Hunt(graphs=1, **aim), sound_in_passes)

@@ -65,7 +65,7 @@ def reproduce(optimizer, before, artifacts):
 
 
 def fault_between(before, wrong, **rules):
-    fault = judged(open_optimizer(lambda _: wrong), before, Rules.of(**rules))
+    fault = judged(open_optimizer(lambda _: wrong), before, Rules(**rules).checked())
     assert fault.verdict.is_fault
     return fault
 
