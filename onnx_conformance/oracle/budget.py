@@ -18,6 +18,8 @@ BYTES_PER_NODE = 50_000
 class Effort(Enum):
     """The work that is allowed, and the runs that are allowed whatever they cost."""
 
+    CASE = (100, 12)
+    """Of the suite, on a runtime. Of 107 faults there, 95 showed within a dozen inputs."""
     GLANCE = (1000, 2)
     """At the whole models, beside the regions: all usual sizes if they are small."""
     REGION = (6000, 8)

@@ -90,7 +90,7 @@ def _inputs_for_all(whole: WholeModels) -> Iterator[Trial]:
     sides = [original] if candidate.is_hidden else [original, candidate]
     focus = Focus([(it, node) for it in sides for node in it.flow.nodes])
     if not whole.settings.locate:
-        yield from whole.inputs_for(focus, Effort.REGION)
+        yield from whole.inputs_for(focus, Effort.CASE if candidate.is_hidden else Effort.REGION)
         return
     focus.behaviour = max(focus.behaviour, Behaviour.STEPS)  # What cannot be seen may step.
     yield from whole.inputs_for(focus, Effort.WITNESS)

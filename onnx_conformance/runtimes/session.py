@@ -29,9 +29,11 @@ _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0", "RUST_BACKTR
 class RuntimeFailed(Exception):
     """It gave no outputs, or too few or many. For a refusal, `verdict` is `undecided`."""
 
-    def __init__(self, verdict: str, message: str) -> None:
+    def __init__(self, verdict: str, message: str, may_be_corrupt: bool = False) -> None:
         super().__init__(message)
         self.verdict = verdict
+        self.may_be_corrupt = may_be_corrupt
+        """Whether it died in a way that an earlier model's stray write could explain."""
 
 
 class Facts(NamedTuple):
@@ -71,7 +73,7 @@ class _Connection:
         except ChildTimedOut as hang:
             raise RuntimeFailed("timeout", f"the runtime {hang}") from None
         except ChildDied as death:
-            raise RuntimeFailed("crash", f"the runtime {_last_words(death)}") from None
+            raise _crash(death) from None
         if error is not None:
             raise RuntimeFailed("undecided", stable(error))
         return result
@@ -118,7 +120,7 @@ class Served:
                 if failure.verdict == "undecided" and self._forms[1:]:
                     del self._forms[0]
                 # An earlier model may have corrupted the child's memory, so it gets a new child.
-                elif failure.verdict != "crash" or self._connection.loads <= 1:
+                elif not failure.may_be_corrupt or self._connection.loads <= 1:
                     raise
             else:
                 del self._forms[1:]
@@ -165,11 +167,12 @@ class Served:
         return content
 
 
-def _last_words(death: ChildDied) -> str:
+def _crash(death: ChildDied) -> RuntimeFailed:
     """A Rust panic says where and why, and then unwinds into an abort."""
     if panic := re.search(r"panicked at (?:\S*/)?(\S+\.rs):\S*\s+(.*)", death.output):
-        return stable(f"panicked in {panic[1]}: {panic[2]}")
-    return stable(with_last_line(str(death), death.output, death.gave_up))
+        return RuntimeFailed("crash", stable(f"the runtime panicked in {panic[1]}: {panic[2]}"))
+    words = stable(with_last_line(str(death), death.output, death.gave_up))
+    return RuntimeFailed("crash", f"the runtime {words}", may_be_corrupt=True)
 
 
 def _cannot_start(runtime: Runtime, cause: str) -> str:

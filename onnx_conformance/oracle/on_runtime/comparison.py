@@ -52,7 +52,9 @@ class _Lenient(Comparison):
 
     def _weigh(self, found: list[Difference], feed: Feed) -> list[Difference]:
         """That takes dozens of runs, so the cheaper answers come first."""
-        found = [it for it in found if not self._is_usual(it)]
+        for it in found:  # One graph stands for both sides, so a run in float64 would pass these.
+            it.allow(it.harmless_error / 2)
+        found = [it for it in found if it.places.size and not self._is_usual(it)]
         void = [it for it in found if it.output in self._undefined(feed)[1]]
         gaps = {it: it.gap for it in found if it not in void}
         left = [it for it in gaps and super()._weigh([*gaps], feed) if not _is_tail(it, gaps[it])]
@@ -124,6 +126,7 @@ def _is_wide(value: Any) -> bool:
 class RuntimeComparison(_Lenient):
     def __init__(self, model: Runner, runtime: Runtime, settings: Settings) -> None:
         super().__init__(model, model.served_by(model, runtime), settings)
+        self.candidate.interpreter = model.interpreter
         self.runtime = runtime
         self.refusal: Verdict | None = None
         """The first, which stands unless another input shows a fault."""
