@@ -1,7 +1,7 @@
 """What a runtime may do otherwise than onnxruntime. Two models that both run there never can."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from statistics import median
@@ -72,9 +72,9 @@ class _Lenient(Comparison):
         with suppress(RunFailed), self._analysis(feed):
             trace = self.original.interpreter.run(feed)
             may_narrow = self.settings.allows(NARROW_INTEGERS)
-            tainted = {
-                it for it in trace.inputs + trace.outputs if may_narrow and _is_wide(it.value)
-            }
+            tainted = {it for it in trace.inputs if _is_subnormal(it.value)}
+            if may_narrow:
+                tainted |= {it for it in trace.inputs + trace.outputs if _is_wide(it.value)}
             for step in trace.steps:
                 if not tainted.isdisjoint(step.inputs) or _is_open(step, may_narrow):
                     tainted.update(step.outputs)
@@ -117,6 +117,12 @@ def _is_open(step: Step, may_narrow: bool) -> bool:
 
 def _holds_integers(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
+
+
+def _is_subnormal(value: Any) -> bool:
+    """A runtime may set the processor to take such numbers for zero."""
+    floats = (it for _, it in leaves(value) if it.dtype in (np.float32, np.float64))
+    return any(((it != 0) & (np.abs(it) < np.finfo(it.dtype).tiny)).any() for it in floats)
 
 
 def _is_wide(value: Any) -> bool:
@@ -195,6 +201,8 @@ class RuntimeComparison(_Lenient):
         if self._narrowed is not None:
             yield self._against(self._narrowed, feed, actual, "float64")
         yield super()._difference_on(feed, expected, actual)
+        if self._narrowed is not None:  # Constants may be folded in float64, and then narrowed.
+            yield self._against(self._narrowed, feed, actual, "float64", expected)
         if self.original.flow.computes_in_half:
             with suppress(CannotFollow):
                 yield self._against(self.original.with_model(self.original.model), feed, actual)
@@ -211,7 +219,12 @@ class RuntimeComparison(_Lenient):
         return self.original.with_model(in_float32(self.original.inlined, element))
 
     def _against(
-        self, model: Runner, feed: Feed, actual: list[Any], retyped: str = ""
+        self,
+        model: Runner,
+        feed: Feed,
+        actual: list[Any],
+        retyped: str = "",
+        expected: Sequence[Any] = (),
     ) -> Verdict | None:
         def cast(values: Iterable[Any]) -> list[Any]:
             return [
@@ -220,7 +233,7 @@ class RuntimeComparison(_Lenient):
 
         feed = dict(zip(feed, cast(feed.values()), strict=True))
         try:
-            expected = model.run(feed)
+            expected = cast(expected) or model.run(feed)
         except RunFailed:
             raise Inconclusive(Obstacle.UNDEFINED) from None
         return _Lenient(model, model, self.settings)._difference_on(feed, expected, cast(actual))

@@ -26,7 +26,7 @@ def load(model: Any) -> Any:
         names = [it.name for it in model.graph.input if it.name in feed]
         # A tensor may lose its name, so the order counts, unless an unread input was dropped.
         if len(names) != len(compiled.inputs):
-            names = [min(it.get_names() & feed.keys()) for it in compiled.inputs]
+            names = [it.get_node().get_friendly_name() for it in compiled.inputs]
         results = request.infer([feed[it] for it in names])
         return [results[it] for it in compiled.outputs]
 
