@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from functools import cached_property
 from statistics import median
 from typing import Any
@@ -13,19 +14,21 @@ from onnx import TensorProto
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.arrays import Array, holds_floats, leaves
 from onnx_conformance.oracle.execution.crashes import RunFailed, may_fail
-from onnx_conformance.oracle.execution.interpreter import Step
+from onnx_conformance.oracle.execution.interpreter import Interpreter, Step
 from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
 from onnx_conformance.oracle.operators import Use, is_data, use_of
 from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.oracle.tolerance.differences import Difference
-from onnx_conformance.oracle.tolerance.explanations import Inconclusive, Obstacle
+from onnx_conformance.oracle.tolerance.explanations import Inconclusive, Obstacle, unexplained
 from onnx_conformance.oracle.tolerance.rounding import only_moves, rounds
+from onnx_conformance.oracle.tolerance.runs import Runs
 from onnx_conformance.oracle.tolerance.second_opinion import (
     has_specified_shape,
     is_right_by_specification,
 )
 from onnx_conformance.oracle.tolerance.undefined import undefined_outputs
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.runtimes.forms import in_float32
 from onnx_conformance.runtimes.session import RuntimeFailed, Served
 from onnx_conformance.runtimes.spec import NARROW_FLOATS, NARROW_INTEGERS, Runtime
@@ -57,10 +60,31 @@ class _Lenient(Comparison):
         found = [it for it in found if it.places.size and not self._is_usual(it)]
         void = [it for it in found if it.output in self._undefined(feed)[1]]
         gaps = {it: it.gap for it in found if it not in void}
-        left = [it for it in gaps and super()._weigh([*gaps], feed) if not _is_tail(it, gaps[it])]
+        left = [
+            it for it in gaps and self._unexplained([*gaps], feed) if not _is_tail(it, gaps[it])
+        ]
         for it in gaps.keys() - left:
             self._explained[it.output].append(gaps[it].max() / it.scale if it.scale else 0)
         return void + left
+
+    def _unexplained(self, found: list[Difference], feed: Feed) -> list[Difference]:
+        try:
+            with self._analysis(feed):
+                runs = Runs(self._interpreter_for(frozenset(it.name for it in found)), feed)
+                return unexplained(found, runs, runs, use_float64=self.original.fits_in_memory)
+        except RunFailed as failure:
+            return self._weigh_without_trace(found, feed, str(failure))
+
+    def _interpreter_for(self, outputs: frozenset[str]) -> Interpreter:
+        """In a bundle of graphs, most nodes have no part in these outputs."""
+        whole = self.original.inlined
+        needed = GraphIndex(whole.graph).ancestors(outputs)
+        if 2 * len(needed) > len(whole.graph.node):
+            return self.original.interpreter
+        part = deepcopy(whole)
+        del part.graph.node[:]
+        part.graph.node.extend(whole.graph.node[at] for at in sorted(needed))
+        return Interpreter(part, self.original.libraries)
 
     def _is_usual(self, difference: Difference) -> bool:
         sizes = self._explained[difference.output]
@@ -103,6 +127,9 @@ def _is_open(step: Step, may_narrow: bool) -> bool:
         return True
     if node.op_type == "TopK" and any(it.name == "sorted" and not it.i for it in node.attribute):
         return True
+    if node.op_type == "Pad" and len(operands) > 1 and operands[1].min(initial=0) < 0:
+        copies = any(it.s in (b"reflect", b"wrap") for it in node.attribute)
+        return copies and bool(operands[1].max() > 0)  # It may crop first, or last.
     if not only_moves(operation) and any(
         holds_floats(it) and np.isnan(it).any() for it in data.values()
     ):
@@ -132,7 +159,6 @@ def _is_wide(value: Any) -> bool:
 class RuntimeComparison(_Lenient):
     def __init__(self, model: Runner, runtime: Runtime, settings: Settings) -> None:
         super().__init__(model, model.served_by(model, runtime), settings)
-        self.candidate.interpreter = model.interpreter
         self.runtime = runtime
         self.refusal: Verdict | None = None
         """The first, which stands unless another input shows a fault."""
