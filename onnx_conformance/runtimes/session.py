@@ -1,7 +1,6 @@
 """A model on a runtime, which runs in a kept child process: a crash or a hang is then a result."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from google.protobuf.message import EncodeError
 from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.shell import command_line
 from onnx_conformance.files.stable import stable, with_last_line
 from onnx_conformance.process.child import START_TIMEOUT, Child, ChildDied, ChildTimedOut
 from onnx_conformance.protos.walk import all_nodes
@@ -23,6 +23,7 @@ from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES, Runtime
 # For a load or a run. TVM, the slowest, compiles a small model in a second, and a published one
 # in under a tenth of a second for each node.
 _SECONDS, _SECONDS_FOR_A_NODE, _BYTES_IN_A_SECOND = 30, 0.5, 1_000_000
+_PACKAGES = {"opencv": "opencv-python-headless", "tvm": "apache-tvm"}
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0", "RUST_BACKTRACE": "0"}
 
 
@@ -177,10 +178,12 @@ def _crash(death: ChildDied) -> RuntimeFailed:
 
 def _cannot_start(runtime: Runtime, cause: str) -> str:
     missing = re.search(r"No module named '(\w+)", cause)
-    install = f"{shlex.quote(runtime.python)} -m pip install"
     if missing and runtime.spec in KNOWN_RUNTIMES:
+        # Not this package with its extra, whose onnxruntime would overwrite a GPU build there.
+        package = _PACKAGES.get(runtime.spec, runtime.spec)
+        install = command_line([runtime.python, "-m", "pip", "install", package])
         return (
             f"the runtime {runtime.spec} is not installed (no module named {missing[1]!r});"
-            f" install it with `{install} 'onnx-conformance[{runtime.spec}]'`"
+            f" add the extra [{runtime.spec}], or run `{install}`"
         )
     return f"cannot load the runtime {runtime.spec!r}: {cause}"

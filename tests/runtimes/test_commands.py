@@ -73,7 +73,7 @@ def test_a_runtime_that_is_not_installed_gets_one_line(project):
     (project / "stubs" / "tract.py").write_text("import tracts_library")
     done = run(project, "compare", "models/sound.onnxtxt", "--runtime=tract")
     (line,) = done.stderr.splitlines()
-    assert done.returncode == 2 and "onnx-conformance[tract]" in line
+    assert done.returncode == 2 and "extra [tract]" in line and "pip install tract`" in line
 
 
 def test_no_process_reaches_openvinos_telemetry(project):
