@@ -58,6 +58,16 @@ def load(model, passes=("idle", "fuse")):
             return [np.sqrt(np.maximum(x, 0))]
         if operators == {"Abs"}:
             return [np.abs(x.astype("f4" if x.dtype.kind == "f" else "i4")).astype(x.dtype)]
+        if operators == {"LRN"}:
+            squares = np.pad(x.astype("f8") ** 2, [(0, 0), (1, 1), (0, 0), (0, 0)])
+            sums = squares[:, :-2] + squares[:, 1:-1] + squares[:, 2:]
+            return [(x / (1 + sums) ** 0.75).astype("f4")]
+        if operators == {"Sign"}:
+            return [np.sign(x) * (np.abs(x) >= np.finfo(x.dtype).tiny)]
+        if operators == {"Pad"}:
+            return [np.pad(x, (0, 1), "wrap")[1:]]
+        if operators == {"Sqrt", "Reciprocal"}:
+            return [session(feed)[0].astype("f4").astype("f8")]
         if operators == {"InstanceNormalization"}:
             return [np.full_like(x, -0.7)]
         return session(feed)[: 1 if "Split" in operators else None]

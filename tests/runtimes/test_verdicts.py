@@ -118,6 +118,7 @@ def test_narrow_numbers_need_their_policy(element, policy):
     [
         ("y = ReduceMean(x)", "(int32[3] x) => (int32[1] y)"),
         ("a = Sqrt(x) y = Relu(a)", "(float[3] x) => (float[3] y)"),
+        ('y = Pad<mode="wrap">(x, p)', "(float[3] x) => (float[3] y) <int64[2] p = {-1, 1}>"),
         ("y, i = TopK<sorted=0>(x, k)", "(float[99] x) => (float[9] y) <int64[1] k = {9}>"),
     ],
 )
@@ -125,9 +126,33 @@ def test_what_the_specification_leaves_open_is_no_fault(body, signature):
     assert not on_planted(body, signature).is_fault
 
 
+def test_subnormal_inputs_may_be_taken_for_zero():
+    inputs = [{"x": np.array([1, -2, it], "f4")} for it in (3, 1e-40)]
+    assert on_planted("y = Sign(x)", inputs=inputs) == "equal"
+
+
+def test_constants_may_be_folded_before_they_are_narrowed():
+    graph = "s = Sqrt(c) y = Reciprocal(s)", "() => (double y) <double c = {3e-60}>"
+    assert on_planted(*graph) == "values"
+    assert not on_planted(*graph, allow=["float64-as-float32"]).is_fault
+
+
+def test_a_fault_beside_other_graphs_is_weighed_on_its_own_nodes():
+    body = "a = Exp(x) b = Relu(a) c = Sin(b) y = Abs(c) z = Floor(x)"
+    verdict = on_planted(body, "(float[3] x) => (float[3] y, float[3] z)")
+    assert (verdict, verdict.first_difference) == ("values", "z")
+
+
 def test_a_runtime_that_is_righter_than_onnxruntime_has_no_fault():
     signature = "(float[2,1,1] x) => (float[2,1,1] y) <float[1] a = {1.1}, float[1] b = {-0.7}>"
     assert not on_planted("y = InstanceNormalization(x, a, b)", signature).is_fault
+
+
+@pytest.mark.parametrize("large", [1500.3, 14732.217])
+def test_a_running_sum_that_cancels_in_onnxruntime_is_no_fault(large):
+    x = np.array([large, 0.02, -0.7, 1.1, 0.3], "f4").reshape(1, 5, 1, 1)
+    graph = "y = LRN<size=3, alpha=3.0>(x)", "(float[1,5,1,1] x) => (float[1,5,1,1] y)"
+    assert on_planted(*graph, inputs={"x": x}) == "undecided"
 
 
 def test_noise_is_held_steady_and_hides_no_fault():

@@ -115,7 +115,7 @@ def _is_tail(left: Difference, gaps: Array) -> bool:
 
 
 def _is_open(step: Step, may_narrow: bool) -> bool:
-    """The specification leaves open an unsorted order, NaN, and how a mean of integers rounds."""
+    """Whether the specification leaves its result open, as for NaN or a mean of integers."""
     operation, node = step.operation, step.operation.node
     operands, results = ([it.value for it in side] for side in (step.inputs, step.outputs))
     data = {
@@ -134,12 +134,19 @@ def _is_open(step: Step, may_narrow: bool) -> bool:
         holds_floats(it) and np.isnan(it).any() for it in data.values()
     ):
         return True
+    sums = operation.operator.sums or node.op_type == "LRN"
+    if sums and _is_finite([*data.values()]) and not _is_finite(results):
+        return True  # Whether a sum overflows depends on the order of its terms.
     if rounds(operation) and node.op_type != "Div" and _holds_integers(results[0]):
         floats = {at: it.astype(float) for at, it in data.items() if _holds_integers(it)}
         with may_fail():
             true = operation([floats.get(at, it) for at, it in enumerate(operands)])[0]
             return holds_floats(true) and bool((true % 1 != 0).any())
     return False
+
+
+def _is_finite(value: Any) -> bool:
+    return all(np.isfinite(it).all() for _, it in leaves(value) if holds_floats(it))
 
 
 def _holds_integers(value: Any) -> bool:

@@ -12,7 +12,7 @@ from onnx_conformance.oracle.execution.arrays import Array
 
 
 def corrections(opset: int) -> list[type[OpRun]]:
-    operators: list[type[OpRun]] = [ConvTranspose]
+    operators: list[type[OpRun]] = [ConvTranspose, LRN]
     if opset < 14:
         operators.append(BatchNormalization)
     if opset < 13:
@@ -60,6 +60,17 @@ class BatchNormalization(OpRun):
             mean, variance = x.mean(others, keepdims=True), x.var(others, keepdims=True)
         y = scale * (x - mean) / np.sqrt(variance + attributes["epsilon"]) + bias
         return (y.astype(x.dtype), *[channels[2]] * statistics)
+
+
+class LRN(OpRun):
+    def _run(self, *inputs: Array, **attributes: Any) -> tuple[Array]:
+        x, size = inputs[0].astype(np.float64), attributes["size"]
+        windows = (
+            x[:, max(at - (size - 1) // 2, 0) : at + size // 2 + 1] for at in range(x.shape[1])
+        )
+        squares = np.stack([np.square(it).sum(1) for it in windows], 1)
+        scale = (attributes["bias"] + attributes["alpha"] / size * squares) ** attributes["beta"]
+        return ((x / scale).astype(inputs[0].dtype),)
 
 
 class ConvTranspose(op_conv_transpose.ConvTranspose):
