@@ -9,6 +9,7 @@ from pathlib import Path
 from onnx_conformance import files
 from onnx_conformance.commands.check_options import checks_of, save_inputs
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.formats import comments_in
 from onnx_conformance.optimizing import pipeline
 from onnx_conformance.optimizing.display import Counts, before_and_after
 from onnx_conformance.optimizing.job import Job, OptimizedModel
@@ -47,6 +48,11 @@ def run(flags: argparse.Namespace) -> int:
         show(f"writing {output}")
         if is_in_place and not outcome.kept:
             verb, written = "kept", [output, *sorted(data_files)]
+        elif is_in_place and (comments := comments_in(output)):
+            raise UsageError(
+                f"{output}: not overwritten, since its comments would be lost, such as "
+                f"{comments[0][:60]!r}; write the result to another path"
+            )
         else:
             verb = "wrote"
             written = files.save_model(outcome.model, output, external_data=bool(data_files))

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from google.protobuf import json_format, text_format
@@ -11,7 +12,7 @@ from onnx.serialization import registry
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files import limits
-from onnx_conformance.files.disk import AnyPath, decode_text
+from onnx_conformance.files.disk import AnyPath, decode_text, read_bytes
 from onnx_conformance.files.external import all_tensors, is_external
 from onnx_conformance.files.golden_text import document
 from onnx_conformance.files.losses import losses
@@ -93,14 +94,29 @@ def _parse_golden(text: str) -> ModelProto:
     return model
 
 
+def _tokens(text: str, form: str) -> Iterator[re.Match[str]]:
+    """Strings, comments and brackets."""
+    strings = f"{_STRING}|{_SINGLE_QUOTED}" if form == "textproto" else _STRING
+    others = r"(?P<comment>#[^\n]*)|=>|(?P<opening>[(\[{<])|(?P<closing>[)\]}>])"
+    return re.finditer(f"{strings}|{others}", text, re.DOTALL)
+
+
+def comments_in(path: AnyPath) -> list[str]:
+    """Those of a readable model that is stored as text. No model in memory holds them."""
+    if (form := _format_for(path)) == _BINARY:
+        return []
+    if (data := read_bytes(path, limits.MAX_PROTOBUF_BYTES)).startswith(_IR_VERSION_TAG):
+        return []
+    return [it["comment"] for it in _tokens(decode_text(data, path), form) if it["comment"]]
+
+
 def _unclosed_brackets(text: str, form: str, path: AnyPath) -> int:
     """Refuse nesting that would overflow a parser's stack, and count what stays open."""
-    strings = f"{_STRING}|{_SINGLE_QUOTED}" if form == "textproto" else _STRING
     depth = 0
-    for token in re.finditer(rf"{strings}|#[^\n]*|=>|([(\[{{<])|([)\]}}>])", text, re.DOTALL):
-        if token[1]:
+    for token in _tokens(text, form):
+        if token["opening"]:
             depth += 1
-        elif token[2]:
+        elif token["closing"]:
             depth = max(depth - 1, 0)
         if depth > limits.MAX_BRACKET_DEPTH:
             raise UsageError(

@@ -38,7 +38,7 @@ def stable_output(text: str) -> str:
     text = re.sub(f"{temporary}{_SLASH}({inside})", _as_on_linux, text)
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
-    return with_relative_paths(text.strip())
+    return with_relative_paths(text.strip(), must_resolve=False)
 
 
 def _as_on_linux(match: re.Match[str]) -> str:

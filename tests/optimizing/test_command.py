@@ -38,6 +38,20 @@ def test_progress_shows_on_a_terminal_and_is_cleared(command, monkeypatch):
     assert err.endswith("\x1b[2K")
 
 
+@pytest.mark.parametrize("name", ["m.onnxtxt", "m.txtpb"])
+def test_a_text_model_with_comments_is_not_overwritten(command, tmp_path, name):
+    (model := layer()).doc_string = "# no comment"
+    [path] = files.save_model(model, tmp_path / name)
+    plain = path.read_bytes()
+    path.write_bytes(b"# my note\n" + plain)
+    run = command(path, PASSES, output=path)
+    assert (run.code, path.read_bytes()) == (2, b"# my note\n" + plain)
+    assert "comments would be lost, such as '# my note'" in run.err
+    assert command(path, PASSES).operators == FUSED
+    path.write_bytes(plain)
+    assert command(path, PASSES, output=path).operators == FUSED
+
+
 def test_a_lossy_check_is_not_called_equal(command):
     assert "verified within the rounding of its formats" in command(layer(), PASSES, "--lossy").out
 

@@ -7,9 +7,11 @@ import pytest
 
 from onnx_conformance.cases import Case, model
 from onnx_conformance.cli import main
-from onnx_conformance.files.relative import with_relative_paths
+from onnx_conformance.files.relative import relative_path, with_relative_paths
+from onnx_conformance.files.stable import stable_output
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.results.judgement import judge
+from tests.systems import not_on_windows
 
 RAISES = """
 import json, onnx
@@ -27,7 +29,8 @@ def project(tmp_path, monkeypatch):
     for folder in ("my project/src", "other", "home/ann"):
         (tmp_path / folder).mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "my project")
-    monkeypatch.setenv("HOME", str(tmp_path / "home/ann"))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home/ann"))
     return Path.cwd()
 
 
@@ -44,6 +47,21 @@ def project(tmp_path, monkeypatch):
 )
 def test_paths_become_relative_and_names_stay(project, text, expected):
     assert with_relative_paths(text.format(top=project.parent)) == (expected or text)
+
+
+@not_on_windows("such folders")
+@pytest.mark.parametrize("path", ["/usr/home/ann/a.py", "/usr/src/app/a.py", "/dev/shm/ann/a.py"])
+def test_only_the_systems_own_programs_stay_absolute(project, monkeypatch, path):
+    assert relative_path(path).startswith("../")
+    assert relative_path("/usr/bin/python3") == "/usr/bin/python3"
+    monkeypatch.setenv("HOME", str(Path(path).parent))
+    assert relative_path(path) == "~/a.py"
+
+
+def test_what_a_program_printed_names_no_folder_on_another_drive(project):
+    """Under Wine, the tests and the temporary folder are on different drives."""
+    shown = stable_output(f'File "{__file__}"').split('"')[1]
+    assert shown.endswith("/test_paths.py") and not Path(shown).anchor
 
 
 def test_a_traceback_names_no_absolute_path(project):
