@@ -22,6 +22,7 @@ from onnx_conformance.errors import UsageError
 from onnx_conformance.protos.declarations import dimensions
 from onnx_conformance.protos.schemas import decode
 from onnx_conformance.protos.walk import all_nodes, operators
+from onnx_conformance.rewrite.driver import Decision
 
 
 def main(results: list[str]) -> None:
@@ -55,10 +56,10 @@ def _cover(shown: dict[str, set[object]]) -> set[str]:
 
 def _features(transform: str, case: Case) -> Iterator[object]:
     model = after = case.model()
-    lines: list[str] = []
+    decisions: list[Decision] = []
     with suppress(UsageError):
-        after = rewrite.apply(model, [transform], options=case.options, explain=lines.append)
-    yield from map(_wording, lines)
+        after = rewrite.apply(model, [transform], options=case.options, explain=decisions.append)
+    yield from (_wording(str(it)) for it in decisions)
     yield frozenset(operators(after))
     yield from ((after != model, it) for it in _traits(model))
 

@@ -1,7 +1,7 @@
 """The reference transforms, in this process, so that a debugger and coverage reach them."""
 
 import traceback
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,6 +16,7 @@ from onnx_conformance.optimizers.interface import REFERENCE, Optimizer, Optimize
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.process.deadline import OutOfTime, call_within
 from onnx_conformance.registry.options import Options
+from onnx_conformance.rewrite.driver import Decision, Explain
 
 _SOURCE = """\
 from onnx_conformance import rewrite
@@ -34,7 +35,7 @@ class ReferenceOptimizer(Optimizer):
     transforms: Sequence[str] | None = None
     preset: str = "simplify"
     options: Options = field(default_factory=Options)
-    explain: Callable[[str], None] | None = None
+    explain: Explain | None = None
     timeout: float | None = None
 
     spec = name = REFERENCE
@@ -69,11 +70,10 @@ class ReferenceOptimizer(Optimizer):
         return replace(self, transforms=transforms, options=options)
 
     def fired(self, model: ModelProto, among: Container[str] | None = None) -> list[str]:
-        lines: list[str] = []
+        decisions: list[Decision] = []
         with suppress(OptimizerFailed):
-            replace(self, explain=lines.append)(model)
-        told = (line.partition(": ") for line in lines)
-        applied = {name for name, _, what in told if not what.startswith("refused")}
+            replace(self, explain=decisions.append)(model)
+        applied = {it.transform for it in decisions if it.refusal is None}
         return [it for it in self.passes() if it in applied and (among is None or it in among)]
 
     def _left_out(self, passes: Sequence[str] | None) -> list[str]:

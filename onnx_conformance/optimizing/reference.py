@@ -1,6 +1,6 @@
 """Runs the reference transforms, and reruns them without each one that fails."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from onnx import ModelProto
@@ -11,6 +11,7 @@ from onnx_conformance.optimizers.reference import ReferenceOptimizer
 from onnx_conformance.optimizing.job import DroppedStep, Job, OptimizedModel
 from onnx_conformance.optimizing.verifier import FREES_DIMS, Verifier
 from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.rewrite.driver import Decision, Explain
 
 DEFAULT_TIMEOUT = 600
 _MOST_TIMEOUTS = 3
@@ -42,7 +43,7 @@ class Rewriting:
         self._job = job
         self._verify = verify
         self._enabled = plan.passes()
-        self._explanation: list[str] = []
+        self._explanation: list[Decision] = []
 
     def run(self) -> OptimizedModel:
         outcome = OptimizedModel(self._model)
@@ -58,8 +59,8 @@ class Rewriting:
                 break
             self._enabled.remove(result.step)
         if self._job.explain is not None:
-            for line in self._explanation:
-                self._job.explain(line)
+            for decision in self._explanation:
+                self._job.explain(str(decision))
         return outcome
 
     def _name(self, left_out: list[DroppedStep]) -> str:
@@ -87,14 +88,11 @@ class Rewriting:
 
     def _why_dims_stay_fixed(self) -> str | None:
         """Other refusals only miss a rewrite; this one denies the user the interface asked for."""
-        refusals = (it for it in self._explanation if it.startswith(f"{FREES_DIMS}: refused"))
-        return next((line.split(": ", 2)[-1] for line in refusals), None)
+        refusals = (it.refusal for it in self._explanation if it.transform == FREES_DIMS)
+        return next(filter(None, refusals), None)
 
     def _apply(
-        self,
-        model: ModelProto,
-        enabled: Sequence[str],
-        explain: Callable[[str], None] | None = None,
+        self, model: ModelProto, enabled: Sequence[str], explain: Explain | None = None
     ) -> ModelProto | DroppedStep:
         timeout = self._job.optimizer_timeout or DEFAULT_TIMEOUT
         reference = replace(self._plan, options=self._job.options, explain=explain, timeout=timeout)

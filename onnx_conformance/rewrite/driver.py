@@ -1,6 +1,7 @@
 """Runs transforms over a model until nothing changes."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from onnx import ModelProto
@@ -14,10 +15,26 @@ from onnx_conformance.rewrite.presets import load_transform, plan
 from onnx_conformance.rewrite.transform import ANY, Transform
 from onnx_conformance.rewrite.writing import write_model
 
-Explain = Callable[[str], None]
 # Far more than any transform that ends needs, and few enough to stop one that does not.
 _REWRITES_A_NODE = 50
 _REWRITES_FOR_ANY_MODEL = 5000
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A rewrite, or a refusal with its reason. As text it is a line of `--explain`."""
+
+    transform: str
+    place: str
+    refusal: str | None = None
+
+    def __str__(self) -> str:
+        if self.refusal is None:
+            return f"{self.transform}: applied at {self.place}"
+        return f"{self.transform}: refused at {self.place}: {self.refusal}"
+
+
+Explain = Callable[[Decision], None]
 
 
 class TransformFailed(Exception):
@@ -41,7 +58,7 @@ def apply(
     without: Collection[str] = (),
     explain: Explain | None = None,
 ) -> ModelProto:
-    """A rewritten, unverified copy. `explain` gets a line for each rewrite and each refusal."""
+    """A rewritten, unverified copy. `explain` is told of each rewrite and each refusal."""
     stages = [
         [load_transform(name) for name in stage if name not in without]
         for stage in plan(passes, preset)
@@ -75,7 +92,7 @@ class _Stage:
         self._transforms = sorted(transforms, key=lambda it: -it.priority)
         self._by_operator: dict[str, list[Transform]] = {}
         self._explain = explain
-        self._refusals: list[str] = []
+        self._refusals: list[Decision] = []
         self._rewrites = 0
         size = sum(len(it.nodes) + len(it.initializers) for it in graph.main.with_nested())
         size += sum(len(function.node) for function in graph.functions) * len(graph.main.nodes)
@@ -95,8 +112,8 @@ class _Stage:
                 break
         # Only the last sweep's refusals are final.
         if self._explain is not None:
-            for line in self._refusals:
-                self._explain(line)
+            for refusal in self._refusals:
+                self._explain(refusal)
         return self._rewrites
 
     def _sweep(self, scope: Scope) -> None:
@@ -131,13 +148,13 @@ class _Stage:
         added = self._graph.finish(applied=outcome is APPLIED)
         if outcome is not APPLIED:
             if place and isinstance(outcome, Refused):
-                self._refusals.append(f"{transform.name}: refused at {place}: {outcome}")
+                self._refusals.append(Decision(transform.name, place, str(outcome)))
             return None
         self._rewrites += 1
         if self._rewrites > self._limit:
             raise TransformFailed(transform.name, f"still rewriting after {self._limit} rewrites")
         if self._explain is not None:
-            self._explain(f"{transform.name}: applied at {place}")
+            self._explain(Decision(transform.name, place))
         return added
 
     def _call(self, transform: Transform, root: Node | None) -> Outcome:

@@ -188,7 +188,7 @@ def test_a_form_that_the_opset_lacks_is_refused_and_leaves_nothing_behind():
     before = model("(float[3] x) => (y) { t = Neg(x)  u = Neg(t)  y = Relu(u) }")()
     after = run_stages(before, [[too_new, drop_double_negation]], explain=lines.append)
     assert (operators(after), len(after.graph.initializer)) == (["Relu"], 0)
-    assert lines == [
+    assert list(map(str, lines)) == [
         "drop_double_negation: applied at Neg u",
         "too_new: refused at Relu y: opset 18 has no Gelu",
     ]

@@ -18,7 +18,7 @@ def alone(transform, number, variant):
 def refusals(source, transform):
     lines, before = [], source()
     assert apply(before, [transform], explain=lines.append) == before
-    return "\n".join(lines)
+    return "\n".join(map(str, lines))
 
 
 @each_variant

@@ -43,7 +43,7 @@ def test_twins_in_the_test_cases_merge(number, op, count, variant):
 def test_refusal_leaves_the_model_and_says_why(transform, name, reason):
     before, lines = case_model(transform, name), []
     assert rewrite.apply(before, [transform], explain=lines.append) == before
-    assert any(reason in line for line in lines), lines
+    assert any(reason in str(line) for line in lines), lines
 
 
 @pytest.mark.parametrize("node", ["Div(a, b)", "Mod(a, b)", "ReduceMean(e)"])
@@ -82,7 +82,7 @@ def test_large_weight_is_folded_only_where_it_goes_away():
 def test_huge_result_is_refused_before_it_is_computed():
     before, lines = model("() => (y) { y = ConstantOfShape(s) }", s=[2**20, 2**20])(), []
     assert rewrite.apply(before, ["fold_constants"], explain=lines.append) == before
-    assert "would blow up" in lines[0]
+    assert "would blow up" in lines[0].refusal
 
 
 def test_result_whose_size_depends_on_the_data_is_limited_too():
