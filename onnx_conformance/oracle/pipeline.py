@@ -12,8 +12,9 @@ from onnx_conformance.oracle.alignment.definitions import DefinitionDoesNotFit
 from onnx_conformance.oracle.checks import dynamic_axes, initializers, interface, loading, lossy
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.equivalence import judge
+from onnx_conformance.oracle.execution.arrays import all_finite
 from onnx_conformance.oracle.execution.crashes import CrashGuard, RunFailed
-from onnx_conformance.oracle.execution.readings import readings
+from onnx_conformance.oracle.execution.readings import by_definitions, readings
 from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
 from onnx_conformance.oracle.inputs.ordinary import spaces_of, why_none
 from onnx_conformance.oracle.on_runtime import judge_runtime, then_on_runtime
@@ -58,6 +59,15 @@ def _of_the_pair(original: Runner, candidate: Runner, settings: Settings) -> Ver
     declared = Comparison(original, candidate, settings)
     if (fault := _first_verdict(declared, loading.check_validity, interface.check)) is not None:
         return fault
+    verdict = _by_any_reading(original, candidate, settings)
+    # A result may round as badly as an operator's definition does, but it may not overflow.
+    wrong = [it.actual for it in verdict.wrong_elements]
+    if wrong and all_finite(wrong) and (defined := by_definitions(original, candidate)):
+        return _by_any_reading(defined, candidate, settings) or verdict
+    return verdict
+
+
+def _by_any_reading(original: Runner, candidate: Runner, settings: Settings) -> Verdict:
     verdicts = []
     for before, after in readings(original, candidate):
         if settings.session is not None:

@@ -38,6 +38,30 @@ KINDS = {
         "q = ReduceSumSquare(x) g = Add(q, tiny) r = Sqrt(g) i = Reciprocal(r) y = Mul(x, i)",
         {"tiny": 1e-20},
     ),
+    "definition_that_overflows": (
+        VECTOR,
+        "y = Softplus(x)",
+        "e = Exp(x) a = Add(e, unit) y = Log(a)",
+        "m = Abs(x) n = Neg(m) e = Exp(n) a = Add(e, unit) l = Log(a) r = Relu(x) y = Add(r, l)",
+        {},
+    ),
+    **{
+        f"row_of_a_large_table_in_{op}": (
+            f"(int64[{shape}] x) => (float[2] y)",
+            f"g = {op}(table, x) y = Add(g, unit)",
+            f"y = {op}(wrong, x)",
+            f"y = {op}(right, x)",
+            {"table": TABLE, "wrong": changed(TABLE + 1, 2871), "right": TABLE + 1},
+        )
+        for op, shape in (("Gather", "2"), ("GatherND", "2,1"))
+    },
+    "length_past_float16": (
+        "(float16[N] x) => (float16[1] y)",
+        "y = ReduceMean(x)",
+        "s = ReduceSum(x) n = Size(x) f = Cast<to=10>(n) y = Div(s, f)",
+        "w = Cast<to=1>(x) m = ReduceMean(w) y = Cast<to=10>(m)",
+        {},
+    ),
     "relu_before_a_maximum": (
         "(float[40] x) => (float[1] y)",
         "r = Relu(x) y = ReduceMax(r)",

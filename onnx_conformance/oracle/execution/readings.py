@@ -33,15 +33,10 @@ def readings(original: Runner, candidate: Runner) -> Iterator[tuple[Runner, Runn
         if (unsorted[0] or counts) and unsorted[1] <= unsorted[0]:
             before, after = (it.with_model(_settled(it.inlined)) for it in pair)
             yield before, after
-        if (defined := _by_definitions(*pair)) is not None:
-            yield defined, pair[1]
 
 
-def _by_definitions(original: Runner, candidate: Runner) -> Runner | None:
-    """With the operators spelled out of which the candidate has fewer, as their schemas do it.
-
-    A result may round as badly as that, although the operator's own kernel does better.
-    """
+def by_definitions(original: Runner, candidate: Runner) -> Runner | None:
+    """The original, with the operators that the candidate replaced spelled out by their schemas."""
     ours, theirs = (Counter(node.op_type for node in it.flow.nodes) for it in (original, candidate))
     smooth = (it for it in original.flow.nodes if operator_of(it).behaviour is Behaviour.SMOOTH)
     ops = {it.op_type for it in smooth if _has_definition(it)} & (ours - theirs).keys()

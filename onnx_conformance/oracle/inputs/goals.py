@@ -213,6 +213,8 @@ def goals_of(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     if node.op_type == "If":
         yield Truths(runner, node, node.input[0], {False, True})
     yield from (_rows if node.input[0] in flow.fixed else _lengths)(runner, node)
+    if node.op_type == "OneHot" and (depth := flow.value(node.input[1])) is not None:
+        yield from _entries(runner, node, node.input[0], int(depth.item()))
     if (behaviour := behaviour_of(node, flow)) < Behaviour.BENDS:
         return
     target = _target_of_cast(node)
@@ -279,7 +281,8 @@ def _ends(dtype: Any) -> tuple[float, ...]:
         return () if dtype is None or dtype.hasobject else (0,)
     limits = limits_of(dtype)
     if is_float(dtype):
-        return tuple(it for it in (2.0 ** (limits.nmant + 1), float(limits.max)) if it < 2**24)
+        past_the_largest = float(limits.max) * (1 + float(limits.eps))
+        return tuple(it for it in (2.0 ** (limits.nmant + 1), past_the_largest) if it < 2**24)
     return (int(limits.max), int(limits.min)) if dtype.itemsize < 8 else ()
 
 
@@ -314,13 +317,20 @@ def _lengths(runner: Runner, node: NodeProto) -> Iterator[Goal]:
 def _rows(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     """A constant table is read to its end."""
     flow, is_slice = runner.flow, node.op_type == "Slice"
-    if not is_slice and node.op_type not in ("Gather", "GatherElements"):
+    if not is_slice and node.op_type not in ("Gather", "GatherElements", "GatherND"):
         return
     index, shape = node.input[1 + is_slice], flow.shape(node.input[0])
-    axis = [*_argument(node, flow, "axis", 3), 0][0]
-    if index in flow.fixed or not -len(shape) <= axis < len(shape):
+    axis = [*_argument(node, flow, "axis", 3), *_argument(node, flow, "batch_dims", 3), 0][0]
+    is_flat = node.op_type != "GatherND" or [*flow.shape(index)][-1:] == [1]
+    if index in flow.fixed or not is_flat or not -len(shape) <= axis < len(shape):
         return
-    if isinstance(rows := shape[axis], int) and (is_slice or index in flow.steady):
+    if isinstance(rows := shape[axis], int):
+        yield from _entries(runner, node, index, rows)
+
+
+def _entries(runner: Runner, node: NodeProto, index: str, rows: int) -> Iterator[Goal]:
+    is_slice = node.op_type == "Slice"
+    if is_slice or index in runner.flow.steady:
         yield Crossing(runner, node, index, {Side.ABOVE}, "", False, level=rows - 2 + is_slice)
-    elif isinstance(rows, int):
+    elif index not in runner.flow.fixed:
         yield Entries(runner, node, index, set(range(rows)), rows=rows)

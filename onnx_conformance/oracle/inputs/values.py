@@ -47,6 +47,7 @@ class Caution(IntEnum):
 
 
 _GRID = (0.0, 1.0, -1.0, 0.5, 0.0, -0.5, 2.0, -2.0, 1.5, 2.5, -3.0, 3.0, 6.0)
+_ITEMS = (3, 2, 1, 9)  # The lengths of a sequence, by turns.
 _NUMERALS = np.array(["0", "1", "2", "7"], object)
 # For 32 bits and more, then for 16. 100 makes Exp overflow, and 1e-3 squared is near an epsilon.
 _MAGNITUDES = {
@@ -96,7 +97,9 @@ def draw_value(it: Input, shape: tuple[int, ...], draw: Draw, kind: TypeProto | 
             return None if is_absent else draw_value(it, shape, draw, kind.optional_type.elem_type)
         case "sequence_type" if kind:
             item = kind.sequence_type.elem_type
-            return [draw_value(it, shape, draw, item) for _ in range(3 - draw.turn % 2)]
+            return [
+                draw_value(it, shape, draw, item) for _ in range(_ITEMS[draw.turn % len(_ITEMS)])
+            ]
         case "map_type" if kind:
             has_words = kind.map_type.key_type == TensorProto.STRING
             keys = draw.dictionary.pool(np.dtype(object if has_words else np.int64)).tolist()
@@ -203,6 +206,8 @@ def _floats(it: Input, count: int, draw: Draw) -> Array:
     match draw.style:
         case Style.MIXED:
             return values * 10 ** rng.uniform(*((-3, 2) if is_narrow else (-6, 4)), count)
+        case Style.LARGE:  # Surely so, and on both sides.
+            values[:2] = (np.abs(values[:2]) + 1) * np.sign(values[:1]) * (1, -1)[:count]
         case Style.NEGATIVE:
             return -np.abs(values)
         case Style.ZEROS:

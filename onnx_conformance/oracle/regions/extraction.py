@@ -19,6 +19,11 @@ def runners_of(region: Region, values: Mapping[str, Any]) -> list[Runner]:
     """`values` has an example of each input."""
     if region.is_whole:
         return [part.numbers.runner for part in region.parts]
+    return runners_alone(region, values)
+
+
+def runners_alone(region: Region, values: Mapping[str, Any]) -> list[Runner]:
+    """They take inputs of any size."""
     declared = {it.name: it.type for graph in region.parts[0].flow.graphs for it in graph.input}
     is_ranked = any(needs_shapes(node) for _, node in region.nodes)
     types = {name: _type(values[name], is_ranked) or declared[name] for name in region.inputs}
