@@ -10,6 +10,7 @@ from onnx_conformance.oracle.execution.arrays import (
     distance,
     identical,
     is_all_nan,
+    magnitude,
     rounding_unit,
 )
 from onnx_conformance.oracle.execution.crashes import GuardedStep, RunFailed, may_fail
@@ -173,7 +174,8 @@ class Comparison:
         """Without a run node by node, only very small and very large differences are clear."""
         for difference in found:
             unit = rounding_unit(difference.expected.dtype) * (difference.expected.itemsize > 1)
-            difference.allow(_SURELY_ROUNDING_UNITS * unit * difference.scale)
+            size = np.maximum(magnitude(difference.expected), difference.typical)
+            difference.allow(_SURELY_ROUNDING_UNITS * unit * size)
         left = [difference for difference in found if difference.places.size]
         if left and all(d.gap.max() < _SURELY_FAULT_SHARE * d.scale for d in left):
             detail = f"{left[0].describe()}, and the original's own error is unknown: {why}"

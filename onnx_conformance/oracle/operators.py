@@ -79,7 +79,7 @@ class Operator:
     uses: Mapping[int, Use] = field(default_factory=dict)
     """For the operands whose names in the schema do not tell."""
     levels: tuple[float, ...] = ()
-    """Where it bends or steps, beside its constants and attributes."""
+    """Where it bends, steps or is steepest, beside its constants and attributes."""
     image: Image | tuple[float, float] | None = None
     pads: bool = False
     undefined: Undefined | None = None
@@ -101,6 +101,9 @@ class Operator:
     """How the names of the attributes begin that hold the values which it looks for."""
     gives: tuple[str, ...] = ()
     """The same for the attributes that hold all of its results."""
+    indexed: int = 0
+    """The operand into which its indices point, along `indexed_axis` unless an attribute says."""
+    indexed_axis: int = 0
     measures: bool = False
     """Whether it reads only its operand's shape."""
     is_random: bool = False
@@ -134,7 +137,7 @@ _RECORDS = {
     "Compress ConcatFromSequence DepthToSpace Dropout Expand Flatten Gather GatherElements "
     "GatherND Identity ReverseSequence SequenceAt SequenceErase SpaceToDepth Split "
     "SplitToSequence Squeeze Tile Transpose Unsqueeze Optional OptionalGetElement": _MOVING,
-    "ArrayFeatureExtractor": replace(_MOVING, uses={1: Use.INDEX}),
+    "ArrayFeatureExtractor": replace(_MOVING, uses={1: Use.INDEX}, indexed_axis=-1),
     "Reshape": replace(_MOVING, uses={1: Use.SHAPE}),
     "Slice": replace(_MOVING, uses={4: Use.DIVISOR}),
     "CenterCropPad MaxUnpool Trilu": replace(_MOVING, pads=True),
@@ -167,7 +170,9 @@ _RECORDS = {
         _ARITHMETIC, data=(0, 2), image=None, undefined=Undefined.REPEATED_INDEX
     ),
     "Range": replace(_ARITHMETIC, data=(), image=None, uses=dict.fromkeys(range(3), Use.COUNT)),
-    "Col2Im CumProd Det Scaler LinearRegressor RotaryEmbedding": Operator(Behaviour.POLYNOMIAL),
+    "Col2Im CumProd Det Scaler LinearRegressor": Operator(Behaviour.POLYNOMIAL),
+    "RotaryEmbedding": Operator(Behaviour.POLYNOMIAL, indexed=2),
+    "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": Operator(indexed_axis=1),
     "Resize Upsample": Operator(Behaviour.POLYNOMIAL, data=(0,), error_scale=ErrorScale.LARGEST),
     "AffineGrid DFT STFT": replace(_MIXING, behaviour=Behaviour.POLYNOMIAL),
     "GridSample RoiAlign": replace(_MIXING, behaviour=Behaviour.UNKNOWN),
@@ -177,9 +182,10 @@ _RECORDS = {
     "Reciprocal": replace(_MONOTONIC, is_exact=True, pole=0),
     "Pow": replace(_MONOTONIC, data=(0,), is_exact=True, pole=0, rounds_int64=True),
     "Sqrt": replace(_MONOTONIC, is_exact=True),
-    "Asinh Atan Cosh Erf Expm1 Log Log1p Sinh Softsign Tanh": _MONOTONIC,
+    "Asinh Atan Cosh Expm1 Log Log1p Sinh Softsign": _MONOTONIC,
+    "Erf Tanh": replace(_MONOTONIC, levels=(0,)),
     "Exp": replace(_MONOTONIC, error_scale=ErrorScale.UNDERFLOW),
-    "Sigmoid Softplus": replace(_MONOTONIC, error_scale=ErrorScale.ONE),
+    "Sigmoid Softplus": replace(_MONOTONIC, levels=(0,), error_scale=ErrorScale.ONE),
     "Cos Sin": replace(_SMOOTH, image=(-1, 1)),
     "Softmax": replace(
         _SMOOTH, image=(0, 1), error_scale=ErrorScale.UNDERFLOW, undefined=Undefined.NAN

@@ -55,6 +55,27 @@ KINDS = {
         )
         for op, shape in (("Gather", "2"), ("GatherND", "2,1"))
     },
+    "row_behind_a_cast_and_a_reshape": (
+        "(int32[1,2] x) => (float[2] y)",
+        "r = Reshape(x, last) c = Cast<to=7>(r) g = Gather(table, c) y = Add(g, unit)",
+        "g = Gather(wrong, x) y = Reshape(g, last)",
+        "g = Gather(right, x) y = Reshape(g, last)",
+        {"table": TABLE, "wrong": changed(TABLE + 1, 2871), "right": TABLE + 1},
+    ),
+    "gate_that_opens_far_out": (
+        VECTOR,
+        "m = Mul(x, slope) d = Sub(m, level) s = Sigmoid(d) y = Add(x, s)",
+        "y = Identity(x)",
+        "m = Mul(x, slope) d = Sub(m, level) s = Sigmoid(d) y = Add(s, x)",
+        {"slope": 0.01, "level": 50.0},
+    ),
+    "long_chunks": (
+        ANY_LENGTH,
+        "s = SplitToSequence(x, chunk) y = SequenceAt(s, zero)",
+        "y = Identity(x)",
+        "y = Slice(x, start, end)",
+        {"chunk": 700, "start": [0], "end": [700]},
+    ),
     "length_past_float16": (
         "(float16[N] x) => (float16[1] y)",
         "y = ReduceMean(x)",

@@ -257,3 +257,12 @@ def test_a_kernel_that_rounds_long_integers_excuses_only_those(rounding):
     )
     assert compare(before, exact) == "equal"
     assert compare(before, wrong) == "values"
+
+
+def test_a_huge_element_hides_no_fault_where_a_loop_is_too_long_to_follow():
+    text = """(float[3] x) => (float[3] y) {
+        l = Loop(n, true, x) <body = b (int64 i, bool c, float[3] v) => (bool d, float[3] w)
+            { d = Identity(c) w = Neg(v) }>
+        y = Mul(l, k) }"""
+    before, after = (model(text, n=10_002, true=True, k=[1e9, it, 1.0]) for it in (1.0, 2.0))
+    assert compare(before, after, inputs={"x": np.ones(3, np.float32)}, locate=False) != "equal"

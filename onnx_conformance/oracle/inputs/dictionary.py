@@ -43,8 +43,10 @@ class Dictionary:
         last: Iterable[Any] = (),
     ) -> "Dictionary":
         entries = [*first, *(it for flow, node in nodes for it in _mentioned(node, flow)), *last]
+        # A whole float does not stand for the integer, which may be a size.
+        numbers = {(type(it), it): it for it in entries if not isinstance(it, str) and isfinite(it)}
         return cls(
-            [*dict.fromkeys(it for it in entries if not isinstance(it, str) and isfinite(it))],
+            [*numbers.values()],
             [*dict.fromkeys(it for it in entries if isinstance(it, str))],
         )
 

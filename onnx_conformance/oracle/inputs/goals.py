@@ -21,7 +21,8 @@ from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.inputs.dictionary import FEW_ELEMENTS, NEARNESS, listed
 from onnx_conformance.oracle.inputs.dry_run import Seen
 from onnx_conformance.oracle.inputs.intervals import Intervals
-from onnx_conformance.oracle.operators import Behaviour, is_data, operator_of
+from onnx_conformance.oracle.inputs.roles import index_bounds
+from onnx_conformance.oracle.operators import Behaviour, Use, is_data, operator_of, use_of
 from onnx_conformance.protos.walk import result_of
 
 LARGEST_SIZE = 2**31 - 2
@@ -118,6 +119,8 @@ class Entries(Goal):
 
     rows: int = 0
     """With a number of rows, negative indices count from the end."""
+    table: str = ""
+    """The constant that holds it, where that is no attribute."""
 
     def outcomes(self, seen: Seen) -> set[Any]:
         values = (it % self.rows if self.rows else it for it in seen[self.tensor])
@@ -212,10 +215,13 @@ def goals_of(runner: Runner, node: NodeProto) -> Iterator[Goal]:
         return
     if node.op_type == "If":
         yield Truths(runner, node, node.input[0], {False, True})
-    yield from (_rows if node.input[0] in flow.fixed else _lengths)(runner, node)
-    if node.op_type == "OneHot" and (depth := flow.value(node.input[1])) is not None:
-        yield from _entries(runner, node, node.input[0], int(depth.item()))
+    yield from _rows(runner, node)
+    yield from _lengths(runner, node) if node.input[0] not in flow.fixed else ()
     if (behaviour := behaviour_of(node, flow)) < Behaviour.BENDS:
+        for level in operator.levels:  # Far from it the result is flat, and hides what is before.
+            yield Crossing(
+                runner, node, varying[0], {Side.BELOW, Side.ABOVE}, "", False, level=level
+            )
         return
     target = _target_of_cast(node)
     decides = operator.decides or target == np.bool_
@@ -231,6 +237,10 @@ def goals_of(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     tables = (it for it in node.attribute if operator.keys and it.name.startswith(operator.keys))
     if keys := {key for it in tables for key in listed(it) if key == key}:
         yield Entries(runner, node, varying[0], keys)
+    for table in (it for it in node.input if node.op_type == "Equal"):
+        if (value := flow.value(table)) is not None and value.dtype.kind in "iu":
+            keys = set(value.ravel().tolist()) if value.size > FEW_ELEMENTS else set()
+            yield Entries(runner, node, varying[0], keys, table=table)
     if decides:
         yield Truths(runner, node, result, {False, True})
     elif behaviour is Behaviour.UNKNOWN:
@@ -311,26 +321,35 @@ def _lengths(runner: Runner, node: NodeProto) -> Iterator[Goal]:
         limits += zip(axes or range(len(numbers)), numbers, strict=False)
     for axis, level in {(axis, abs(it)): 0 for axis, it in limits}:
         if _USUAL_LENGTH < level < LARGEST_SIZE:
-            yield Crossing(runner, node, node.input[0], {Side.ABOVE}, "", True, True, level, axis)
+            yield Crossing(
+                runner, node, node.input[0], {Side.ABOVE}, "", True, True, level + 1, axis
+            )
 
 
 def _rows(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     """A constant table is read to its end."""
-    flow, is_slice = runner.flow, node.op_type == "Slice"
-    if not is_slice and node.op_type not in ("Gather", "GatherElements", "GatherND"):
-        return
-    index, shape = node.input[1 + is_slice], flow.shape(node.input[0])
-    axis = [*_argument(node, flow, "axis", 3), *_argument(node, flow, "batch_dims", 3), 0][0]
-    is_flat = node.op_type != "GatherND" or [*flow.shape(index)][-1:] == [1]
-    if index in flow.fixed or not is_flat or not -len(shape) <= axis < len(shape):
-        return
-    if isinstance(rows := shape[axis], int):
-        yield from _entries(runner, node, index, rows)
+    flow, table = runner.flow, node.input[min(operator_of(node).indexed, len(node.input) - 1)]
+    if node.op_type == "OneHot" and (depth := flow.value(node.input[1])) is not None:
+        yield from _entries(runner, node, node.input[0], int(depth.item()), "")
+    elif table in flow.fixed and node.op_type == "Slice":
+        axis, shape = [*_argument(node, flow, "axes", 3), 0][0], flow.shape(table)
+        if -len(shape) <= axis < len(shape) and isinstance(rows := shape[axis], int):
+            if (end := node.input[2]) not in flow.fixed:
+                yield Crossing(runner, node, end, {Side.ABOVE}, "", False, level=rows - 1)
+            if (start := node.input[1]) not in flow.steady:
+                yield from _entries(runner, node, start, rows, table)
+    elif table in flow.fixed:
+        indices = (it for at, it in enumerate(node.input) if use_of(node, at) is Use.INDEX)
+        for index, rows in zip(indices, index_bounds(node, flow), strict=False):
+            is_flat = not node.op_type.endswith("ND") or [*flow.shape(index)][-1:] == [1]
+            if is_flat and isinstance(rows, int):
+                yield from _entries(runner, node, index, rows, table)
 
 
-def _entries(runner: Runner, node: NodeProto, index: str, rows: int) -> Iterator[Goal]:
-    is_slice = node.op_type == "Slice"
-    if is_slice or index in runner.flow.steady:
-        yield Crossing(runner, node, index, {Side.ABOVE}, "", False, level=rows - 2 + is_slice)
-    elif index not in runner.flow.fixed:
-        yield Entries(runner, node, index, set(range(rows)), rows=rows)
+def _entries(runner: Runner, node: NodeProto, index: str, rows: int, table: str) -> Iterator[Goal]:
+    if index in runner.flow.fixed:
+        return
+    if index in runner.flow.steady:
+        yield Crossing(runner, node, index, {Side.ABOVE}, "", False, level=rows - 2)
+    else:
+        yield Entries(runner, node, index, set(range(rows)), rows=rows, table=table)

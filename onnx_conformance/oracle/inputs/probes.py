@@ -142,8 +142,11 @@ def further_sizes(
     yield from (_at(space, start, [resized(typical, it, typical[it] + 1)]) for it in symbols)
     axes = [it for it in symbols if it not in planner.batches] or symbols
     numbers = (abs(it) for it in dictionary.numbers if isinstance(it, int))
-    longest = _LONGEST_FROM_DICTIONARY if behaviour > Behaviour.SMOOTH else SHORT_AXIS
-    mentioned = list(dict.fromkeys(it for it in numbers if 1 < it < longest))[:4]
+    # A long size that a tensor has already is most likely that of its features, in a shape.
+    tensors = [*start.feed.values(), *space.start.expected] if behaviour <= Behaviour.SMOOTH else []
+    taken = {size for it in tensors for size in getattr(it, "shape", ()) if size >= SHORT_AXIS}
+    lengths = (it for it in numbers if 1 < it < _LONGEST_FROM_DICTIONARY and it not in taken)
+    mentioned = list(dict.fromkeys(lengths))[:4]
     # Each remainder of a small stride, a longer axis, and the sizes that the nodes mention.
     sizes = {*((2, 3, 5, 7) if dictionary.numbers else ()), SHORT_AXIS // 2 - 1}
     for size in sorted(sizes.union(mentioned, (it + 1 for it in mentioned))):

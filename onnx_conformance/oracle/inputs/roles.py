@@ -57,21 +57,21 @@ def input_in(flow: Dataflow, name: str, dtype: DType, container: TypeProto | Non
         dtype,
         container,
         use,
-        [size for node in bounded for size in _bounds(node, flow)],
+        [size for node in bounded for size in index_bounds(node, flow)],
         BITS if use is Use.MASK else Interval(),
         use not in (Use.DATA, Use.DIVISOR) or not all(is_data(*it) for it in direct),
         is_float(dtype),
     )
 
 
-def _bounds(node: NodeProto, flow: Dataflow) -> list[int | str]:
+def index_bounds(node: NodeProto, flow: Dataflow) -> list[int | str]:
     """The sizes of the axes that a node indexes."""
     given = {it.name: it.i for it in node.attribute}
-    shape = flow.shape(node.input[node.op_type == "RotaryEmbedding"])
+    shape = flow.shape(node.input[operator_of(node).indexed])
     if node.op_type.endswith("ND"):
         shape = shape[given.get("batch_dims", 0) :]
     else:
-        axis = given.get("axis", 1 if node.op_type.endswith("Loss") else 0)
+        axis = given.get("axis", given.get("gather_axis", operator_of(node).indexed_axis))
         shape = [shape[axis]] if -len(shape) <= axis < len(shape) else []
     return [dim for dim in shape if dim]
 

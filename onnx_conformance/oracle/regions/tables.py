@@ -9,9 +9,11 @@ import numpy as np
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.arrays import Array
 from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.inputs.directed import inputs_behind
 from onnx_conformance.oracle.inputs.dry_run import DryRun
 from onnx_conformance.oracle.inputs.goals import Entries, Goal
-from onnx_conformance.oracle.inputs.spaces import Trial
+from onnx_conformance.oracle.inputs.spaces import Sample, Trial
+from onnx_conformance.oracle.regions.cutting import Region
 from onnx_conformance.oracle.regions.extraction import runners_alone
 from onnx_conformance.oracle.regions.space import RegionSpace
 from onnx_conformance.oracle.settings import Settings
@@ -20,23 +22,32 @@ from onnx_conformance.oracle.settings import Settings
 _BYTES_OF_A_RUN, _MOST_RUNS = 64e6, 256
 
 
+def pass_over_shared_tables(region: Region, goals: Sequence[Goal]) -> None:
+    """No difference hides in a row of a table that both sides read."""
+    ours, theirs = ({it.numbers[name] for name in it.constants} for it in region.parts)
+    for goal in (it for it in goals if isinstance(it, Entries)):
+        part = region.parts[not goal.runner.is_original]
+        if goal.table in part.constants and part.numbers[goal.table] in ours & theirs:
+            goal.missing.clear()
+
+
 def unread_rows(space: RegionSpace, goals: Sequence[Goal], settings: Settings) -> Iterator[Trial]:
     """Inputs of the region's own shape that look up a row on which its sides differ.
 
     The goals lose the rows on which the sides agree.
     """
     tables = [it for it in goals if isinstance(it, Entries) and it.rows and it.is_open]
-    for name in dict.fromkeys(it.tensor for it in tables if it.tensor in space.inputs):
-        own = [it for it in tables if it.tensor == name]
-        rows = np.array(sorted(set().union(*(it.missing for it in own))))
-        with suppress(RunFailed):  # Its other inputs may not fit a longer index.
+    indices = (it for goal in tables for it in inputs_behind(goal, space) if it.dtype.kind in "iu")
+    for name in dict.fromkeys(it.name for it in indices):
+        rows = np.array(sorted(set().union(*(it.missing for it in tables))))
+        with suppress(RunFailed):  # The other inputs may not fit a longer index.
             lookups = _Lookups(space, name, settings)
             for some in lookups.portions(rows):
                 if not lookups.agree(some):
                     yield from filter(None, [lookups.narrowed(some)])
                     return
-                for goal in own:
-                    goal.missing.difference_update(some.tolist())
+                for goal in tables:
+                    goal.missing -= lookups.seen_by(goal, some)
 
 
 class _Lookups:
@@ -53,10 +64,12 @@ class _Lookups:
         is_feasible = self._index.size and runs <= min(_MOST_RUNS, len(rows))
         return np.array_split(rows, max(runs, 1)) if is_feasible else []
 
+    def seen_by(self, goal: Goal, rows: Array) -> set[int]:
+        side = self._comparison.original if goal.runner.is_original else self._comparison.candidate
+        return goal.outcomes(DryRun(side, [goal.tensor])(self._longer(rows).feed).seen)
+
     def agree(self, rows: Array) -> bool:
-        inner = self._index.shape[1:]
-        shape = (ceil(len(rows) / np.prod(inner)), *inner)
-        sample = self._space.start.with_values({self._name: self._filled(rows, shape)})
+        sample = self._longer(rows)
         trial = Trial(sample.feed, sample.sizes, self._comparison.original.run(sample.feed))
         agreed = len(self._comparison.agreed)
         self._comparison.fault_on(trial)
@@ -69,6 +82,11 @@ class _Lookups:
             rows = second if self.agree(first) else first
         index = self._filled(rows, self._index.shape)
         return self._space.attempt(self._space.start.with_values({self._name: index}))
+
+    def _longer(self, rows: Array) -> Sample:
+        inner = self._index.shape[1:]
+        index = self._filled(rows, (ceil(len(rows) / np.prod(inner)), *inner))
+        return self._space.start.with_values({self._name: index})
 
     def _filled(self, rows: Array, shape: tuple[int, ...]) -> Array:
         return np.resize(rows, shape).astype(self._index.dtype)

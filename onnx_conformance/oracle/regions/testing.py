@@ -25,7 +25,7 @@ from onnx_conformance.oracle.regions.outcomes import (
     Witness,
 )
 from onnx_conformance.oracle.regions.space import RegionSpace, Surroundings
-from onnx_conformance.oracle.regions.tables import unread_rows
+from onnx_conformance.oracle.regions.tables import pass_over_shared_tables, unread_rows
 from onnx_conformance.oracle.regions.twins import discrepancies, presumed
 from onnx_conformance.oracle.regions.whole import WholeModels
 from onnx_conformance.oracle.tolerance.explanations import Obstacle
@@ -95,6 +95,7 @@ class Tester:
         nodes = [(it, it.flow.nodes[at]) for it in space.runners for at in sorted(it.flow.live)]
         entries = [entry for it in changes for entry in it.entries]
         focus = Focus(nodes, entries=[*entries, *space.numbers_behind])
+        pass_over_shared_tables(region, focus.goals)
         trials = chain(
             _trials(space, focus, self._seeds, is_final),
             unread_rows(space, focus.goals, whole.settings),
