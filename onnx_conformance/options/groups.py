@@ -242,7 +242,7 @@ class HuntOptions(Group):
     graphs: int | None = option("--graphs=N", "stop after so many graphs", type=int)
     seed: int = option("--seed=N", "another seed gives other graphs", 0, type=int)
     first: int = option("--first=N", "the number of the first graph of each source", 0, type=int)
-    passes: Sequence[str] = _repeatable("--pass=GLOB", "aim at these passes of the optimizer")
+    passes: Sequence[str] = _repeatable("--pass=GLOB", "search only where these passes fire")
     replay: str | None = option("--replay=RECIPE", "try only the graph that a finding names")
     numprocesses: str | None = option("-n --numprocesses=WORKERS", "a number of workers, or auto")
     tx: Sequence[str] = _repeatable("--tx=SPEC", "add a worker, named as for pytest-xdist")

@@ -104,7 +104,7 @@ class CaseRunner:
             known = self._with_its_flaky_faults(known, row, other, judgement)
             return row, decide(row, Baseline([known]), required), known
         if self._varies_as_recorded(row, known, judgement):
-            self.notes.excused.append(row.key)
+            self.notes.passed_on_repeat.append(row.key)
             decision = Decision("xfail", "known flaky fault, in a form that was not recorded")
         return row, decision, known
 

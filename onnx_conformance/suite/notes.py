@@ -23,7 +23,7 @@ class Notes(msgspec.Struct, omit_defaults=True):
     """The baseline's entries for the cases that differed when they were repeated."""
     failed: list[tuple[Key, str]] = []
     """Each case that the gate failed, and why."""
-    excused: list[Key] = []
+    passed_on_repeat: list[Key] = []
     """The flaky cases that passed only when they were repeated."""
     reproducers: list[tuple[Key, dict[str, bytes]]] = []
     drawn: list[str] = []

@@ -82,7 +82,7 @@ class RunGate:
     def summary(self, has_failed: bool) -> list[str]:
         """A run that fails does not advise an update, which would accept its regressions."""
         session, found = self._session, self._found
-        steady = [it for it in found.results if it.key not in found.excused]
+        steady = [it for it in found.results if it.key not in found.passed_on_repeat]
         changes = RunDiff.between(self.baseline, steady, self._gone(self.baseline))
         lines = changes.lines(self._most)
         entries = [entry for it in found.results if (entry := self.baseline.get(*it.key))]
@@ -113,7 +113,7 @@ class RunGate:
     def is_known(self, result: Result) -> bool:
         entry = self.baseline.get(*result.key)
         is_covered = entry is not None and not new_faults(result, entry)
-        return is_covered or result.key in self._found.excused
+        return is_covered or result.key in self._found.passed_on_repeat
 
     def _gone(self, baseline: Baseline) -> list[Result]:
         """The entries that this run would have recorded anew, had their cases still existed."""

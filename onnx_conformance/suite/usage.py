@@ -1,4 +1,4 @@
-"""Refuses, before the first test, what would fail every test, lose the run or void the gate."""
+"""Refuses, before the first test, what would fail every test, lose the run or check nothing."""
 
 from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.errors import UsageError

@@ -4,17 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.docs.pages import blocks, run_page
+from onnx_conformance import __version__
+from tests.docs.pages import blocks, run_page, shows
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted((ROOT / "docs").glob("*.md"))
-NEEDS_A_CHECKOUT = "adding-a-transform"
+NEEDS_A_CHECKOUT = ROOT / "CONTRIBUTING.md"
+PAGES = [NEEDS_A_CHECKOUT, *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = ("onnx_conformance", "generators", "transforms", "test_transforms", "golden", "tests")
 
 
 @pytest.mark.parametrize("page", [it for it in PAGES if blocks(it)], ids=lambda page: page.stem)
 def test_the_examples_run(page, tmp_path):
-    if page.stem == NEEDS_A_CHECKOUT:
+    if page == NEEDS_A_CHECKOUT:
         for folder in (*SOURCES, "benchmarks", "scripts"):
             shutil.copytree(ROOT / folder, tmp_path / folder)
         for file in ("conftest.py", "pyproject.toml"):
@@ -31,3 +32,15 @@ def test_the_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
             assert anchor in slugs
+
+
+def test_shown_output_may_differ_only_in_numbers_and_what_it_leaves_out():
+    printed = "12 cases\nvalues: expected -1.5e-07, got 3\nagain: this"
+    assert shows("...\nvalues: expected 0.25, ...\nagain: this\n", printed)
+    assert not shows("equal: expected 0.25, ...", printed)
+    assert not shows("again: ... values", printed)
+
+
+def test_the_changelog_starts_with_this_version():
+    releases = re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert releases[0] == __version__
