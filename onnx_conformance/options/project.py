@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from argparse import Namespace
 from difflib import get_close_matches
 from pathlib import Path
@@ -73,6 +72,8 @@ def _table_in(file: Path) -> dict[str, Any]:
     text = read_text(file)
     if _TABLE not in text:  # A broken file without our table is not ours to refuse.
         return {}
+    import tomllib  # Few runs have the table, and the others start sooner without it.
+
     try:
         table = tomllib.loads(text).get("tool", {}).get(_TABLE, {})
     except (tomllib.TOMLDecodeError, AttributeError) as error:
