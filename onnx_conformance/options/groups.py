@@ -49,7 +49,10 @@ class OptimizerOptions(Group):
         in_show=True,
     )
     optimizer_python: Path | None = _setting(
-        "--optimizer-python=PATH", "run it under this interpreter", type=path, in_show=True
+        "--optimizer-python=PATH",
+        "the optimizer's interpreter or environment",
+        type=path,
+        in_show=True,
     )
     optimizer_timeout: float | None = _setting(
         "--optimizer-timeout=SECONDS", "the time limit for one call", type=float, in_show=True
@@ -66,7 +69,7 @@ class RuntimeOptions(Group):
         " backend:MODULE or module:function",
     )
     runtime_python: Path | None = _setting(
-        "--runtime-python=PATH", "run it under this interpreter", type=path
+        "--runtime-python=PATH", "the runtime's interpreter or environment", type=path
     )
     runtime_timeout: float | None = _setting(
         "--runtime-timeout=SECONDS", "the time limit for one load or run", type=float
@@ -92,12 +95,15 @@ class TargetOptions(Group):
     opset: int | None = _setting("--opset=N", "convert the cases to this opset", type=int)
     without_ops: frozenset[str] = _setting(
         "--without-ops=A,B",
-        "leave out models with any of these",
+        "leave out models with any such operator",
         frozenset(),
         collect=texts.name_set,
     )
     ops: frozenset[str] = _setting(
-        "--op=A,B", "select the models with all of these", frozenset(), collect=texts.name_set
+        "--op=A,B",
+        "select the models with all these operators",
+        frozenset(),
+        collect=texts.name_set,
     )
 
 
@@ -125,7 +131,7 @@ class SuiteOptions(Group):
         "--against=SPEC|DIR", "fail only on what is worse than under this optimizer or checkout"
     )
     against_python: Path | None = option(
-        "--against-python=PATH", "run that one under this interpreter", type=path
+        "--against-python=PATH", "that one's interpreter or environment", type=path
     )
     golden_dir: Path | None = option(
         "--golden-dir=DIR", "compare the results with the goldens in DIR", type=path
@@ -172,7 +178,7 @@ class StepOptions(Group):
         "--optimizer=SPEC", "run this optimizer last; of several, the smallest sound result is kept"
     )
     optimizer_python: Path | None = option(
-        "--optimizer-python=PATH", "run those optimizers under this interpreter", type=path
+        "--optimizer-python=PATH", "those optimizers' interpreter or environment", type=path
     )
     optimizer_timeout: float | None = option(
         "--optimizer-timeout=SECONDS", "the time limit for one step", type=float
@@ -246,13 +252,12 @@ class CheckFlags(Group):
         "--save-inputs=FILE.npz", "write the input that shows a fault, for --inputs", type=path
     )
     adapt_input: Sequence[str] = _repeatable(
-        "--adapt-input=NAME=GRAPH", "ONNX text, or its file, that makes the result's input"
+        "--adapt-input=NAME=GRAPH",
+        "a graph, as ONNX text or a file, that turns the original's input into the result's",
     )
-    adapt_output: Sequence[str] = _repeatable(
-        "--adapt-output=NAME=GRAPH", "the same for the result's output"
-    )
+    adapt_output: Sequence[str] = _repeatable("--adapt-output=NAME=GRAPH", "the same for an output")
     preprocess: Sequence[str] = _repeatable(
-        "--preprocess=NAME=GRAPH", "the same for the original's input, from the result's"
+        "--preprocess=NAME=GRAPH", "a graph that turns the result's input into the original's"
     )
 
 
