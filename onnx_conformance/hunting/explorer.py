@@ -28,7 +28,7 @@ from onnx_conformance.hunting.recipes import Builder, joined, keeping
 from onnx_conformance.optimizers import Optimizer, OptimizerFailed
 from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.reproducer import reproducer_files
-from onnx_conformance.results.judgement import HUNT, judge
+from onnx_conformance.results.judgement import HUNT, UNTOUCHED, judge
 from onnx_conformance.results.target import LeftOut
 from onnx_conformance.triage import Diagnosis, Triage
 from onnx_conformance.triage.changes import connected, is_unchanged
@@ -132,7 +132,7 @@ class Explorer:
             if refusal := verdict.evidence.get("unsupported"):
                 reason = f"the runtime refuses {refusal['operator']}"
             return Outcome(recipe, left_out=reason), None
-        if verdict and verdict.detail == UNCHANGED:
+        if verdict is UNTOUCHED:
             return Outcome(recipe, UNCHANGED), None
         if verdict and judgement.after is not None:
             return Outcome(recipe, "equal", rewrites=self._rewrites(model, judgement.after)), None

@@ -31,6 +31,7 @@ from onnx_conformance.runtimes.origin import KERNEL, TRANSFORMATION
 
 USER_MODELS = "user_models"
 HUNT = "hunt"
+UNTOUCHED = Verdict("equal", "unchanged")
 IsUnchanged = Callable[[ModelProto, ModelProto], bool]
 _MAY_HIDE_VALUES = ("invalid", "interface", "dtype")
 
@@ -55,7 +56,7 @@ class Attempt:
     ) -> "Judgement":
         """`is_unchanged` lets a search pass over what the optimizer left alone, unrun."""
         if is_unchanged is not None and self._is_untouched(is_unchanged):
-            verdict = Verdict("equal", "unchanged")
+            verdict = UNTOUCHED
         else:
             verdict = self._verdict(cache)
         if is_left_out := self.is_onnxruntimes_fault(verdict, cache):
@@ -88,7 +89,7 @@ class Attempt:
         assert self.after is not None
         keywords = self.compare_keywords
         if self._is_untouched() and not keywords["interface"].pinned and not why_unfit():
-            return Verdict("equal", "unchanged")
+            return UNTOUCHED
         compare = partial(cache.compare, self.before, self.after)
         verdict = compare(keywords)
         # An optimizer that keeps the interface has missed the rewrite, and broken nothing.

@@ -66,23 +66,16 @@ def inputs_behind(goal: Goal, space: Space) -> list[Input]:
 
 def directed_samples(goal: Goal, space: Space, watch: Watch) -> Iterator[Iterable[Sample]]:
     """In groups, after each of which the goal may be met."""
-    base, inputs = (
-        goal.base,
-        [] if goal.is_steady else inputs_behind(goal, space)[:_MOST_PARAMETERS],
-    )
+    base = goal.base
+    inputs = [] if goal.is_steady else inputs_behind(goal, space)[:_MOST_PARAMETERS]
     if isinstance(goal, Entries):
         yield from _missing_entries(goal, inputs, watch)
     if not isinstance(goal, Crossing):
         return
     if not abs(goal.level) <= LARGEST_FLOAT:  # NaN, infinity or a sentinel is fed as it is.
-        values = (
-            (goal.level, goal.level * 2, goal.level / 2)
-            if isfinite(goal.level)
-            else (goal.level, 0)
-        )
-        yield from (
-            filter(None, (_sprinkled(base, it, value) for value in values)) for it in inputs
-        )
+        beside = (goal.level * 2, goal.level / 2) if isfinite(goal.level) else (0,)
+        for it in inputs:
+            yield filter(None, (_sprinkled(base, it, value) for value in (goal.level, *beside)))
         return
     if space.near_one and goal.node.op_type != "Equal":  # A tolerance lets a level move a little.
         inputs = [it for it in inputs if not is_float(it.dtype)]

@@ -77,14 +77,17 @@ def _candidates(space: ModelSpace) -> Iterator[Sample]:
                     if sample := space.fresh(sizes | rank, dictionary):
                         yield sample
                         rejected.append(sample)
-    # Settings that must fit each other and the data, such as a shape, are then guessed at random.
+    yield from _guessed_settings(space, rejected) if inputs else ()
+
+
+def _guessed_settings(space: ModelSpace, rejected: list[Sample]) -> Iterator[Sample]:
+    """Settings that must fit each other and the data, such as a shape, are guessed at random."""
+    inputs, flow = space.inputs.values(), space.original.flow
     space.caution, space.plain_style = Caution.NONE, Style.UNIT
-    budget, dictionary = (
-        Budget.of(Effort.WITNESS),
-        Dictionary.of((flow, it) for it in flow.nodes),
-    )
+    budget = Budget.of(Effort.WITNESS)
+    dictionary = Dictionary.of((flow, it) for it in flow.nodes)
     walks = [(it, mutations(space, it, dictionary, walks=True)) for it in rejected[:4]]
-    for turn, (sample, walk) in enumerate(cycle(walks if inputs else ())):
+    for turn, (sample, walk) in enumerate(cycle(walks)):
         if not budget or turn == _MOST_GUESSES:
             return
         sample = next(walk, sample)

@@ -13,10 +13,11 @@ from onnx import NodeProto
 from onnx_conformance.oracle.budget import Budget, Effort, cost_of_run
 from onnx_conformance.oracle.execution.arrays import Array
 from onnx_conformance.oracle.execution.runner import Runner
+from onnx_conformance.oracle.inputs.coverage import behaviour_of, goals_of
 from onnx_conformance.oracle.inputs.dictionary import Dictionary
 from onnx_conformance.oracle.inputs.directed import directed_samples, inputs_behind
 from onnx_conformance.oracle.inputs.dry_run import DryRun, Seen, examples_of
-from onnx_conformance.oracle.inputs.goals import Crossing, Goal, Side, behaviour_of, goals_of
+from onnx_conformance.oracle.inputs.goals import Crossing, Goal, Side
 from onnx_conformance.oracle.inputs.intervals import Interval, Intervals
 from onnx_conformance.oracle.inputs.probes import Probe, further_sizes, probes
 from onnx_conformance.oracle.inputs.spaces import Sample, Space, TooLarge, Trial

@@ -22,9 +22,7 @@ from onnx_conformance.oracle.regions.testing import Tester
 from onnx_conformance.oracle.regions.whole import WholeModels
 
 _MOST_ROUNDS = 5  # Each grows a region forward to its next cut points.
-_FEW_NODES_TO_RUN = (
-    64  # Up to here, matching by structure alone is cheaper than a run for examples.
-)
+_FEW_NODES_TO_RUN = 64  # Up to here, matching by structure is cheaper than a run for examples.
 _MOST_SEARCHES = 4  # Each may take seconds, and one witness is enough.
 
 
@@ -50,15 +48,12 @@ def account_for_changes(whole: WholeModels) -> Witness | list[Accounted | Unexpl
 
 def _tested_regions(whole: WholeModels) -> Witness | list[Accounted | Unexplained]:
     """A region that differs may have ended too soon: its cut points are refuted, so it grows."""
-    tester, comparison = Tester(whole), whole.comparison
+    tester = Tester(whole)
     refuted: set[str] = set()
     known: dict[Hashable, Outcome] = {}
     suspects: list[Differs | Untestable] = []
     for turn in range(_MOST_ROUNDS):
-        runners = comparison.original, comparison.candidate
-        is_small = not turn and len(runners[0].flow.nodes) <= _FEW_NODES_TO_RUN
-        if not is_small or (matching := Matching(*runners, None)).changed_nodes > FEW_NODES:
-            matching = Matching(*runners, whole.examples, refuted)
+        matching = _matching(whole, refuted, is_first=not turn)
         regions, outcomes = list(regions_of(matching)), []
         tester.around.names.update(name for it in regions for name in it.inputs)
         for region in regions:
@@ -75,6 +70,16 @@ def _tested_regions(whole: WholeModels) -> Witness | list[Accounted | Unexplaine
             break
         refuted |= names
     return [_told_by_its_first_suspect(it, suspects) for it in outcomes]
+
+
+def _matching(whole: WholeModels, refuted: set[str], is_first: bool) -> Matching:
+    """A small change in a small model is matched by structure alone."""
+    original, candidate = whole.comparison.original, whole.comparison.candidate
+    if is_first and len(original.flow.nodes) <= _FEW_NODES_TO_RUN:
+        matching = Matching(original, candidate, None)
+        if matching.changed_nodes <= FEW_NODES:
+            return matching
+    return Matching(original, candidate, whole.examples, refuted)
 
 
 def _told_by_its_first_suspect(

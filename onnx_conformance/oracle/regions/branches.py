@@ -6,8 +6,9 @@ from itertools import chain, islice
 from onnx import NodeProto
 
 from onnx_conformance.oracle.budget import Effort
+from onnx_conformance.oracle.inputs.coverage import goals_of
 from onnx_conformance.oracle.inputs.dictionary import Dictionary
-from onnx_conformance.oracle.inputs.goals import Goal, goals_of
+from onnx_conformance.oracle.inputs.goals import Goal
 from onnx_conformance.oracle.inputs.probes import probes, usual_sizes
 from onnx_conformance.oracle.inputs.search import Search
 from onnx_conformance.oracle.inputs.spaces import ModelSpace, Sample, Trial

@@ -11,9 +11,9 @@ import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import is_float
 from onnx_conformance.oracle.execution.runner import Runner
+from onnx_conformance.oracle.inputs.coverage import behaviour_of
 from onnx_conformance.oracle.inputs.dictionary import Dictionary
 from onnx_conformance.oracle.inputs.dry_run import DryRun, filled
-from onnx_conformance.oracle.inputs.goals import behaviour_of
 from onnx_conformance.oracle.inputs.intervals import Interval, Intervals
 from onnx_conformance.oracle.inputs.probes import usual_sizes
 from onnx_conformance.oracle.inputs.roles import Input, input_in

@@ -81,11 +81,8 @@ class Tester:
         region, whole = space.region, self._whole
         # Where the region is all of the models, and all its inputs count, a difference is a fault.
         is_final = space.original is whole.comparison.original and not whole.settings.feeds
-        comparison = (
-            whole.comparison
-            if is_final
-            else Comparison(space.original, space.candidate, whole.settings)
-        )
+        alone = Comparison(space.original, space.candidate, whole.settings)
+        comparison = whole.comparison if is_final else alone
         try:
             space.begin()
         except RunFailed as failure:
@@ -100,11 +97,8 @@ class Tester:
             _trials(space, focus, self._seeds, is_final),
             unread_rows(space, focus.goals, whole.settings),
         )
-        if (
-            found := whole.witness_among(trials)
-            if is_final
-            else self._suspect(space, comparison, trials)
-        ):
+        found = whole.witness_among(trials) if is_final else self._suspect(space, alone, trials)
+        if found:
             return found
         if comparison.doubt is not None and not is_final:
             return Untestable(region, comparison.doubt.detail)

@@ -120,9 +120,8 @@ def _apart(was: Array, now: Array) -> list[int]:
 
 def _have_same_table(node: NodeProto, twin: NodeProto) -> bool:
     """The entries of a table and the nodes of a tree may be listed in any order."""
-    return (node.op_type in TREES or node.op_type == "LabelEncoder") and _table(node) == _table(
-        twin
-    )
+    has_table = node.op_type in TREES or node.op_type == "LabelEncoder"
+    return has_table and _table(node) == _table(twin)
 
 
 def _table(node: NodeProto) -> Any:
@@ -135,8 +134,6 @@ def _table(node: NodeProto) -> Any:
         [it for name in lists if name.startswith(side) for it in lists[name]]
         for side in prefixes[-2:]
     )
-    # Which of a repeated key's values counts depends on their order.
-    return others, sorted(zip(keys, values, strict=False)) if len({*keys}) == len(keys) else (
-        keys,
-        values,
-    )
+    if len(set(keys)) < len(keys):  # Which of a repeated key's values counts depends on the order.
+        return others, keys, values
+    return others, sorted(zip(keys, values, strict=False))

@@ -32,15 +32,15 @@ def summary(outcomes: Sequence[Accounted]) -> str:
 
 def as_json(outcome: Accounted | Unexplained) -> dict[str, Any]:
     region = outcome.region
-    return {
+    named = {
         "tensors": [it.ours for it in region.cuts],
         "original": [it.op_type for it in region.parts[0].nodes],
         "candidate": [it.op_type for it in region.parts[1].nodes],
-        "accounted_for_by": outcome.account.name.lower()
-        if isinstance(outcome, Accounted)
-        else None,
-        **({"inputs_tried": outcome.inputs_tried} if isinstance(outcome, Accounted) else {}),
     }
+    if not isinstance(outcome, Accounted):
+        return {**named, "accounted_for_by": None}
+    account = outcome.account.name.lower()
+    return {**named, "accounted_for_by": account, "inputs_tried": outcome.inputs_tried}
 
 
 def problem(outcome: Unexplained) -> str:
@@ -71,25 +71,18 @@ def advice(outcome: Unexplained, space: ModelSpace) -> str:
     if isinstance(outcome, Unexercised) and outcome.goals[-1].node.op_type == "If":
         names = outcome.goals[-1].tensors
     upstream = flow.upstream(names, by_value=True) or flow.upstream(names)
-    inputs = [it.name for it in space.declared if it.name in upstream] or [
-        it.name for it in space.declared
-    ]
-    if not inputs:
+    declared = [it.name for it in space.declared]
+    if not (inputs := [it for it in declared if it in upstream] or declared):
         return "the model has no input that could show more"
-    ranged = (
-        ""
-        if isinstance(outcome, Untestable)
-        else f", or rule them out with --input-range {inputs[0]}=LO..HI"
-    )
-    return f"pass values of input {_listed(inputs)} that reach it with --inputs{ranged}"
+    values = f"pass values of input {_listed(inputs)} that reach it with --inputs"
+    if isinstance(outcome, Untestable):
+        return values
+    return f"{values}, or rule them out with --input-range {inputs[0]}=LO..HI"
 
 
 def _size_needed(outcome: Unexplained, space: ModelSpace) -> tuple[str, int] | None:
     if isinstance(outcome, Unexercised):
-        return next(
-            (it.size_needed for it in outcome.goals if it.size_needed),
-            None,
-        )
+        return next((it.size_needed for it in outcome.goals if it.size_needed), None)
     usual = space.first.sizes if space.first else {}
     if isinstance(outcome, Differs) and outcome.trial.sizes != usual and outcome.trial.sizes:
         longest = max(outcome.trial.sizes.items(), key=lambda it: it[1] - usual[it[0]])
