@@ -6,6 +6,7 @@ from pathlib import Path
 
 # These lie in the same place on every machine, and no path below them is a user's choice.
 _OF_THE_SYSTEM = re.compile(r"(/usr(/local)?)?/s?bin/[^/]+|/dev/(null|std(in|out|err))")
+SLASH = r"(?:/|\\\\?)"  # A repr doubles a backslash.
 _START = r"(?<![\w.~/\\<>)\]}*-])"
 _REST = r"[^\s\"':;,()<>\[\]]*"
 
@@ -23,13 +24,18 @@ def relative_path(path: str | os.PathLike[str]) -> str:
     return Path(os.path.relpath(place)).as_posix()
 
 
+def pattern_of(path: str) -> str:
+    """Matches the path with either kind of slash."""
+    return SLASH.join(map(re.escape, re.split(SLASH, path)))
+
+
 def with_relative_paths(text: str, *, must_resolve: bool = True) -> str:
     """What only looks like a path, as the node name `/encoder/Add` does, stays as it is.
 
     A path on another drive has no relative form. Unless it `must_resolve`, only its name stays.
     """
     # Named in full, since they may hold spaces.
-    known = "|".join(map(re.escape, (str(Path.cwd()), os.path.expanduser("~"))))  # noqa: PTH111
+    known = "|".join(map(pattern_of, (str(Path.cwd()), os.path.expanduser("~"))))  # noqa: PTH111
     in_quotes = r"(?<=[\"'])(?:[A-Za-z]:)?[/\\][^\"'\n]+(?=[\"'])"
     paths = rf"{in_quotes}|{_START}(?:{known}|(?:[A-Za-z]:)?[/\\]){_REST}"
     return re.sub(paths, lambda it: _relative(it[0], must_resolve), text)

@@ -1,18 +1,18 @@
 """Words what another program printed in the same way on every run."""
 
 import re
+from pathlib import PurePath
 from tempfile import gettempdir
 
-from onnx_conformance.files.relative import with_relative_paths
+from onnx_conformance.files.relative import SLASH, pattern_of, with_relative_paths
 
 SCRATCH_PREFIX = "onnx-optimizer-"
 _MAX_LENGTH = 400
 _MAX_OUTPUT = 8000
 _LOADED_MODULES = re.compile(r"^Extension modules: .*", re.MULTILINE)
 _FAULT_HANDLER = re.compile("Fatal Python error: |Windows fatal exception: ")
-_SLASH = r"(?:/|\\\\?)"  # A repr doubles a backslash.
 _LIBRARIES = (
-    rf"{_SLASH}(?:(?:site|dist)-packages|(?:python3\.\d+t?|Lib)(?![/\\]+\w+-packages)){_SLASH}"
+    rf"{SLASH}(?:(?:site|dist)-packages|(?:python3\.\d+t?|Lib)(?![/\\]+\w+-packages)){SLASH}"
 )
 _VARYING = [
     (re.compile(pattern), replacement)
@@ -33,16 +33,16 @@ _VARYING = [
 def stable_output(text: str) -> str:
     """Its end, without absolute paths, addresses, process ids or times."""
     text = _LOADED_MODULES.sub("", text)[-_MAX_OUTPUT:].encode(errors="replace").decode()
-    temporary = _SLASH.join(map(re.escape, re.split(_SLASH, gettempdir())))
+    text = re.sub(r'(?<=File ")[^"\n]+', lambda it: PurePath(it[0]).as_posix(), text)
     inside = rf"(?:tmp\w{{8}}\b|{SCRATCH_PREFIX})[^\s'\")]*"
-    text = re.sub(f"{temporary}{_SLASH}({inside})", _as_on_linux, text)
+    text = re.sub(f"{pattern_of(gettempdir())}{SLASH}({inside})", _as_on_linux, text)
     for pattern, replacement in _VARYING:
         text = pattern.sub(replacement, text)
     return with_relative_paths(text.strip(), must_resolve=False)
 
 
 def _as_on_linux(match: re.Match[str]) -> str:
-    return f"/tmp/{re.sub(_SLASH, '/', match[1])}"
+    return f"/tmp/{re.sub(SLASH, '/', match[1])}"
 
 
 def stable(text: str) -> str:

@@ -63,9 +63,9 @@ class WeightStash(ExitStack):
     @cached_property
     def _folder(self) -> Path:
         with writing(gettempdir()):
-            return Path(
-                self.enter_context(TemporaryDirectory(prefix="onnx-conformance-"))
-            ).resolve()
+            # A virus scanner that holds the file on Windows should not cost the verdict.
+            folder = TemporaryDirectory(prefix="onnx-conformance-", ignore_cleanup_errors=True)
+            return Path(self.enter_context(folder)).resolve()
 
     def _store(self, tensor: TensorProto) -> Extent | None:
         """None for a malformed tensor, which stays as it is for the checker to see."""

@@ -5,6 +5,7 @@ the libraries and machine that it runs on. A value is JSON or a model, with a ch
 """
 
 import base64
+import gc
 import hashlib
 import json
 import platform
@@ -128,6 +129,7 @@ def _open(folder: Path, most_bytes: int) -> Any:
     for _ in range(2):
         with suppress(*_DISK_ERRORS):
             return diskcache.Cache(folder, disk=_BytesOnly, sqlite_synchronous=0, **settings)
+        gc.collect()  # Windows removes no file that the failed connection still holds.
         shutil.rmtree(folder, ignore_errors=True)
     return None
 

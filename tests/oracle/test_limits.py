@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import numpy as np
 import onnx
+import psutil
 import pytest
 from onnx import helper, numpy_helper
 
@@ -63,6 +64,9 @@ def test_heavy_weights_are_judged_from_a_temporary_file(folded):
     assert compare(heavy(), after) == "equal"
     assert compare(heavy(1.001), after) == "values"
     assert after == untouched
+    if sys.platform == "linux":  # Windows could not have removed a file that is still mapped.
+        maps = psutil.Process(supervisor._child._process._pid).memory_maps()
+        assert [it.path for it in maps if "weights.data" in it.path] == []
 
 
 def test_equal_weights_are_stored_once_and_removed_afterwards():

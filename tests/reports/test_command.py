@@ -26,7 +26,8 @@ def test_format_1_results_show_their_evidence(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["page.html", "page.md"])
-def test_runs_of_one_version_are_told_apart_by_file(tmp_path, name):
+def test_runs_of_one_version_are_told_apart_by_file(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
     text = report(tmp_path, name, [TWO_VERSIONS[0], ("slim", "1.0", [])])
     assert "run0.json)" in text
     assert "run1.json)" in text
