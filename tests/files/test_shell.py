@@ -1,9 +1,11 @@
+import io
 import json
 import subprocess
 import sys
 
 import pytest
 
+from onnx_conformance.cli import main
 from onnx_conformance.files.shell import command_line, split_command, windows_word
 
 WORDS = [
@@ -42,3 +44,11 @@ def test_a_word_is_spelt_for_both_of_windows_shells(word, typed):
 
 def test_either_kind_of_quotes_groups_a_commands_words():
     assert split_command("""a 'b c' --d="e f" #g""") == ["a", "b c", "--d=e f", "#g"]
+
+
+def test_redirected_output_is_utf8_whatever_the_code_page(monkeypatch):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    monkeypatch.setattr(sys, "stderr", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert main(["diff", "模型é.json", "b.json"]) == 2
+    sys.stderr.flush()
+    assert "模型é.json: no such file" in written.getvalue().decode()

@@ -175,9 +175,9 @@ def test_the_script_uses_the_optimizer_of_the_place_where_it_runs(project, tmp_p
     with open_optimizer(f"{project}/mine.py:run") as optimizer:
         _, folder = reproduce(optimizer, asking_for(""), project / "faults")
     assert not any(str(tmp_path).encode() in it.read_bytes() for it in folder.iterdir())
-    mended = shutil.copytree(project, tmp_path / "mended")
+    mended = shutil.copytree(project, tmp_path / "mended → ok")
     (mended / "mine.py").write_text(MINE.format(False))
-    assert run_script(folder, cwd=mended).returncode == OK
+    assert run_script(folder, cwd=mended, PYTHONIOENCODING="cp1252").returncode == OK
     (project / "mine.py").write_text(MINE.format("len(calls) % 5 == 0"))
     assert run_script(folder, cwd=folder).returncode == FAULT
 

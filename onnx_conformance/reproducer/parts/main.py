@@ -92,6 +92,8 @@ def verify(found: dict[str, Any], rules: dict[str, Any]) -> None:
 
 def main(load_optimizer: Callable[[], Any], found: dict[str, Any], rules: dict[str, Any]) -> None:
     faulthandler.enable()
+    # A character that Windows' code page lacks must not pass for a fault.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if sys.argv[1:2] == ["--serve"]:
         serve(load_optimizer, Path(sys.argv[2]), found["seconds"])
     try:
