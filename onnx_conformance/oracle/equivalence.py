@@ -96,8 +96,9 @@ def _inputs_for_all(whole: WholeModels) -> Iterator[Trial]:
     yield from whole.inputs_for(focus, Effort.WITNESS)
     space, planner = whole.space, whole.space.planner
     symbols = sorted(planner.symbols, key=lambda it: it in planner.batches)[:_MOST_SYMBOLS]
-    space.most_bytes = max(space.most_bytes, _BYTES_FOR_LENGTHS)
+    usual = space.most_bytes
     for symbol in () if whole.settings.feeds else symbols:
+        space.most_bytes = usual if symbol in planner.batches else max(usual, _BYTES_FOR_LENGTHS)
         probes = (_past(space, symbol, it) for it in _lengths(focus.dictionary))
         yield from Search(space, space.start, [], Effort.WITNESS)(probes)
 
