@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from functools import cache
 
+import numpy as np
 from onnx import ModelProto, NodeProto, defs
 
 from onnx_conformance.oracle.operators import is_random
@@ -13,6 +14,7 @@ from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.walk import all_nodes, operator_counts, subgraphs
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.results.wording import ALWAYS_ON
+from onnx_conformance.runtimes.spec import NARROW_FLOATS
 from onnx_conformance.triage.changes import changes
 from onnx_conformance.triage.symptoms import (
     ABOUT_ANY_OPERATOR,
@@ -25,13 +27,14 @@ from onnx_conformance.triage.symptoms import (
 # Shrinking puts these in the place of nodes whose operator does not matter.
 _STAND_INS = ("Identity", "Constant")
 _LONGEST_LISTED_FAMILY = 6
+_FLOAT32_ERROR = 1e-4  # Some hundred roundings, as a sum that cancels makes them.
 _THE_LIKE = " or the like"
 
 
 def needs_its_model(fault: Judgement, pass_name: str | None) -> bool:
     """Whether the pass and the message say too little, so that only shrinking gives the cause."""
     if _has_no_message(fault):
-        return True
+        return not _is_float32_accurate(fault)
     is_general = kind_of(fault) == "invalid" or "RecursionError" in symptom(fault)
     return is_general and (not _is_pass(pass_name) or rare_construct(fault.before) is not None)
 
@@ -41,6 +44,8 @@ def cause_of(fault: Judgement, pass_name: str | None) -> str:
     place, said = _place(kind_of(fault), pass_name), symptom(fault)
     if fault.verdict == "timeout":
         return place
+    if _is_float32_accurate(fault):
+        return f"{place}: float64 with the accuracy of float32, see --allow={NARROW_FLOATS}"
     if not needs_its_model(fault, pass_name):
         return f"{place}: {said}"
     if fault.kernel:
@@ -66,7 +71,7 @@ def kernel_form(fault: Judgement) -> str:
         fault.verdict.first_difference or ""
     )
     given = (
-        it.name + ((it.s and f"={it.s.decode(errors='replace')}") or "")
+        it.name + (f"={it.s.decode()}" if re.fullmatch(rb"\w+", it.s) else "")  # No equation.
         for it in (node.attribute if node else ())
     )
     attributes = ", ".join(sorted(given))
@@ -137,6 +142,15 @@ def operators_left(
         return family if attributes > 1 or _is_pass(pass_name) else str(node.op_type)
 
     return Counter(label(node) for node in nodes if node.op_type != "Constant")
+
+
+def _is_float32_accurate(fault: Judgement) -> bool:
+    """One habit of a runtime, which shows in each of its kernels."""
+    wrong = fault.verdict.wrong_elements if fault.is_of_a_runtime else ()
+    return bool(wrong) and all(
+        it.expected.dtype == np.float64 and np.allclose(it.actual, it.expected, _FLOAT32_ERROR, 0)
+        for it in wrong
+    )
 
 
 def _has_no_message(fault: Judgement) -> bool:

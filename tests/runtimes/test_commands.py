@@ -6,6 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from onnx import parser
+
+from onnx_conformance.cases import Case
+from onnx_conformance.optimizers import open_optimizer
+from onnx_conformance.results.judgement import judge
+from onnx_conformance.runtimes.spec import find_runtime
+from onnx_conformance.triage import Triage
 
 HEADER = '<ir_version: 8, opset_import: ["": 18]> g (float[3] x) => (float[3] y)'
 MODELS = {
@@ -60,6 +67,18 @@ def test_from_a_finding_to_its_fix(project):
 def test_against_another_runtime_only_what_is_worse_fails(project):
     held = run(project, *SUITE, "--case=[sk]*", "--runtime=planted:load", "--against=planted:sound")
     assert held.returncode == 1 and "1 failed, 1 passed" in held.stdout
+
+
+def test_float32_accuracy_in_any_kernel_is_one_cause():
+    def cause(operator):
+        text = f"g (double[3] x) => (double[3] y) {{ y = {operator}(x) }}"
+        case = Case(operator, parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> {text}'))
+        return Triage(0).diagnose(judge(runtime, "own", case)).cause
+
+    planted = find_runtime(f"{Path(__file__).with_name('planted.py')}:load")
+    with open_optimizer(None, runtime=planted) as runtime:
+        assert "--allow=float64-as-float32" in cause("Abs")
+        assert "kernel of Floor" in cause("Floor")
 
 
 def test_a_hunt_finds_the_kernel(project):
