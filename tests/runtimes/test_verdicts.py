@@ -119,11 +119,23 @@ def test_narrow_numbers_need_their_policy(element, policy):
         ("y = ReduceMean(x)", "(int32[3] x) => (int32[1] y)"),
         ("a = Sqrt(x) y = Relu(a)", "(float[3] x) => (float[3] y)"),
         ('y = Pad<mode="wrap">(x, p)', "(float[3] x) => (float[3] y) <int64[2] p = {-1, 1}>"),
+        ("y = ReduceSum(x)", "(int32[9] x) => (int32[1] y)"),
+        ("y = Shrink<bias=1.5>(x)", "(int32[3] x) => (int32[3] y)"),
+        ("y = Celu<alpha=0.0>(x)", "(float[3] x) => (float[3] y)"),
+        ("q, y, z = DynamicQuantizeLinear(x)", "(float[3] x) => (float y)"),
+        (
+            'y = MaxPool<kernel_shape=[2], strides=[2], dilations=[2], auto_pad="SAME_LOWER">(x)',
+            "(float[1,1,2] x) => (float[1,1,1] y)",
+        ),
         ("y, i = TopK<sorted=0>(x, k)", "(float[99] x) => (float[9] y) <int64[1] k = {9}>"),
     ],
 )
 def test_what_the_specification_leaves_open_is_no_fault(body, signature):
     assert not on_planted(body, signature).is_fault
+
+
+def test_a_nan_that_arithmetic_prescribes_must_stay():
+    assert on_planted("y = Sqrt(x)") == "values"
 
 
 def test_subnormal_inputs_may_be_taken_for_zero():

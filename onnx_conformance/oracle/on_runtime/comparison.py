@@ -12,15 +12,14 @@ import numpy as np
 from onnx import TensorProto
 
 from onnx_conformance.oracle.comparison import Comparison
-from onnx_conformance.oracle.execution.arrays import Array, holds_floats, leaves
-from onnx_conformance.oracle.execution.crashes import RunFailed, may_fail
-from onnx_conformance.oracle.execution.interpreter import Interpreter, Step
+from onnx_conformance.oracle.execution.arrays import Array
+from onnx_conformance.oracle.execution.crashes import RunFailed
+from onnx_conformance.oracle.execution.interpreter import Interpreter
 from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
-from onnx_conformance.oracle.operators import Use, is_data, use_of
+from onnx_conformance.oracle.on_runtime.unspecified import unspecified_outputs
 from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.oracle.tolerance.differences import Difference
 from onnx_conformance.oracle.tolerance.explanations import Inconclusive, Obstacle, unexplained
-from onnx_conformance.oracle.tolerance.rounding import only_moves, rounds
 from onnx_conformance.oracle.tolerance.runs import Runs
 from onnx_conformance.oracle.tolerance.second_opinion import (
     has_specified_shape,
@@ -96,14 +95,7 @@ class _Lenient(Comparison):
         with suppress(RunFailed), self._analysis(feed):
             trace = self.original.interpreter.run(feed)
             may_narrow = self.settings.allows(NARROW_INTEGERS)
-            tainted = {it for it in trace.inputs if _is_subnormal(it.value)}
-            if may_narrow:
-                tainted |= {it for it in trace.inputs + trace.outputs if _is_wide(it.value)}
-            for step in trace.steps:
-                if not tainted.isdisjoint(step.inputs) or _is_open(step, may_narrow):
-                    tainted.update(step.outputs)
-            places = {at for at, it in enumerate(trace.outputs) if it in tainted}
-            return places | undefined_outputs(trace)[0]
+            return unspecified_outputs(trace, may_narrow) | undefined_outputs(trace)[0]
         return set()
 
 
@@ -112,55 +104,6 @@ def _is_tail(left: Difference, gaps: Array) -> bool:
     explained = gaps.size - left.gap.size
     is_few = explained >= _BROAD and left.gap.size <= _TAIL * explained
     return is_few and bool(left.gap.max() <= 4 * np.quantile(gaps, 1 - 2 * _TAIL))
-
-
-def _is_open(step: Step, may_narrow: bool) -> bool:
-    """Whether the specification leaves its result open, as for NaN or a mean of integers."""
-    operation, node = step.operation, step.operation.node
-    operands, results = ([it.value for it in side] for side in (step.inputs, step.outputs))
-    data = {
-        at: it
-        for at, it in enumerate(operands)
-        if is_data(node, at) and use_of(node, at) is not Use.AXES
-    }
-    if may_narrow and _is_wide([*data.values(), *results]):  # A Slice's end is no data.
-        return True
-    if node.op_type == "TopK" and any(it.name == "sorted" and not it.i for it in node.attribute):
-        return True
-    if node.op_type == "Pad" and len(operands) > 1 and operands[1].min(initial=0) < 0:
-        copies = any(it.s in (b"reflect", b"wrap") for it in node.attribute)
-        return copies and bool(operands[1].max() > 0)  # It may crop first, or last.
-    if not only_moves(operation) and any(
-        holds_floats(it) and np.isnan(it).any() for it in data.values()
-    ):
-        return True
-    sums = operation.operator.sums or node.op_type == "LRN"
-    if sums and _is_finite([*data.values()]) and not _is_finite(results):
-        return True  # Whether a sum overflows depends on the order of its terms.
-    if rounds(operation) and node.op_type != "Div" and _holds_integers(results[0]):
-        floats = {at: it.astype(float) for at, it in data.items() if _holds_integers(it)}
-        with may_fail():
-            true = operation([floats.get(at, it) for at, it in enumerate(operands)])[0]
-            return holds_floats(true) and bool((true % 1 != 0).any())
-    return False
-
-
-def _is_finite(value: Any) -> bool:
-    return all(np.isfinite(it).all() for _, it in leaves(value) if holds_floats(it))
-
-
-def _holds_integers(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
-
-
-def _is_subnormal(value: Any) -> bool:
-    """A runtime may set the processor to take such numbers for zero."""
-    floats = (it for _, it in leaves(value) if it.dtype in (np.float32, np.float64))
-    return any(((it != 0) & (np.abs(it) < np.finfo(it.dtype).tiny)).any() for it in floats)
-
-
-def _is_wide(value: Any) -> bool:
-    return any((it != it.astype(np.int32)).any() for _, it in leaves(value) if _holds_integers(it))
 
 
 class RuntimeComparison(_Lenient):
