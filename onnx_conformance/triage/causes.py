@@ -34,7 +34,7 @@ _THE_LIKE = " or the like"
 def needs_its_model(fault: Judgement, pass_name: str | None) -> bool:
     """Whether the pass and the message say too little, so that only shrinking gives the cause."""
     if _has_no_message(fault):
-        return not _is_float32_accurate(fault)
+        return _held_in_float32(fault) is None
     is_general = kind_of(fault) == "invalid" or "RecursionError" in symptom(fault)
     return is_general and (not _is_pass(pass_name) or rare_construct(fault.before) is not None)
 
@@ -44,8 +44,9 @@ def cause_of(fault: Judgement, pass_name: str | None) -> str:
     place, said = _place(kind_of(fault), pass_name), symptom(fault)
     if fault.verdict == "timeout":
         return place
-    if _is_float32_accurate(fault):
-        return f"{place}: float64 with the accuracy of float32, see --allow={NARROW_FLOATS}"
+    if numbers := _held_in_float32(fault):
+        advice = f", see --allow={NARROW_FLOATS}" if numbers == "float64" else ""
+        return f"{place}: {numbers} with the accuracy of float32{advice}"
     if not needs_its_model(fault, pass_name):
         return f"{place}: {said}"
     if fault.kernel:
@@ -144,13 +145,18 @@ def operators_left(
     return Counter(label(node) for node in nodes if node.op_type != "Constant")
 
 
-def _is_float32_accurate(fault: Judgement) -> bool:
-    """One habit of a runtime, which shows in each of its kernels."""
+def _held_in_float32(fault: Judgement) -> str | None:
+    """The numbers that a runtime computes too coarsely. That shows in each of its kernels."""
     wrong = fault.verdict.wrong_elements if fault.is_of_a_runtime else ()
-    return bool(wrong) and all(
-        it.expected.dtype == np.float64 and np.allclose(it.actual, it.expected, _FLOAT32_ERROR, 0)
-        for it in wrong
-    )
+    if wrong and all(it.expected.dtype == np.float64 for it in wrong):
+        numbers: str | None = "float64"
+    elif wrong and all(it.expected.dtype.kind in "iu" for it in wrong):
+        is_long = all((np.abs(it.expected.astype(float)) > 2**24).all() for it in wrong)
+        numbers = "integers" if is_long else None
+    else:
+        return None
+    is_close = all(np.allclose(it.actual, it.expected, _FLOAT32_ERROR, 0) for it in wrong)
+    return numbers if is_close else None
 
 
 def _has_no_message(fault: Judgement) -> bool:

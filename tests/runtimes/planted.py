@@ -66,6 +66,8 @@ def load(model, passes=("idle", "fuse")):
             return [np.sign(x) * (np.abs(x) >= np.finfo(x.dtype).tiny)]
         if operators == {"ReduceSum"}:
             return [np.clip(x.sum(keepdims=True, dtype="i8"), -(2**31), 2**31 - 1).astype("i4")]
+        if operators == {"Identity"} and x.dtype == np.int32:
+            return [np.clip(x.astype("f4"), -(2**31), 2**31 - 128).astype("i4")]
         if operators == {"Shrink"}:
             return [x - np.sign(x)]
         if operators == {"Celu"}:

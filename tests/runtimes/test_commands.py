@@ -70,14 +70,15 @@ def test_against_another_runtime_only_what_is_worse_fails(project):
 
 
 def test_float32_accuracy_in_any_kernel_is_one_cause():
-    def cause(operator):
-        text = f"g (double[3] x) => (double[3] y) {{ y = {operator}(x) }}"
+    def cause(operator, element="double"):
+        text = f"g ({element}[3] x) => ({element}[3] y) {{ y = {operator}(x) }}"
         case = Case(operator, parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> {text}'))
         return Triage(0).diagnose(judge(runtime, "own", case)).cause
 
     planted = find_runtime(f"{Path(__file__).with_name('planted.py')}:load")
     with open_optimizer(None, runtime=planted) as runtime:
         assert "--allow=float64-as-float32" in cause("Abs")
+        assert "integers with the accuracy of float32" in cause("Identity", "int32")
         assert "kernel of Floor" in cause("Floor")
 
 
