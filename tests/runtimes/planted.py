@@ -50,6 +50,8 @@ def load(model, passes=("idle", "fuse")):
         x = next(iter(feed.values()), None)
         if "Atan" in operators and len(x) == 1:
             raise ValueError("one row is too few")
+        if "Asinh" in operators and len(x) == 1:
+            os._exit(3)
         if operators == {"CumSum"}:
             return [np.cumsum(x[-700:]) if len(x) > 700 else np.cumsum(x)]
         if operators == {"ReduceMean"}:

@@ -95,6 +95,11 @@ def test_a_default_that_is_given_reaches_the_runtime():
     assert on_planted("y = Mul(x, w)", signature, inputs=given) == "equal"
 
 
+def test_a_death_at_one_size_names_that_size():
+    verdict = on_planted("y = Asinh(x)", "(float[N] x) => (float[N] y)")
+    assert verdict == "crash" and "of the sizes x [1]" in verdict.detail
+
+
 def test_a_death_and_a_hang_are_results():
     verdict = on_planted("y = Sinh(x)")
     assert (verdict, verdict.origin) == ("crash", "kernel") and "code 3" in verdict.detail

@@ -25,17 +25,24 @@ def locate_refusal(comparison: RuntimeComparison, verdict: Verdict) -> dict[str,
         types = " to ".join(place.types)
     what = f"{operator} on {types}" if types else operator
     verdict.detail = f"the runtime refuses {what} at opset {opset}: {verdict.detail}"
+    _name_the_input(comparison, verdict)
+    return {"unsupported": {"operator": operator, "types": types, "opset": opset}}
+
+
+def _name_the_input(comparison: RuntimeComparison, verdict: Verdict) -> None:
+    """Where it gave no outputs, and the message would seem to hold for every input."""
     if comparison.agreed and verdict.inputs is not None:
         shapes = (f"{n} {list(getattr(it, 'shape', ()))}" for n, it in verdict.inputs.items())
         verdict.detail += (
             f"\nit agreed on other inputs than this one, of the sizes {', '.join(shapes)};"
             " if the model is not meant for it, say so with --size or --input-range"
         )
-    return {"unsupported": {"operator": operator, "types": types, "opset": opset}}
 
 
 def locate_fault(comparison: RuntimeComparison, fault: Verdict) -> dict[str, Any]:
     evidence, where = {"origin": TRANSFORMATION}, "a transformation"
+    if fault in ("crash", "timeout"):
+        _name_the_input(comparison, fault)
     if (place := _place(comparison, fault)) is not None:
         op, fault.first_difference = place.node.op_type, result_of(place.node)
         evidence = {"origin": place.origin, "operator": op, "types": " to ".join(place.types)}
