@@ -6,6 +6,7 @@ import pytest
 
 from onnx_conformance import __version__
 from tests.docs.pages import blocks, run_page, shows
+from tests.systems import not_on_windows
 
 ROOT = Path(__file__).parents[2]
 NEEDS_A_CHECKOUT = ROOT / "CONTRIBUTING.md"
@@ -13,6 +14,7 @@ PAGES = [NEEDS_A_CHECKOUT, *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = ("onnx_conformance", "generators", "transforms", "test_transforms", "golden", "tests")
 
 
+@not_on_windows("sh, for which the examples are written")
 @pytest.mark.parametrize("page", [it for it in PAGES if blocks(it)], ids=lambda page: page.stem)
 def test_the_examples_run(page, tmp_path):
     if page == NEEDS_A_CHECKOUT:

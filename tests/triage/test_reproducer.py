@@ -230,10 +230,11 @@ def test_the_script_shows_where_the_optimizer_hangs(faulty, tmp_path, run_script
 
 def test_the_script_runs_a_command(tmp_path, run_script):
     onnx.save(parse("(float[N,3] x) => (float[N,3] y) { y = Relu(t) }"), tmp_path / "broken")
-    command = f"""cmd:sh -c 'cp {tmp_path}/broken "$1"' {{input}} {{output}}"""
+    copy = "import shutil, sys; shutil.copy(sys.argv[1], sys.argv[3])"
+    command = f"cmd:python -c '{copy}' '{tmp_path}/broken' {{input}} {{output}}"
     with open_optimizer(command) as optimizer:
         _, folder = reproduce(optimizer, asking_for(""), tmp_path)
-    assert f" {tmp_path}" not in (folder / "repro.py").read_text()
+    assert f"'{tmp_path}" not in (folder / "repro.py").read_text("utf-8")
     assert "does not pass the full checker" in run_script(folder).stderr
 
 
