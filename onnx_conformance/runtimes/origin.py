@@ -16,6 +16,9 @@ from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
 from onnx_conformance.protos.walk import all_graphs, subgraphs
 
 KERNEL, TRANSFORMATION = "kernel", "transformation"
+Run = Callable[[ModelProto, dict[str, Any]], list[Any]]
+"""Gives no outputs where the model does not run."""
+_SAME = 1e-5  # A hundred roundings, and far less than any fault that is reported in float32.
 
 
 class Place(NamedTuple):
@@ -23,6 +26,8 @@ class Place(NamedTuple):
     origin: str
     types: list[str]
     """Of its first operand and its results."""
+    amplifier: NodeProto | None = None
+    """The later node that makes a fault of an error that would pass alone."""
 
 
 @dataclass
@@ -36,6 +41,8 @@ class Locator:
     """The tensors that follow from constants and shapes."""
     shows: Callable[[ModelProto, dict[str, Any]], bool]
     """Whether a part of the model, on these inputs, has the fault."""
+    on_runtime: Run
+    on_onnxruntime: Run
 
     def __post_init__(self) -> None:
         self._whole = GraphIndex(self.model.graph, nested=True)
@@ -69,10 +76,37 @@ class Locator:
             has_run = all(it in self.values or it in self._whole.constants for it in results)
             if has_run and (inner := self.place(body, results)):
                 return inner
-        is_alone = count == 0 or shows([order[count]])
+        if count == 0 or shows([order[count]]):
+            return Place(node, KERNEL, self._types_of(node))
+        if source := self._inexact_source(index, node):
+            return Place(source, KERNEL, self._types_of(source), node)
+        return Place(node, TRANSFORMATION, self._types_of(node))
+
+    def _inexact_source(self, index: GraphIndex, node: NodeProto) -> NodeProto | None:
+        """The node whose small error explains a result that is right for its operands."""
+
+        def run(on: Run, names: list[str], given: dict[str, Any]) -> dict[str, Any]:
+            part = index.ancestors(names, stop=given)
+            nodes = [index.nodes[at] for at in index.order if at in part]
+            made = {name for it in nodes for name in it.output}
+            read = [name for at in sorted(part) for name in index.reads[at] if name not in made]
+            model, feed = self._part(nodes, read, names)
+            feed = {name: given.get(name, it) for name, it in feed.items()}
+            return dict(zip(names, on(model, feed), strict=False))
+
+        computed = (it for it in node.input if it in index.producers and it not in self.steady)
+        results = [it for it in node.output if it]
+        operands = run(self.on_runtime, [*dict.fromkeys(computed)], {})
+        inexact = [name for name, it in operands.items() if not _is_same(it, self.values[name], 0)]
+        if not inexact or not (got := run(self.on_runtime, results, {})):
+            return None
+        right = run(self.on_onnxruntime, results, operands)
+        is_right = all(_is_same(it, right.get(name), _SAME) for name, it in got.items())
+        return index.producer(inexact[0]) if is_right else None
+
+    def _types_of(self, node: NodeProto) -> list[str]:
         names = [it for it in (*node.input[:1], *node.output) if it in self.values]
-        types = dict.fromkeys(type_name(self._declared(it).type) for it in names)
-        return Place(node, KERNEL if is_alone else TRANSFORMATION, list(types))
+        return list(dict.fromkeys(type_name(self._declared(it).type) for it in names))
 
     def _part(
         self, nodes: list[NodeProto], read: list[str], results: list[str]
@@ -106,3 +140,9 @@ class Locator:
             element = helper.np_dtype_to_tensor_dtype(value.dtype)
             kind = helper.make_tensor_type_proto(element, [None] * value.ndim)
         return helper.make_value_info(name, kind)
+
+
+def _is_same(one: Any, other: Any, share: float) -> bool:
+    if not all(isinstance(it, np.ndarray) and it.dtype.kind in "biuf" for it in (one, other)):
+        return False
+    return one.shape == other.shape and np.allclose(one, other, share, 0, equal_nan=True)

@@ -70,6 +70,9 @@ def load(model, passes=("idle", "fuse")):
             return [np.clip(x.sum(keepdims=True, dtype="i8"), -(2**31), 2**31 - 1).astype("i4")]
         if operators == {"Identity"} and x.dtype == np.int32:
             return [np.clip(x.astype("f4"), -(2**31), 2**31 - 128).astype("i4")]
+        if operators in ({"Tanh"}, {"Tanh", "Log"}):
+            tanh = 1 - 2 / (np.exp(2 * x) + 1)
+            return [np.log(tanh) if "Log" in operators else tanh]
         if operators == {"Shrink"}:
             return [x - np.sign(x)]
         if operators == {"Celu"}:

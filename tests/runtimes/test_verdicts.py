@@ -40,6 +40,14 @@ def test_nodes_that_are_right_alone_are_a_transformations_fault():
     assert verdict.evidence["guilty_pass"] == "fuse"
 
 
+def test_a_small_error_that_is_amplified_is_its_kernels_fault():
+    inputs = {"x": np.array([1e-7, 2e-7, 0.5], "f4")}
+    assert on_planted("y = Tanh(x)", inputs=inputs) == "equal"
+    verdict = on_planted("a = Tanh(x) y = Log(a)", inputs=inputs)
+    assert (verdict, verdict.origin, verdict.first_difference) == ("values", "kernel", "a")
+    assert "Log amplifies" in verdict.detail
+
+
 def test_a_fault_is_followed_into_a_branch():
     branches = (
         "then_branch = t () => (float[3] p) { q = Neg(x) p = Neg(q) },"
@@ -126,6 +134,7 @@ def test_narrow_numbers_need_their_policy(element, policy):
         ('y = Pad<mode="wrap">(x, p)', "(float[3] x) => (float[3] y) <int64[2] p = {-1, 1}>"),
         ("y = ReduceSum(x)", "(int32[9] x) => (int32[1] y)"),
         ("y = Shrink<bias=1.5>(x)", "(int32[3] x) => (int32[3] y)"),
+        ("y = Shrink<bias=1.0, lambd=-9.0>(x)", "(float[3] x) => (float[3] y)"),
         ("y = Celu<alpha=0.0>(x)", "(float[3] x) => (float[3] y)"),
         ("q, y, z = DynamicQuantizeLinear(x)", "(float[3] x) => (float y)"),
         (

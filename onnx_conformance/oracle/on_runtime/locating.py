@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from onnx import ModelProto
@@ -15,7 +16,7 @@ from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.walk import opset_of, result_of
 from onnx_conformance.runtimes.origin import KERNEL, TRANSFORMATION, Locator, Place
-from onnx_conformance.runtimes.session import facts_of
+from onnx_conformance.runtimes.session import RuntimeFailed, facts_of
 
 
 def locate_refusal(comparison: RuntimeComparison, verdict: Verdict) -> dict[str, Any]:
@@ -50,6 +51,8 @@ def locate_fault(comparison: RuntimeComparison, fault: Verdict) -> dict[str, Any
         where = f"the kernel or importer of {op}, since that node goes wrong alone too"
         if place.origin == TRANSFORMATION:
             where = "a transformation, since that node is right alone"
+        elif place.amplifier is not None:
+            where = f"the kernel of {op}, whose small error {place.amplifier.op_type} amplifies"
     if comparison.settings.locate and (passes := _passes_at_fault(comparison, fault)):
         evidence["guilty_pass"] = " + ".join(passes)
         where += f"; the pass at fault is {evidence['guilty_pass']}"
@@ -80,7 +83,18 @@ def _place(comparison: RuntimeComparison, verdict: Verdict) -> Place | None:
             RuntimeComparison(runner, comparison.runtime, comparison.settings), feed, verdict
         )
 
-    graph, locator = model.inlined.graph, Locator(model.inlined, values, model.flow.steady, shows)
+    def run(is_served: bool, part: ModelProto, feed: Feed) -> list[Any]:
+        runner = model.with_model(part)
+        with suppress(RunFailed, RuntimeFailed):
+            if verdict == "values":  # Only then can a small error be to blame.
+                return (runner.served_by(runner, comparison.runtime) if is_served else runner).run(
+                    feed
+                )
+        return []
+
+    runs = partial(run, True), partial(run, False)
+    graph = model.inlined.graph
+    locator = Locator(model.inlined, values, model.flow.steady, shows, *runs)
     wrong = verdict.first_difference and locator.place(graph, [verdict.first_difference])
     return wrong or locator.place(graph, [it.name for it in graph.output])
 

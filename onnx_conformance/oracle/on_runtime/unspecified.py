@@ -37,9 +37,15 @@ def _pads_a_dilated_window(given: Attributes, _: Values) -> bool:
     )
 
 
+def _shrinks_ambiguously(given: Attributes, operands: Values) -> bool:
+    """Both of its conditions hold, or its bias may be rounded first or last."""
+    has_fraction = _holds_integers(operands[0]) and given.get("bias", 0) % 1
+    return bool(given.get("lambd", 0) < 0 or has_fraction)
+
+
 _CORNERS: dict[str, Callable[[Attributes, Values], bool]] = {
     "TopK": lambda given, _: not given.get("sorted", 1),
-    "Shrink": lambda given, operands: _holds_integers(operands[0]) and given.get("bias", 0) % 1,
+    "Shrink": _shrinks_ambiguously,
     "Pad": _crops_and_copies,  # In either order.
     "DynamicQuantizeLinear": lambda _, operands: not operands[0].any(),  # Its formula gives 0 / 0.
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _pads_a_dilated_window),
