@@ -50,6 +50,7 @@ CONTEXTS = [
             "in_and_outside_branch",
             "strict_reader",
             "near_twins",
+            "input_left_out",
         )
     ),
 ]

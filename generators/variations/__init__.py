@@ -31,6 +31,7 @@ COMPANY = (
     Variation("in_and_outside_branch", company.repeat_in_branches, combines=False),
     Variation("strict_reader", company.add_strict_readers, combines=False),
     Variation("raised_rank", numbers.raise_ranks, combines=False),
+    Variation("input_left_out", spellings.leave_out_inputs),
     Variation("sign", numbers.change_signs),
     Variation("element_type", numbers.change_element_type, combines=False),
 )

@@ -32,6 +32,9 @@ class Variation:
     is_spelling: bool = False
     """Whether the model computes what it did."""
 
+    def applies_to(self, model: ModelProto) -> bool:
+        return bool(self._choices(with_inferred_outputs(model)))
+
     def variants(self, model: ModelProto, seed: str = "") -> Iterator[Variant]:
         """With one edit at a time, with those of one operator, and with all."""
         source = with_inferred_outputs(model)

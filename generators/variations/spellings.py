@@ -1,4 +1,4 @@
-"""Other spellings of one node, which compute the same."""
+"""Other spellings of one node. All but `leave_out_inputs` compute the same."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,6 +23,8 @@ from ._variants import Edit
 _OPTIONAL = OpSchema.FormalParameterOption.Optional
 _LISTS = {"int64s": np.int64, "floats": np.float32, "strings": np.object_}
 _ML_WITH_TENSORS = 4
+# A Loop might never end, and onnxruntime fails on a Squeeze whose axes have the empty name.
+_NEED_THEIR_INPUTS = ("Loop", "Squeeze")
 
 
 def write_defaults(draft: Draft) -> Iterator[Edit]:
@@ -56,6 +58,14 @@ def name_absent_inputs(draft: Draft) -> Iterator[Edit]:
     for it in _described(draft):
         for count, formal in _absent(it.node.input, it.schema.inputs):
             yield _label(it, formal.name), partial(_pad, it.node.input, count)
+
+
+def leave_out_inputs(draft: Draft) -> Iterator[Edit]:
+    """The empty name in place of an optional input that was given."""
+    for it in (it for it in _described(draft) if it.node.op_type not in _NEED_THEIR_INPUTS):
+        for place, (name, formal) in enumerate(zip(it.node.input, it.schema.inputs, strict=False)):
+            if name and formal.option == _OPTIONAL:
+                yield _label(it, formal.name), partial(it.node.input.__setitem__, place, "")
 
 
 def name_absent_outputs(draft: Draft) -> Iterator[Edit]:

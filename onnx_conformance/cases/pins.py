@@ -18,7 +18,8 @@ from onnx_conformance.cases.catalogue import pattern_of
 from onnx_conformance.cases.choices import Choose, Rejected, replayer, strategy_of
 from onnx_conformance.cases.draws import DRAWS, Draws, named, put_in_contexts, strategy_seed
 
-_LIVE_DRAWS, _LIVE_EXPORTS = 5, 2
+# Enough to show that a strategy works with the installed hypothesis.
+_LIVE_DRAWS, _LIVE_EXPORTS = 2, 1
 _DRAWS_AN_EXPORT = 20
 
 

@@ -6,7 +6,7 @@ the more rewrites it meets that no earlier one met with the same edit, and most 
 
 import hashlib
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, MutableMapping, Sequence, Set
 from contextlib import ExitStack
 from random import Random
 from typing import Any, NamedTuple, Self
@@ -39,7 +39,10 @@ _SECONDS_FOR_A_CALL = 20
 # For each variation of a case. Both bound the time of a selection.
 _MOST_VARIANTS, _MOST_NODES_IN_ALL = 24, 160
 _NODES_A_PATTERN = 2
-_WORTH = {"fault": 30, "edit": 4, "kind": 2, "fires": 1}
+# A twin repeats all that follows a tensor. On attention's blocks that took minutes for each.
+_MOST_NODES_FOR_TWINS = 12
+# So much for a fault that the largest graph with a new one is still taken.
+_WORTH = {"fault": 300, "edit": 4, "kind": 2, "fires": 1}
 
 
 class Outcome(NamedTuple):
@@ -91,7 +94,7 @@ def chosen_variants(
     bases = [it for it in _bases() if why_unrunnable(it) is None]
     plain = [observer.outcomes(it) for it in bases]
     shown = {at: set(_patterns(it, plain[at])) for at, it in enumerate(bases)}
-    typical = set(cover(shown, cost=lambda at: _size(bases[at])))
+    typical = {it.name: _typical(it, bases, shown) for it in variations}
 
     variants: list[tuple[str, ModelProto]] = []
     features: dict[int, set[Hashable]] = {}
@@ -103,7 +106,7 @@ def chosen_variants(
                 for spec, it in plain[at].items()
                 if not it.fault and (it.rewrite or variation.is_spelling)
             ]
-            for variant in _tried(variation, base, at in typical, Random(at)):
+            for variant in _tried(variation, base, at in typical[variation.name], Random(at)):
                 if why_unrunnable(variant.model) is None:
                     outcomes = observer.outcomes(variant.model, specs)
                     features[len(variants)] = set(
@@ -111,8 +114,7 @@ def chosen_variants(
                     )
                     variants.append((variation.name, variant.model))
 
-    known = {("fault", *it) for outcomes in plain for it in _faults(outcomes)}
-    for at in cover(features, known, lambda at: _size(variants[at][1]), _worth):
+    for at in cover(features, cost=lambda at: _size(variants[at][1]), worth=_worth):
         nodes -= _size(variants[at][1])
         if nodes < 0:
             return
@@ -132,6 +134,22 @@ def _bases() -> Iterable[ModelProto]:
         elements = frozenset(it.data_type for it in model.graph.initializer)
         distinct.setdefault((*outline, elements), model)
     return distinct.values()
+
+
+def _typical(
+    variation: Variation, bases: Sequence[ModelProto], shown: Mapping[int, Set[Hashable]]
+) -> set[int]:
+    """The smallest cases that show every pattern, and more where these have nothing to vary."""
+
+    def cost(at: int) -> int:
+        return _size(bases[at])
+
+    smallest = set(cover(shown, cost=cost))
+    if variation.is_spelling:  # Every case is respelled.
+        return smallest
+    fitting = {at: it for at, it in shown.items() if variation.applies_to(bases[at])}
+    known = {it for at in smallest & fitting.keys() for it in fitting[at]}
+    return smallest.union(cover(fitting, known, cost))
 
 
 def _patterns(model: ModelProto, outcomes: Mapping[str, Outcome]) -> Iterator[Hashable]:
@@ -154,6 +172,8 @@ def _tried(
     variation: Variation, base: ModelProto, is_typical: bool, random: Random
 ) -> list[Variant]:
     """Of a typical case many variants, and of any case the one with everything respelled."""
+    if "twin" in variation.name and len(operators(base)) > _MOST_NODES_FOR_TWINS:
+        return []
     if is_typical:
         variants = list(variation.variants(base))
         count = min(len(variants), _MOST_VARIANTS, max(2, _MOST_NODES_IN_ALL // _size(base)))
@@ -170,7 +190,10 @@ def _features(
     outcomes: Mapping[str, Outcome],
 ) -> Iterator[Hashable]:
     name, model = variation.name, variant.model
-    yield from (("fault", *it) for it in _faults(outcomes))
+    # Two causes may be worded alike, so the variation and the new operators tell faults apart too.
+    for spec, it in outcomes.items():
+        if it.fault:
+            yield "fault", spec, it.fault, name, it.rewrite and it.rewrite[1]
     # These serve the optimizers that are not known.
     if variation.is_spelling:
         yield from (("edit", name, label) for label in variant.labels)
@@ -181,10 +204,6 @@ def _features(
             pattern = _pattern(base, (plain[spec].rewrite or rewrite)[0])
             yield "kind", spec, pattern, name
             yield from (("fires", spec, pattern, name, label) for label in variant.labels)
-
-
-def _faults(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[str, Hashable]]:
-    return ((spec, it.fault) for spec, it in outcomes.items() if it.fault)
 
 
 def _defined_by_functions(model: ModelProto) -> Iterator[str]:

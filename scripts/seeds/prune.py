@@ -1,14 +1,12 @@
 """Lists the stored cases that show nothing new: `python -m scripts.seeds.prune`.
 
 The cases that stay hold every kind of argument and constant of each operator, every longer formula,
-the pairs of operators that optimizers are likely to rewrite, and each fault of a known optimizer.
+the pairs of operators that optimizers are likely to rewrite, and each labelled cause of a fault.
 """
 
-import argparse
 import warnings
 from collections.abc import Hashable, Iterator
 
-from diskcache import Cache
 from onnx import ModelProto
 
 from benchmarks.standing.causes import every_label
@@ -19,27 +17,19 @@ from onnx_conformance.cases.catalogue import SPARE_CASES, cases_of, seed_familie
 from onnx_conformance.protos.schemas import FIRST_IR_WITH_UNLISTED_INITIALIZERS
 from onnx_conformance.protos.walk import operators
 from scripts.seeds.covering import cover, traits
-from scripts.seeds.firing import Observer
 
 _PRUNED = ("operators", "mutants")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", default="build/outcomes", help="of what the optimizers did")
-    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     others = (it for it in (*registry.transform_names(), *seed_families()) if it not in _PRUNED)
     known = {it for group in others for case in cases_of(group) for it in _features(case.model())}
     models = {f"{group}/{it.name}": it.model() for group in _PRUNED for it in cases_of(group)}
     shown = {name: {*_features(it), *_mutated(name, it)} for name, it in models.items()}
-    spare = models.keys() - cover(shown, known)
-    spare -= {f"{it.transform}/{it.case}" for it in every_label()}
-    with Cache(arguments.cache) as outcomes, Observer(outcomes) as observer:
-        seen = {name: observer.outcomes(models[name]).items() for name in sorted(spare)}
-    spare -= set(
-        cover({name: {(by, it.fault) for by, it in seen[name] if it.fault} for name in seen})
-    )
+    labelled = {f"{it.transform}/{it.case}" for it in every_label()} & models.keys()
+    known.update(*(shown[it] for it in labelled))
+    spare = models.keys() - labelled - set(cover(shown, known))
     SPARE_CASES.write_text("".join(f"{it}\n" for it in sorted(spare)), "ascii", newline="\n")
     print(f"{len(spare)} of {len(models)} cases are spare")
 

@@ -36,7 +36,7 @@ Labelled = tuple[str, ModelProto]
 _NODES_A_BUNDLE = 24
 _ALONE = ""
 # The nodes for which the default suite has time.
-_VARIED = {"spellings": (SPELLINGS, 9000), "company": (COMPANY, 16000)}
+_VARIED = {"spellings": (SPELLINGS, 9000), "company": (COMPANY, 12000)}
 
 
 def main() -> None:

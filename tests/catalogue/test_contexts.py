@@ -28,6 +28,9 @@ OTHER_CASES = {"unnamed_nodes": from_test_case("test_case_01")} | dict.fromkeys(
 OTHER_CASES["near_twins"] = Case(
     "means", model("(float[2,3] x) => (y) { t = ReduceMean(x)  y = ReduceMean(t) }")
 )
+OTHER_CASES["input_left_out"] = Case(
+    "clip", model("(float[3] x) => (y) { y = Clip(x, low, high) }", low=0.0, high=1.0)
+)
 SAME_FUNCTION = (
     *SPELLINGS,
     "constant_nodes",

@@ -69,6 +69,12 @@ def test_a_last_input_is_written_as_the_empty_name():
     assert variants("empty_input", GEMM)["Clip.max",].graph.node[1].input == ["t", "low", ""]
 
 
+def test_a_given_input_is_left_out_alone_and_with_the_others():
+    clip = model("(float[3] x) => (y) { y = Clip(x, low, high) }", low=0.0, high=1.0)
+    found = [it.graph.node[0].input for it in variants("input_left_out", clip).values()]
+    assert found == [["x", "", "high"], ["x", "low", ""], ["x", "", ""]]
+
+
 def test_an_old_opset_brings_its_own_arguments():
     norm = model(
         "(float[1,2,3] x) => (y) { y = BatchNormalization(x, v, v, v, v) }",
@@ -117,7 +123,7 @@ def test_numbers_change_their_sign_and_their_type():
 
 @pytest.mark.parametrize("name", [name for name, it in VARIATIONS.items() if not it.is_spelling])
 def test_company_runs(name):
-    found = variants(name, SLICES if "twin" in name else GATE).values()
+    found = variants(name, SLICES if "twin" in name or "input" in name else GATE).values()
     assert {why_unrunnable(it) for it in found} == {None}
 
 
