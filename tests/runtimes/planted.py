@@ -73,6 +73,8 @@ def load(model, passes=("idle", "fuse")):
         if operators in ({"Tanh"}, {"Tanh", "Log"}):
             tanh = 1 - 2 / (np.exp(2 * x) + 1)
             return [np.log(tanh) if "Log" in operators else tanh]
+        if operators == {"Resize"}:
+            return [x[np.arange(4) * 3 // 4]]
         if operators == {"Shrink"}:
             return [x - np.sign(x)]
         if operators == {"Celu"}:

@@ -45,7 +45,7 @@ def test_a_small_error_that_is_amplified_is_its_kernels_fault():
     assert on_planted("y = Tanh(x)", inputs=inputs) == "equal"
     verdict = on_planted("a = Tanh(x) y = Log(a)", inputs=inputs)
     assert (verdict, verdict.origin, verdict.first_difference) == ("values", "kernel", "a")
-    assert "Log amplifies" in verdict.detail
+    assert "only after Log" in verdict.detail
 
 
 def test_a_fault_is_followed_into_a_branch():
@@ -146,6 +146,12 @@ def test_narrow_numbers_need_their_policy(element, policy):
 )
 def test_what_the_specification_leaves_open_is_no_fault(body, signature):
     assert not on_planted(body, signature).is_fault
+
+
+def test_an_old_resize_may_step_by_the_ratio_of_its_sizes():
+    graph = model("y = Resize(x, s)", "(float[3] x) => (float[4] y) <float[1] s = {1.6}>")
+    graph.opset_import[0].version = 10
+    assert compare(graph, runtime=PLANTED) == "undecided"  # Though they agree on zeros.
 
 
 def test_a_nan_that_arithmetic_prescribes_must_stay():

@@ -7,6 +7,7 @@ from onnx_conformance.oracle.on_runtime.comparison import RuntimeComparison
 from onnx_conformance.oracle.on_runtime.locating import locate_fault, locate_refusal
 from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.settings import Settings
+from onnx_conformance.oracle.tolerance.explanations import Obstacle
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.runtimes.forms import with_steady_noise
 from onnx_conformance.runtimes.origin import TRANSFORMATION
@@ -26,6 +27,9 @@ def judge_runtime(model: Runner, runtime: Runtime, settings: Settings) -> Verdic
             return Verdict("undecided", f"no two runtimes draw alike for its {node.op_type}")
 
     verdict = judge(comparison, lambda _: None)
+    if verdict and comparison.is_mostly_open:
+        detail = f"{Obstacle.OPEN.value} on most inputs tried; pass others with --inputs"
+        verdict = Verdict("undecided", detail)
     evidence = dict(comparison.evidence)
     if verdict.is_fault:
         evidence |= locate_fault(comparison, verdict)

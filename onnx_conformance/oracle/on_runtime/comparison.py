@@ -112,6 +112,13 @@ class RuntimeComparison(_Lenient):
         self.runtime = runtime
         self.refusal: Verdict | None = None
         """The first, which stands unless another input shows a fault."""
+        self._passed_over: list[bool] = []
+        """For each input that was passed over, whether it came before any agreed."""
+
+    @property
+    def is_mostly_open(self) -> bool:
+        """Then it agreed only on inputs such as zeros, which show little."""
+        return any(self._passed_over) and len(self._passed_over) > len(self.agreed)
 
     @property
     def served(self) -> Served:
@@ -123,7 +130,8 @@ class RuntimeComparison(_Lenient):
         try:
             return super()._fault_on(feed, expected, False)  # Its noise is steady.
         except Inconclusive as reason:
-            is_open = reason.obstacle is Obstacle.UNDEFINED
+            if is_open := reason.obstacle is Obstacle.UNDEFINED:
+                self._passed_over.append(not self.agreed)
             raise Inconclusive(Obstacle.OPEN if is_open else reason.obstacle) from None
         except RuntimeFailed as failure:
             fault = Verdict(failure.verdict, str(failure), inputs=feed)

@@ -52,7 +52,7 @@ def locate_fault(comparison: RuntimeComparison, fault: Verdict) -> dict[str, Any
         if place.origin == TRANSFORMATION:
             where = "a transformation, since that node is right alone"
         elif place.amplifier is not None:
-            where = f"the kernel of {op}, whose small error {place.amplifier.op_type} amplifies"
+            where = f"the kernel of {op}, whose error shows only after {place.amplifier.op_type}"
     if comparison.settings.locate and (passes := _passes_at_fault(comparison, fault)):
         evidence["guilty_pass"] = " + ".join(passes)
         where += f"; the pass at fault is {evidence['guilty_pass']}"

@@ -43,11 +43,20 @@ def _shrinks_ambiguously(given: Attributes, operands: Values) -> bool:
     return bool(given.get("lambd", 0) < 0 or has_fraction)
 
 
+def _scales_to_a_fraction(given: Attributes, operands: Values) -> bool:
+    """Before opset 11, it may then step by its scales or by the ratio of its sizes."""
+    if len(operands) > 2:
+        return False
+    scales = np.asarray(given.get("scales", operands[-1]))
+    return bool((np.multiply(operands[0].shape, scales) % 1).any())
+
+
 _CORNERS: dict[str, Callable[[Attributes, Values], bool]] = {
     "TopK": lambda given, _: not given.get("sorted", 1),
     "Shrink": _shrinks_ambiguously,
     "Pad": _crops_and_copies,  # In either order.
     "DynamicQuantizeLinear": lambda _, operands: not operands[0].any(),  # Its formula gives 0 / 0.
+    **dict.fromkeys(("Resize", "Upsample"), _scales_to_a_fraction),
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _pads_a_dilated_window),
 }
 
