@@ -19,7 +19,8 @@ A cause is one mistake, and counts once however many optimizers share it. \
 Causes are model-labelled, and findings that have no label are not counted.
 
 The counts are no ranking: the cases lean towards corners, and an optimizer that rewrites more has \
-more to get wrong.{unlisted}
+more to get wrong. Only some faults in `spellings`, `company` and `identities` have labels, and \
+the converters' and quantizers' other settings were run on samples of the suite.{unlisted}
 """
 _RUNTIMES = """\
 ## Runtimes
