@@ -441,3 +441,10 @@ def test_integers_that_are_added_stay_clear_of_overflow():
     head = "(int32[9] x) => (bool[9] y)"
     before = model(f"{head} {{ a = Add(x, k) y = Greater(a, x) }}", k=np.int32(5))
     assert compare(before, model(f"{head} {{ y = Equal(x, x) }}")) == "equal"
+
+
+@pytest.mark.parametrize("kept", ["most, , least", ", overlap, least"])
+def test_a_computed_setting_that_was_dropped_never_passes(kept):
+    text = """(float[1,2,4] b, float[1,1,2] s, int64[1] most, float[1] o, float[1] least)
+        => (int64[?,3] y) { n = Neg(o)  overlap = Neg(n)  y = NonMaxSuppression(b, s, %s) }"""
+    assert not compare(model(text % "most, overlap, least"), model(text % kept))

@@ -104,13 +104,16 @@ class Space(ABC):
         """New values for the inputs that have a style."""
         self._turn += 1
         longest = max((it[1] for it in shapes.values() if len(it) > 1), default=1) or 1
-        circumstances = (self.caution, dictionary, self._turn - 1 if turn is None else turn)
+        circumstances = (self._caution_now(), dictionary, self._turn - 1 if turn is None else turn)
         size_of = partial(self.planner.size, sizes=sizes)
         values = {}
         for position, (name, style) in enumerate(styles.items()):
             draw, it = Draw(style, *circumstances, position, longest, size_of), self.inputs[name]
             values[name] = draw_value(it, shapes[name], draw, it.container)
         return values
+
+    def _caution_now(self) -> Caution:
+        return self.caution
 
     def shapes(self, sample: Sample) -> dict[str, tuple[int, ...]]:
         """For a sequence, that of its items."""

@@ -25,6 +25,7 @@ from onnx_conformance.oracle.inputs.spaces import (
     TooLarge,
     Trial,
 )
+from onnx_conformance.oracle.inputs.values import Caution
 from onnx_conformance.oracle.operators import Behaviour, Use, reads_values
 from onnx_conformance.oracle.regions.cutting import Region
 from onnx_conformance.oracle.regions.examples import Examples
@@ -149,6 +150,11 @@ class RegionSpace(Space):
             takes_nan=takes_nan,
             bounds=bounds,
         )
+
+    def _caution_now(self) -> Caution:
+        """Only by turns, since what made the whole model reject an input may lie elsewhere."""
+        is_whole = self.original is self._around.model.original
+        return self.caution if is_whole or self._turn % 2 else Caution.NONE
 
     def begin(self) -> None:
         """Runs the values that really arrive. Where the region is the whole, that has been done."""

@@ -39,7 +39,7 @@ class Discrepancy:
 def discrepancies(region: Region) -> list[Discrepancy]:
     ours, theirs = (part.all_nodes for part in region.parts)
     if [it.op_type for it in ours] != [it.op_type for it in theirs]:
-        return []
+        return list(_dropped_inputs(region))
     found: list[Discrepancy] = []
     for node, twin in zip(ours, theirs, strict=True):
         old, new = region.matching.ours.attributes(node), region.matching.theirs.attributes(twin)
@@ -47,6 +47,17 @@ def discrepancies(region: Region) -> list[Discrepancy]:
             found += _in_attributes(node, old, new)
         found += _in_operands(node, twin, *region.parts)
     return found
+
+
+def _dropped_inputs(region: Region) -> Iterator[Discrepancy]:
+    """Of operators that are not understood. The nodes that computed such an input go with it."""
+    ours, theirs = region.parts
+    for node in (it for it in ours.all_nodes if operator_of(it).behaviour is Behaviour.UNKNOWN):
+        twins = [it for it in theirs.all_nodes if it.op_type == node.op_type]
+        for at, name in enumerate(node.input):
+            is_gone = twins and not any("".join(it.input[at : at + 1]) for it in twins)
+            if is_gone and name not in ours.flow.steady:
+                yield Discrepancy(node, "input", name, False, [])
 
 
 def presumed(found: list[Discrepancy], has_free_settings: bool) -> Discrepancy | None:
