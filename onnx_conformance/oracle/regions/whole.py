@@ -22,6 +22,9 @@ from onnx_conformance.oracle.regions.outcomes import Differs, Unexplained, Witne
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.walk import result_of
 
+# Around a region that is accounted for already. Among Piper's 2,500, one look takes over a minute.
+_MOST_GUARDS_OF_A_SECOND_LOOK = 1000
+
 
 class WholeModels:
     def __init__(
@@ -111,6 +114,8 @@ class WholeModels:
         after = flow.descendants(flow.outermost(it.ours) for it in region.cuts)
         cone = flow.upstream([*inside, *(result_of(flow.nodes[at]) for at in after)])
         guards = [(original, it) for it in flow.nodes if result_of(it) in cone - inside]
+        if effort is not Effort.WITNESS and len(guards) > _MOST_GUARDS_OF_A_SECOND_LOOK:
+            return []
         focus = Focus(region.nodes, guards)
         for space in self._spaces:
             start = space.start
