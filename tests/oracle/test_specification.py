@@ -138,3 +138,8 @@ def test_an_input_that_stays_listed_counts_even_as_a_far_threshold():
     text = "(float[6] x, float t) => (float[6] y) { m = %s y = Mul(x, m) }"
     before, after = (model(text % it, t=1.0, k=1e4) for it in ("Identity(t)", "Min(t, k)"))
     assert compare(before, after) == "interface"
+
+
+def test_an_attribute_that_a_later_opset_adds_is_no_change():
+    text = "(float[1,2,3,4] x) => (float[1,2,3,4] y) { y = Attention(x, x, x) }"
+    assert compare(model(text, opset=23), model(text, opset=25)) == "equal"

@@ -57,14 +57,14 @@ class _Lenient(Comparison):
         for it in found:  # One graph stands for both sides, so a run in float64 would pass these.
             it.allow(it.harmless_error / 2)
         found = [it for it in found if it.places.size and not self._is_usual(it)]
-        void = [it for it in found if it.output in self._undefined(feed)[1]]
-        gaps = {it: it.gap for it in found if it not in void}
+        undefined = [it for it in found if it.output in self._undefined(feed)[1]]
+        gaps = {it: it.gap for it in found if it not in undefined}
         left = [
             it for it in gaps and self._unexplained([*gaps], feed) if not _is_tail(it, gaps[it])
         ]
         for it in gaps.keys() - left:
             self._explained[it.output].append(gaps[it].max() / it.scale if it.scale else 0)
-        return void + left
+        return undefined + left
 
     def _unexplained(self, found: list[Difference], feed: Feed) -> list[Difference]:
         try:

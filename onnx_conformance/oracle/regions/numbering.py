@@ -1,6 +1,6 @@
 """Value numbering: tensors that are computed in the same way get the same number."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from functools import cache
 from hashlib import sha256
 
@@ -121,13 +121,11 @@ class Numbering:
             self._functions,
         )
 
-    def attributes(self, node: NodeProto) -> Mapping[str, AttributeProto]:
-        """With the defaults filled in."""
+    def defaults(self, node: NodeProto) -> dict[str, AttributeProto]:
         domain = _domain(node.domain)
         schema = find_schema(node.op_type, self._versions.get(domain, 0), domain)
         declared = schema.attributes.items() if schema else ()
-        defaults = {name: it.default_value for name, it in declared if it.default_value.type}
-        return defaults | {it.name: it for it in node.attribute if not it.HasField("g")}
+        return {name: it.default_value for name, it in declared if it.default_value.type}
 
 
 def _domain(domain: str) -> str:

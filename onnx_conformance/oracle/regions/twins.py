@@ -18,6 +18,9 @@ from onnx_conformance.oracle.inputs.dictionary import listed
 from onnx_conformance.oracle.inputs.trees import TREES, leaves_of
 from onnx_conformance.oracle.operators import Behaviour, is_data, operator_of
 from onnx_conformance.oracle.regions.cutting import Part, Region
+from onnx_conformance.oracle.regions.matching import Matching
+
+Attributes = Mapping[str, AttributeProto]
 
 _SAME_NUMBER_UNITS = 32  # What folding a few constants into another may round away.
 _MOST_ENTRIES = 12  # With their neighbours, they leave room in the dictionary for the rest.
@@ -42,9 +45,8 @@ def discrepancies(region: Region) -> list[Discrepancy]:
         return list(_dropped_inputs(region))
     found: list[Discrepancy] = []
     for node, twin in zip(ours, theirs, strict=True):
-        old, new = region.matching.ours.attributes(node), region.matching.theirs.attributes(twin)
         if not _have_same_table(node, twin):
-            found += _in_attributes(node, old, new)
+            found += _in_attributes(node, *_attributes(region.matching, node, twin))
         found += _in_operands(node, twin, *region.parts)
     return found
 
@@ -72,9 +74,18 @@ def presumed(found: list[Discrepancy], has_free_settings: bool) -> Discrepancy |
     return None
 
 
-def _in_attributes(
-    node: NodeProto, old: Mapping[str, AttributeProto], new: Mapping[str, AttributeProto]
-) -> Iterator[Discrepancy]:
+def _attributes(matching: Matching, node: NodeProto, twin: NodeProto) -> list[Attributes]:
+    """With their defaults. One that a later opset adds keeps the old meaning by its default."""
+    sides = (matching.ours, node), (matching.theirs, twin)
+    defaults = [numbers.defaults(it) for numbers, it in sides]
+    given = [{a.name: a for a in it.attribute if not a.HasField("g")} for _, it in sides]
+    old, new = (default | own for default, own in zip(defaults, given, strict=True))
+    added = {name for name, it in defaults[1].items() if name not in old and new[name] == it}
+    dropped = {name for name, it in defaults[0].items() if name not in new and old[name] == it}
+    return [{name: side[name] for name in side.keys() - added - dropped} for side in (old, new)]
+
+
+def _in_attributes(node: NodeProto, old: Attributes, new: Attributes) -> Iterator[Discrepancy]:
     lists = [{name: listed(it) for name, it in side.items()} for side in (old, new)]
     for name in sorted(old.keys() | new.keys()):
         was, now = (side.get(name, []) for side in lists)
