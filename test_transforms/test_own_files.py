@@ -7,7 +7,8 @@ from onnx_conformance.suite.parameters import CaseParameter, parametrize
 
 
 def pytest_generate_tests(metafunc):
-    cases = cases_in(path_option(metafunc.config, "models"))
+    folder = path_option(metafunc.config, "models")
+    cases = cases_in(folder) if folder else []
     if metafunc.function is test_rewrite:
         cases = map(CaseParameter, cases)
     parametrize(metafunc, [(USER_MODELS, case) for case in cases])

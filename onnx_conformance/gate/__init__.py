@@ -2,6 +2,6 @@
 
 from onnx_conformance.gate.baseline import Baseline, Header, locked
 from onnx_conformance.gate.changes import RunDiff
-from onnx_conformance.gate.decision import Decision, decide
+from onnx_conformance.gate.decision import Ruling, decide
 
-__all__ = ["Baseline", "Decision", "Header", "RunDiff", "decide", "locked"]
+__all__ = ["Baseline", "Header", "Ruling", "RunDiff", "decide", "locked"]

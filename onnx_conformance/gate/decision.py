@@ -15,24 +15,24 @@ from onnx_conformance.results.wording import VERDICT_WORDS
 
 
 @dataclass(frozen=True)
-class Decision:
+class Ruling:
     outcome: Literal["pass", "fail", "xfail", "skip"]
     reason: str
     is_better: bool = False
 
 
-def decide(result: Result, baseline: Baseline | None, required: bool) -> Decision:
+def decide(result: Result, baseline: Baseline | None, required: bool) -> Ruling:
     """`required` says that the rewrite must be applied, whatever the baseline holds."""
     if baseline is None:
         decision = _on_its_own(result)
     elif (known := baseline.get(*result.key)) is None:
         decision = _unrecorded(result, baseline)
     elif reason := _regression(result, known):
-        decision = Decision("fail", reason)
+        decision = Ruling("fail", reason)
     else:
         decision = _no_worse(result, known)
     if required and result.structure == "missed" and decision.outcome != "fail":
-        return Decision("fail", "the rewrite is required, and was missed")
+        return Ruling("fail", "the rewrite is required, and was missed")
     return decision
 
 
@@ -58,24 +58,24 @@ def suite_transforms() -> frozenset[str]:
     return frozenset([*registry.transform_names(), *seed_families()])
 
 
-def _on_its_own(result: Result) -> Decision:
+def _on_its_own(result: Result) -> Ruling:
     if result.is_fault:
-        return Decision("fail", f"fault: {VERDICT_WORDS[result.verdict]}")
+        return Ruling("fail", f"fault: {VERDICT_WORDS[result.verdict]}")
     if result.verdict == "undecided":
-        return Decision("skip", f"undecided: {result.detail}" if result.detail else "undecided")
-    return Decision("pass", "sound, but missed" if result.structure == "missed" else "sound")
+        return Ruling("skip", f"undecided: {result.detail}" if result.detail else "undecided")
+    return Ruling("pass", "sound, but missed" if result.structure == "missed" else "sound")
 
 
-def _unrecorded(result: Result, baseline: Baseline) -> Decision:
+def _unrecorded(result: Result, baseline: Baseline) -> Ruling:
     """A case that came with a newer suite must not turn anyone's CI red. Any other may."""
     if not result.is_fault:
         return _on_its_own(result)
     fault = VERDICT_WORDS[result.verdict]
     if _is_the_users(result, baseline):
-        return Decision("fail", f"new fault: {fault}, in a case that you have added")
+        return Ruling("fail", f"new fault: {fault}, in a case that you have added")
     if baseline.header.incomplete:
-        return Decision("fail", f"new fault: {fault}, in a case that the partial baseline lacks")
-    return Decision("xfail", f"fault in a case that the baseline lacks: {fault}")
+        return Ruling("fail", f"new fault: {fault}, in a case that the partial baseline lacks")
+    return Ruling("xfail", f"fault in a case that the baseline lacks: {fault}")
 
 
 def _is_the_users(result: Result, baseline: Baseline) -> bool:
@@ -113,20 +113,16 @@ def _in_words(fault: Fault, known: Result) -> str:
     return f"new fault: {now} as before, but the result computes something else"
 
 
-def _no_worse(result: Result, known: Result) -> Decision:
+def _no_worse(result: Result, known: Result) -> Ruling:
     is_flaky = known.is_flaky
     if result.is_fault:
         fewer = {it.graph for it in result.faults} < {it.graph for it in known.faults}
         if fewer and result.faults and not is_flaky:
-            return Decision("xfail", "fixed in some of its graphs", is_better=True)
-        return Decision(
-            "xfail", f"known {'flaky ' * is_flaky}fault: {VERDICT_WORDS[result.verdict]}"
-        )
+            return Ruling("xfail", "fixed in some of its graphs", is_better=True)
+        return Ruling("xfail", f"known {'flaky ' * is_flaky}fault: {VERDICT_WORDS[result.verdict]}")
     if result.verdict == "equal" and not is_flaky:
         if known.verdict != "equal":
-            return Decision(
-                "pass", f"fixed: it gave {VERDICT_WORDS[known.verdict]}", is_better=True
-            )
+            return Ruling("pass", f"fixed: it gave {VERDICT_WORDS[known.verdict]}", is_better=True)
         if result.structure == "applied" != known.structure:
-            return Decision("pass", "gained rewrite: it is applied now", is_better=True)
+            return Ruling("pass", "gained rewrite: it is applied now", is_better=True)
     return _on_its_own(result)

@@ -48,9 +48,12 @@ def as_model(
     for tensor in inputs:
         model.graph.input.add(name=name(tensor), type=type_of(tensor))
     for node in nodes:
+        operands = list(map(name, node.inputs))
+        while operands[-1:] == [""]:  # Some kernels read a last absent input, and crash.
+            operands.pop()
         model.graph.node.add(
             op_type=node.proto.op_type,
-            input=map(name, node.inputs),
+            input=operands,
             output=map(name, node.outputs),
             attribute=node.proto.attribute,
         )

@@ -8,7 +8,7 @@ import pytest
 
 from onnx_conformance.cases import Case
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Baseline, Decision, decide
+from onnx_conformance.gate import Baseline, Ruling, decide
 from onnx_conformance.gate.decision import new_faults, suite_transforms
 from onnx_conformance.gate.flaky import merged, repeats
 from onnx_conformance.optimizers import Optimizer
@@ -31,7 +31,7 @@ _FORGOTTEN = (
 
 @dataclass(frozen=True)
 class Decided:
-    decision: Decision
+    decision: Ruling
     message: str = ""
     """For a failure."""
     error: BaseException | None = None
@@ -57,7 +57,7 @@ class CaseRunner:
         row, decision, known = self.decide(judgement)
         self._note_what_is_left_out(judgement)
         if judgement.is_left_out and "" in judgement.by_graph and not row.faults:
-            return Decided(Decision("skip", f"left out: {judgement.verdict.detail}"))
+            return Decided(Ruling("skip", f"left out: {judgement.verdict.detail}"))
         if session.options.update_baseline:
             session.flaky_search.add(row, judgement, optimizer, session.entry_for(judgement))
         row = self._with_evidence(row, judgement, decision, known)
@@ -87,7 +87,7 @@ class CaseRunner:
         message = printable("\n".join(filter(None, lines)))
         return Decided(decision, message, error if session.is_debugging else None)
 
-    def decide(self, judgement: Judgement) -> tuple[Result, Decision, Result | None]:
+    def decide(self, judgement: Judgement) -> tuple[Result, Ruling, Result | None]:
         """The case's row without evidence, the decision, and what the case was held to."""
         session, other, required = self.session, self.session.against, self._is_required(judgement)
         if not judgement.verdict:
@@ -105,7 +105,7 @@ class CaseRunner:
             return row, decide(row, Baseline([known]), required), known
         if self._varies_as_recorded(row, known, judgement):
             self.notes.passed_on_repeat.append(row.key)
-            decision = Decision("xfail", "known flaky fault, in a form that was not recorded")
+            decision = Ruling("xfail", "known flaky fault, in a form that was not recorded")
         return row, decision, known
 
     def _varies_as_recorded(self, row: Result, known: Result, like: Judgement) -> bool:
@@ -165,7 +165,7 @@ class CaseRunner:
         return is_unnamed and is_own and judgement.case.expect is not None
 
     def _with_evidence(
-        self, row: Result, judgement: Judgement, decision: Decision, known: Result | None
+        self, row: Result, judgement: Judgement, decision: Ruling, known: Result | None
     ) -> Result:
         options = self.session.options
         is_known = known is not None and decision.outcome == "xfail"

@@ -12,7 +12,7 @@ from onnx_conformance.cases.catalogue import pattern_of
 from onnx_conformance.cases.draws import Strategy, in_some_contexts
 from onnx_conformance.cases.pins import Pins
 from onnx_conformance.errors import UsageError
-from onnx_conformance.gate import Decision
+from onnx_conformance.gate import Ruling
 from onnx_conformance.goldens import GoldenStore
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.results.target import LeftOut, NotSelected
@@ -36,7 +36,7 @@ class Optimized:
 
     def assert_same_outputs(self) -> None:
         """The result is valid, keeps the interface, and computes what the original does."""
-        passed = Decided(Decision("pass", "sound"))
+        passed = Decided(Ruling("pass", "sound"))
         self._conformance.conclude([passed if self._is_sound else self._decided])
 
     def assert_expected_structure(self) -> None:
@@ -47,7 +47,7 @@ class Optimized:
 class Conformance:
     def __init__(self, runner: CaseRunner) -> None:
         self._runner, self._session = runner, runner.session
-        self._decisions: list[Decision] = []
+        self._decisions: list[Ruling] = []
 
     def optimize(self, transform: str, case: Case | CaseParameter) -> Optimized:
         """Judge one case, and record it."""
@@ -115,7 +115,7 @@ class Conformance:
             hidden = len(failures) - len(shown)
             more = [f"and {hidden} more of {len(cases)} draws"] if hidden else []
             pytest.fail("\n\n".join(shown + more), pytrace=False)
-        nothing = Decision("skip", "every draw was left out or not selected")
+        nothing = Ruling("skip", "every draw was left out or not selected")
         self._decisions += [it.decision for it in cases] or [nothing]
 
     def end_test(self) -> None:
@@ -149,7 +149,7 @@ class Conformance:
     def _fit(self, transform: str, given: Case | CaseParameter) -> Case | Decided:
         """The case as it is to run, or why it is skipped."""
         if not self._session.selection.has_case(transform, given.name):
-            return Decided(Decision("skip", "not selected by --transform and --case"))
+            return Decided(Ruling("skip", "not selected by --transform and --case"))
         if isinstance(given, CaseParameter):  # Collection has fitted it.
             return given.case
         try:
@@ -157,7 +157,7 @@ class Conformance:
                 return self._session.fit(given, self._runner.item)
         except LeftOut as reason:
             self._runner.notes.left_out += [] if isinstance(reason, NotSelected) else [str(reason)]
-            return Decided(Decision("skip", f"left out: {reason}"))
+            return Decided(Ruling("skip", f"left out: {reason}"))
 
     def _next_job(self) -> Job | None:
         """Only where the next test is this one with another case."""

@@ -16,36 +16,37 @@ from scripts import catalogue_page
 ROOT = Path(__file__).parents[2]
 FAULT_MODELS = sorted((ROOT / "tests" / "models_that_break_optimizers").glob("*.onnxtxt"))
 LOWERINGS = [it for it in registry.transform_names() if "npu" in load_transform(it).presets]
-each_preset = pytest.mark.parametrize("preset", PRESETS)
 
 
-def assert_sound_and_settled(model, preset):
-    result = apply(model, preset=preset)
-    assert_equivalent(model, result)
-    assert apply(result, preset=preset).SerializeToString() == result.SerializeToString()
-    if preset == "simplify":
-        assert len(operators(result)) <= len(operators(model))
+def assert_sound_and_settled(model):
+    """Under each preset. Where they give the same result, it is compared once."""
+    compared = []
+    for preset in PRESETS:
+        result = apply(model, preset=preset)
+        if result not in compared:
+            assert_equivalent(model, result)
+            compared.append(result)
+        assert apply(result, preset=preset).SerializeToString() == result.SerializeToString()
+        if preset == "simplify":
+            assert len(operators(result)) <= len(operators(model))
 
 
-@each_preset
 @pytest.mark.parametrize("name", test_cases.NAMES)
-def test_on_a_test_case(name, preset):
-    assert_sound_and_settled(test_cases.load(name), preset)
+def test_on_a_test_case(name):
+    assert_sound_and_settled(test_cases.load(name))
 
 
-@each_preset
 @pytest.mark.parametrize("path", FAULT_MODELS, ids=lambda path: path.stem)
-def test_on_a_model_that_breaks_other_optimizers(path, preset):
-    assert_sound_and_settled(load_model(path), preset)
+def test_on_a_model_that_breaks_other_optimizers(path):
+    assert_sound_and_settled(load_model(path))
 
 
-@each_preset
 @pytest.mark.parametrize("transform", registry.transform_names())
-def test_on_the_cases_of_each_transform(transform, preset):
+def test_on_the_cases_of_each_transform(transform):
     for case in cases_of(transform):
         if case.name not in test_cases.NAMES:
             try:
-                assert_sound_and_settled(case.model(), preset)
+                assert_sound_and_settled(case.model())
             except AssertionError as error:
                 error.add_note(case.name)
                 raise

@@ -65,6 +65,12 @@ def _tested_regions(whole: WholeModels) -> Witness | list[Accounted | Unexplaine
             outcomes.append(outcome)
         failed = [it for it in outcomes if isinstance(it, Differs | Untestable)]
         suspects += failed
+        # Growing is slow at such sizes, and a search may find a smaller one that shows it.
+        large = next((it for it in failed if isinstance(it, Differs) and it.is_too_large), None)
+        if large and not turn:
+            found = whole.search_around(large, Effort.WITNESS)
+            if isinstance(found, Witness):
+                return found
         names = {cut.refutable_by for it in failed for cut in it.region.cuts} - {"", *refuted}
         if not names and (turn or all(isinstance(it, Accounted) for it in outcomes)):
             break
