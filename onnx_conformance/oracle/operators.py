@@ -304,8 +304,9 @@ def is_elementwise(node: NodeProto) -> bool:
 
 
 def needs_shapes(node: NodeProto) -> bool:
-    """Contrib operators, and those defined by functions, may not load on operands of any rank."""
-    return node.domain == "com.microsoft" or operator_of(node).behaviour is Behaviour.UNKNOWN
+    """Scan, contrib operators and those that functions define may not run on unknown ranks."""
+    is_unknown = operator_of(node).behaviour is Behaviour.UNKNOWN
+    return is_unknown or node.domain == "com.microsoft" or node.op_type == "Scan"
 
 
 def sets_size(node: NodeProto, position: int) -> bool:

@@ -187,3 +187,11 @@ def test_a_failure_at_any_stage_is_undecided(stage, error, monkeypatch):
         monkeypatch.setattr(getattr(home, owner) if owner else home, name, failing)
         verdict = compare(before, after)
     assert calls and verdict == "undecided", verdict.message
+
+
+def test_a_region_that_holds_a_scan_is_tested_alone():
+    text = "(float[2] s, float[3,2] x) => (float[2] y) { a = Sin(x)  b = Cos(s)  %s }"
+    scan = "y = Scan<num_scan_inputs = 1, body = g (v, r) => (w) { w = Add(v, r) }>(b, a)"
+    summed = "t = ReduceSum<keepdims = 0>(a, first)  y = Add(b, t)"
+    verdict = compare(model(text % scan), model(text % summed, first=[0]))
+    assert verdict == "equal", verdict.message
