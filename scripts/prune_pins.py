@@ -8,11 +8,10 @@ import json
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 from onnx import ModelProto, numpy_helper
 
 from onnx_conformance import registry, rewrite
@@ -23,10 +22,11 @@ from onnx_conformance.protos.declarations import dimensions
 from onnx_conformance.protos.schemas import decode
 from onnx_conformance.protos.walk import all_nodes, operators
 from onnx_conformance.rewrite.driver import Decision
+from scripts.seeds.covering import cover, kind_of
 
 
 def main(results: list[str]) -> None:
-    faults: dict[tuple[str, str], set[object]] = defaultdict(set)
+    faults: dict[tuple[str, str], set[Hashable]] = defaultdict(set)
     for path in results:
         for row in json.loads(Path(path).read_text())["results"]:
             if row["verdict"] not in ("equal", "undecided"):
@@ -38,23 +38,14 @@ def main(results: list[str]) -> None:
         shown = {
             case.name: {*_features(transform, case), *faults[transform, case.name]} for case in pins
         }
-        kept = _cover(shown)
+        kept = set(cover(shown))
         lines = [words for words in pins.lines() if words[0] in kept]
         pins.path.write_text("".join(" ".join(words) + "\n" for words in lines), "ascii")
         count += len(kept)
     print(f"{count} draws stay in the default run")
 
 
-def _cover(shown: dict[str, set[object]]) -> set[str]:
-    left, kept = set().union(*shown.values()), set()
-    while left:
-        best = max(shown, key=lambda name: len(shown[name] & left))
-        kept.add(best)
-        left -= shown[best]
-    return kept
-
-
-def _features(transform: str, case: Case) -> Iterator[object]:
+def _features(transform: str, case: Case) -> Iterator[Hashable]:
     model = after = case.model()
     decisions: list[Decision] = []
     with suppress(UsageError):
@@ -64,7 +55,7 @@ def _features(transform: str, case: Case) -> Iterator[object]:
     yield from ((after != model, it) for it in _traits(model))
 
 
-def _traits(model: ModelProto) -> Iterator[object]:
+def _traits(model: ModelProto) -> Iterator[Hashable]:
     graph = model.graph
     constants = {it.name: numpy_helper.to_array(it) for it in graph.initializer}
     yield bool(model.functions), bool(graph.value_info)
@@ -76,20 +67,11 @@ def _traits(model: ModelProto) -> Iterator[object]:
     for node in all_nodes(graph):
         yield node.op_type, len(node.input), len(node.output), bool(node.name)
         for it in node.attribute:
-            value = decode(it)
-            yield node.op_type, it.name, value if isinstance(value, str) else _class_of(value)
+            yield node.op_type, it.name, kind_of(decode(it))
         for at, name in enumerate(node.input[:5]):
             if name in constants:
-                yield node.op_type, at, _class_of(constants[name])
+                yield node.op_type, at, kind_of(constants[name])
                 yield node.op_type, at, constants[name].ndim, constants[name].size > 1
-
-
-def _class_of(value: object) -> object:
-    """Which of negative, zero, one and other numbers it holds."""
-    if isinstance(value, int | float | list | np.ndarray) and np.asarray(value).dtype.kind in "iuf":
-        values = np.ravel(value)
-        return frozenset(np.where(values == 1, 2, np.sign(np.nan_to_num(values))).tolist())
-    return None
 
 
 def _wording(line: str) -> str:

@@ -12,6 +12,7 @@ from onnx_conformance.cases.choices import Rejected
 from onnx_conformance.cases.draft import Draft, Shape
 from onnx_conformance.protos import schemas
 from onnx_conformance.protos.editing import remove_named
+from onnx_conformance.protos.walk import without_last_absent
 
 
 @dataclass(frozen=True)
@@ -94,5 +95,4 @@ def set_input(node: NodeProto, position: int, name: str) -> None:
     """An empty name leaves the input out."""
     node.input.extend([""] * (position + 1 - len(node.input)))
     node.input[position] = name
-    while node.input and not node.input[-1]:
-        node.input.pop()
+    node.input[:] = without_last_absent(node.input)

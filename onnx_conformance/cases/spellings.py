@@ -4,12 +4,13 @@ from collections.abc import Collection
 from random import Random
 
 import numpy as np
-from onnx import ModelProto, NodeProto, helper, inliner, numpy_helper
+from onnx import ModelProto, NodeProto, helper, numpy_helper
 
 from onnx_conformance.cases.choices import Rejected
 from onnx_conformance.cases.draft import ONNX_ERRORS, Draft
 from onnx_conformance.cases.text import with_inferred_outputs
 from onnx_conformance.protos.editing import remove_named
+from onnx_conformance.protos.inlining import inline_definitions
 from onnx_conformance.protos.walk import operator_counts
 
 # `a` and `b` are the operands, and a number is a constant of their type.
@@ -66,13 +67,8 @@ def respell(draft: Draft) -> None:
 
 def expand_definitions(model: ModelProto, ops: Collection[str]) -> ModelProto:
     """Each of these operators as the body that its schema gives, with plain constants."""
-    typed = with_inferred_outputs(model)
-    for it in typed.graph.initializer:
-        typed.graph.value_info.append(helper.make_tensor_value_info(it.name, it.data_type, it.dims))
     try:
-        inlined = inliner.inline_selected_functions(
-            typed, [("", op) for op in ops], inline_schema_functions=True
-        )
+        inlined = inline_definitions(with_inferred_outputs(model), ops)
         remove_named(inlined.graph.value_info, [it.name for it in model.graph.initializer])
         draft = Draft(with_inferred_outputs(inlined), Random(0))
     except (*ONNX_ERRORS, RuntimeError) as error:

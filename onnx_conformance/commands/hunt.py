@@ -43,7 +43,7 @@ def run(flags: argparse.Namespace) -> int:
         optimizer = next(messages)
         assert isinstance(optimizer, OptimizerFacts)
         if plan.passes:  # It watches no others.
-            optimizer = replace(optimizer, passes=plan.aimed_at(optimizer).passes)
+            optimizer = replace(optimizer, passes=plan.with_passes_of(optimizer).passes)
         collector = Collector(optimizer, arguments.results, arguments.artifacts, known)
         is_whole = _collect(messages, collector, arguments.project_remark)
     if arguments.update_baseline:

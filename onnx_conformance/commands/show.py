@@ -6,8 +6,6 @@ from dataclasses import replace
 from difflib import get_close_matches
 from importlib.util import find_spec
 
-from onnx import ModelProto
-
 from onnx_conformance import registry
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.catalogue import cases_of, torch_modules_of
@@ -16,7 +14,7 @@ from onnx_conformance.cases.draws import DRAWS
 from onnx_conformance.cases.pins import Pins
 from onnx_conformance.cases.user_models import cases_in
 from onnx_conformance.errors import UsageError
-from onnx_conformance.files.golden_text.document import render, without_header
+from onnx_conformance.files.golden_text.document import as_text
 from onnx_conformance.optimizers import open_optimizer
 from onnx_conformance.options.flags import add_options
 from onnx_conformance.options.project import with_settings
@@ -44,7 +42,7 @@ def run(flags: argparse.Namespace) -> int:
     except LeftOut as reason:
         raise UsageError(f"{transform}/{name} is among the cases left out: {reason}") from None
     expected = case.expect.description if case.expect else "only that the result is sound"
-    shown = f"# {transform}/{name}\n# expected: {expected}\n{_text(case.model())}"
+    shown = f"# {transform}/{name}\n# expected: {expected}\n{as_text(case.model())}"
     if arguments.optimizer is None:
         print(shown)
         return 0
@@ -96,7 +94,7 @@ def _draws(transform: str, name: str, seed: str | None) -> Iterator[Case]:
 
 def _outcome(judgement: Judgement) -> Iterator[str]:
     if judgement.after is not None:
-        yield f"\n# after {judgement.optimizer.label}\n{_text(judgement.after)}"
+        yield f"\n# after {judgement.optimizer.label}\n{as_text(judgement.after)}"
     yield printable(f"\n{judgement.verdict.message}")
     behind = judgement.with_what_is_behind(judgement.result())
     if behind.allowed_by:
@@ -107,7 +105,3 @@ def _outcome(judgement: Judgement) -> Iterator[str]:
         yield f"rewrite: {judgement.structure}"
     if judgement.output:
         yield printable(judgement.output)
-
-
-def _text(model: ModelProto) -> str:
-    return without_header(render(model)).strip()

@@ -39,7 +39,7 @@ _OUTCOMES_KEPT = 2048
 
 class Explorer:
     def __init__(self, plan: Hunt, optimizer: Optimizer) -> None:
-        self._plan = plan = plan.aimed_at(OptimizerFacts.of(optimizer))
+        self._plan = plan = plan.with_passes_of(OptimizerFacts.of(optimizer))
         self._optimizer = optimizer
         self._builder = Builder(plan)
         self._triage = Triage(shrunk_for_a_cause=1)
@@ -111,7 +111,7 @@ class Explorer:
     def _judge_and_watch(
         self, recipe: str, model: ModelProto, watched: Sequence[str]
     ) -> tuple[Outcome, Diagnosis | None]:
-        """A hunt that is aimed at passes judges only the graphs that they change."""
+        """A hunt with `--pass` judges only the graphs that they change."""
         fired = self._optimizer.fired(model, watched) if self._plan.passes else None
         if fired == []:
             return Outcome(recipe, NOT_FIRED), None
@@ -137,7 +137,7 @@ class Explorer:
         if verdict and judgement.after is not None:
             return Outcome(recipe, "equal", rewrites=self._rewrites(model, judgement.after)), None
         diagnosis = self._triage.diagnose(judgement)
-        # The pass aimed at may have no sound rewrite from which to go on.
+        # The chosen pass may have no sound rewrite from which to go on.
         seen = self._rewrites(model, judgement.after) if self._plan.passes else ()
         outcome = Outcome(recipe, verdict.verdict, cause=diagnosis.cause, rewrites=seen)
         return outcome, diagnosis if diagnosis.minimal else None

@@ -26,12 +26,12 @@ from onnx_conformance.runtimes.spec import Runtime
 UNCHANGED = "unchanged"
 """In the place of a verdict, for a graph that the optimizer left alone. It is never run."""
 NOT_FIRED = "not fired"
-"""Likewise for a graph that none of the passes aimed at changes."""
+"""Likewise for a graph that none of the chosen passes changes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hunt(OptimizerOptions, SourceOptions, HuntOptions):
-    """`passes` are globs as the user gave them, until `aimed_at` has named them."""
+    """`passes` are globs as the user gave them, until `with_passes_of` has named them."""
 
     target: Target = field(default_factory=Target)
     rules: Rules = field(default_factory=Rules)
@@ -41,7 +41,7 @@ class Hunt(OptimizerOptions, SourceOptions, HuntOptions):
         names = [*registry.transform_names(), *seed_families()]
         return _matching("transform", self.transforms, names) if self.transforms else names
 
-    def aimed_at(self, optimizer: "OptimizerFacts") -> "Hunt":
+    def with_passes_of(self, optimizer: "OptimizerFacts") -> "Hunt":
         if self.passes and not optimizer.passes:
             raise UsageError(
                 f"--pass needs an optimizer that lists its passes, unlike {optimizer.spec}"

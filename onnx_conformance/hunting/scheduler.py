@@ -37,7 +37,7 @@ _EFFORT_FOR_A_FAULT = 8
 
 class Scheduler:
     def __init__(self, plan: Hunt, optimizer: OptimizerFacts) -> None:
-        self._plan = plan = plan.aimed_at(optimizer)
+        self._plan = plan = plan.with_passes_of(optimizer)
         self._idle = list(optimizer.passes)
         """The passes that have not been seen to fire."""
         pieces = [USER_PIECE] * bool(plan.models)
@@ -58,21 +58,21 @@ class Scheduler:
         if count <= 0 or not self._catch_up():
             return None
         self._planned += 1
-        aimed = self._plan.passes
+        chosen = self._plan.passes
         if self._plan.replay:
-            return Task(number, [self._plan.replay], watched=aimed)
+            return Task(number, [self._plan.replay], watched=chosen)
         graphs = range(min(count, _GRAPHS_A_TASK))
         if (rewrite := self._rewrite_to_explore(number)) is None:
             if not self._goes_in_turn(number):
-                return Task(number, [self._fresh() for _ in graphs], watched=aimed)
+                return Task(number, [self._fresh() for _ in graphs], watched=chosen)
             recipes = [self._seed(self._in_turn) for _ in graphs]
-            return Task(number, recipes, watched=aimed or tuple(self._idle))
+            return Task(number, recipes, watched=chosen or tuple(self._idle))
         kept, is_first = rewrite.least_tried(), not rewrite.effort
         kept.tasks += 1
         rewrite.running += 1
         rewrite.effort += len(graphs)
         self._parents[number] = rewrite, kept
-        return Task(number, [self._onward() for _ in graphs], kept.parent, is_first, aimed)
+        return Task(number, [self._onward() for _ in graphs], kept.parent, is_first, chosen)
 
     def take(self, report: TaskReport) -> None:
         self._reports[report.task.number] = report

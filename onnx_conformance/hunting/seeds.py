@@ -102,12 +102,12 @@ class Seeds:
     def _in_turn(self) -> Iterator[Case]:
         """One of each transform and family in turn, which soon fires most passes of an optimizer.
 
-        Cases that are named like the passes aimed at get more turns.
+        Cases that are named like the chosen passes get more turns.
         """
-        aims, random = list(map(_stems, self._plan.passes)), Random(self._plan.seed)
+        chosen, random = list(map(_stems, self._plan.passes)), Random(self._plan.seed)
         turns = []
         for group in self._groups:
-            weighted = [(_weight(aims, group, case.name), case) for case in self._cases_of(group)]
+            weighted = [(_weight(chosen, group, case.name), case) for case in self._cases_of(group)]
             weighted.sort(key=lambda it: -it[0])
             turns += [
                 (n / weight, random.random(), it) for n, (weight, it) in enumerate(weighted, 1)
@@ -141,8 +141,8 @@ def _stems(name: str) -> set[str]:
     return {word[:_STEM].lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
 
 
-def _weight(aims: Sequence[set[str]], group: str, case: str) -> float:
+def _weight(chosen: Sequence[set[str]], group: str, case: str) -> float:
     """By the largest share of a pass's words that the case's name has."""
     words = _stems(f"{group} {case}")
-    likeness = max((len(it & words) / len(it) for it in aims if it), default=0)
+    likeness = max((len(it & words) / len(it) for it in chosen if it), default=0)
     return 1 + _TURNS_FOR_A_LIKE_NAME * likeness**6  # Two words of three get a tenth of them.

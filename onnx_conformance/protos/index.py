@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
+from copy import deepcopy
 from functools import cached_property
 
-from onnx import GraphProto, NodeProto, TensorProto
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 
 from onnx_conformance.protos.editing import constant_tensor
 from onnx_conformance.protos.walk import all_graphs, captured_names
@@ -90,3 +91,11 @@ class GraphIndex:
                 entered.add(at)
                 pending += [at, *needs]
         return list(ordered)
+
+
+def cut_to(model: ModelProto, outputs: Iterable[str]) -> ModelProto:
+    """A copy without the nodes that these outputs do not need. The others stay declared."""
+    needed, part = GraphIndex(model.graph).ancestors(outputs), deepcopy(model)
+    del part.graph.node[:]
+    part.graph.node.extend(model.graph.node[at] for at in sorted(needed))
+    return part

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
+from typing import Any
 
-from onnx import ModelProto, helper, inliner, shape_inference
+from onnx import ModelProto, NodeProto, defs, helper, inliner
 
 from onnx_conformance.protos.walk import all_nodes
 
@@ -24,11 +25,22 @@ def inline_functions(model: ModelProto, convert_version: bool = False) -> ModelP
 
 
 def inline_definitions(model: ModelProto, ops: Iterable[str]) -> ModelProto:
-    """Each of these standard operators as the body that its schema gives for its types."""
-    typed = shape_inference.infer_shapes(model)
+    """Each of these standard operators as the body that its schema gives for its types.
+
+    The model must declare the types of its tensors.
+    """
+    typed = deepcopy(model)
     typed.graph.value_info.extend(
         helper.make_tensor_value_info(it.name, it.data_type, it.dims)
         for it in typed.graph.initializer
     )
     names = [("", op) for op in ops]
     return inliner.inline_selected_functions(typed, names, inline_schema_functions=True)
+
+
+def has_definition(node: NodeProto) -> bool:
+    """Whether its schema spells it in other operators."""
+    if not defs.has(node.op_type, node.domain):
+        return False
+    schema: Any = defs.get_schema(node.op_type, domain=node.domain)
+    return bool(schema.has_function or schema.has_context_dependent_function)

@@ -17,6 +17,8 @@ NEWEST_OPSET = min(28, onnx.defs.onnx_opset_version())
 """The newest that onnxruntime loads."""
 FIRST_IR_WITH_UNLISTED_INITIALIZERS = 4
 FIRST_IR_WITH_FUNCTIONS = 8
+TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype", "stash_type")
+"""Those that name an element type."""
 
 # Arguments go by their newest name. These had another one while they were attributes.
 _FORMER_NAMES = {("Pad", "constant_value"): "value", ("TopK", "K"): "k"}

@@ -1,9 +1,10 @@
 """Read-only walks over ONNX protos, subgraphs included."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, helper
 
 STANDARD_DOMAINS = ("", "ai.onnx")
 
@@ -60,3 +61,16 @@ def opset_of(model: ModelProto | FunctionProto) -> int:
     """The version of the standard domain, or 0 where it is not imported."""
     versions = (entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS)
     return max(versions, default=0)
+
+
+def without_last_absent(names: Iterable[str]) -> list[str]:
+    """Absent inputs at the end may be left out, and some kernels crash on one that is not."""
+    names = list(names)
+    while names and not names[-1]:
+        names.pop()
+    return names
+
+
+def attributes_of(node: NodeProto) -> dict[str, Any]:
+    """Those that are given, with text as bytes."""
+    return {it.name: helper.get_attribute_value(it) for it in node.attribute}

@@ -6,6 +6,7 @@ from typing import Any
 
 from onnx import ModelProto, NodeProto, TensorProto, helper
 
+from onnx_conformance.protos.walk import without_last_absent
 from onnx_conformance.rewrite.ir import Node, Tensor
 from onnx_conformance.rewrite.shapes.declarations import type_of
 
@@ -48,12 +49,9 @@ def as_model(
     for tensor in inputs:
         model.graph.input.add(name=name(tensor), type=type_of(tensor))
     for node in nodes:
-        operands = list(map(name, node.inputs))
-        while operands[-1:] == [""]:  # Some kernels read a last absent input, and crash.
-            operands.pop()
         model.graph.node.add(
             op_type=node.proto.op_type,
-            input=operands,
+            input=without_last_absent(map(name, node.inputs)),
             output=map(name, node.outputs),
             attribute=node.proto.attribute,
         )

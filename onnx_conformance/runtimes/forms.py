@@ -13,10 +13,10 @@ from onnx_conformance.files.external import embed_all, tensor_array
 from onnx_conformance.protos.declarations import dimensions, fed_inputs
 from onnx_conformance.protos.editing import remove_named
 from onnx_conformance.protos.inlining import inline_functions
+from onnx_conformance.protos.schemas import TYPE_ATTRIBUTES
 from onnx_conformance.protos.walk import all_graphs, all_nodes
 
 _NOISE = ("RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
-_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype", "output_datatype", "stash_type")
 
 
 class Form(NamedTuple):
@@ -90,7 +90,7 @@ def in_float32(model: ModelProto, element: int) -> ModelProto:
             if kind.elem_type == element:
                 kind.elem_type = TensorProto.FLOAT
         for attribute in attributes:
-            if attribute.name in _TYPE_ATTRIBUTES and attribute.i == element:
+            if attribute.name in TYPE_ATTRIBUTES and attribute.i == element:
                 attribute.i = TensorProto.FLOAT
         for tensor in (*graph.initializer, *(it.t for it in attributes)):
             if tensor.data_type == element:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from onnx import ModelProto
 
 from onnx_conformance.cases import Case
-from onnx_conformance.files.golden_text.document import render, without_header
+from onnx_conformance.files.golden_text.document import as_text
 from onnx_conformance.optimizers.on_runtime import OnRuntime
 from onnx_conformance.results import Result
 from onnx_conformance.results.judgement import Judgement, judge
@@ -55,8 +55,8 @@ class Diagnosis:
             row = replace(row, allowed_by=found.allowed_by, behind=found.behind)
         if self.minimal is None:
             return row
-        became = self.minimal.shown_after and _text(self.minimal.shown_after)
-        return replace(row, minimal=_text(self.minimal.before), became=became)
+        became = self.minimal.shown_after and as_text(self.minimal.shown_after)
+        return replace(row, minimal=as_text(self.minimal.before), became=became)
 
 
 class Triage:
@@ -189,7 +189,3 @@ def _form(fault: Judgement, pass_name: str | None) -> Hashable:
         rare_construct(fault.before),
         fault.kernel and kernel_form(fault),
     )
-
-
-def _text(model: ModelProto) -> str:
-    return without_header(render(model)).strip()

@@ -52,6 +52,8 @@ def load(model, passes=("idle", "fuse")):
             raise ValueError("one row is too few")
         if "Asinh" in operators and len(x) == 1:
             os._exit(3)
+        if "Round" in operators:  # x * (1 / x) is taken for 1, and a tie is rounded upwards.
+            return [np.concatenate([np.ones_like(x), np.floor(feed["z"] + np.float32(0.5))])]
         if operators == {"CumSum"}:
             return [np.cumsum(x[-700:]) if len(x) > 700 else np.cumsum(x)]
         if operators == {"ReduceMean"}:

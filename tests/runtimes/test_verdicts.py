@@ -175,6 +175,18 @@ def test_a_fault_beside_other_graphs_is_weighed_on_its_own_nodes():
     assert (verdict, verdict.first_difference) == ("values", "z")
 
 
+def test_steps_that_rounding_flips_hide_no_later_fault():
+    chain = " ".join(f"x{n + 1} = Identity(x{n})" for n in range(120))
+    body = f"""{chain} r = Reciprocal(x120) m = Mul(r, x0) n = Neg(m) d = Ceil(n)
+        f = Neg(d) t = Round(z) y = Concat<axis=0>(f, t)"""
+    signature = "(float[40] x0, float[2] z) => (float[42] y)"
+    x = np.arange(40, 80, dtype="f4")
+    plain = [{"x0": x * (n + 1), "z": np.array([0.2, 1.1], "f4")} for n in range(3)]
+    assert on_planted(body, signature, inputs=plain) == "equal"
+    tie = {"x0": x, "z": np.array([0.5, 1.1], "f4")}
+    assert on_planted(body, signature, inputs=[*plain, tie]) == "values"
+
+
 def test_a_runtime_that_is_righter_than_onnxruntime_has_no_fault():
     signature = "(float[2,1,1] x) => (float[2,1,1] y) <float[1] a = {1.1}, float[1] b = {-0.7}>"
     assert not on_planted("y = InstanceNormalization(x, a, b)", signature).is_fault

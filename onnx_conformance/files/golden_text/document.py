@@ -39,6 +39,11 @@ def render(model: ModelProto, key: str | None = None) -> str:
     return header + Printer(_LIMITS[-1]).model(summary(model))
 
 
+def as_text(model: ModelProto) -> str:
+    """For a message or a terminal."""
+    return without_header(render(model)).strip()
+
+
 def parse(text: str) -> ModelProto:
     """The stored model, seeded weights drawn again. A fingerprinted tensor has no data."""
     text = normalized(text)

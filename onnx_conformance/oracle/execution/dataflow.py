@@ -29,6 +29,7 @@ from onnx_conformance.protos.declarations import (
 )
 from onnx_conformance.protos.index import GraphIndex
 from onnx_conformance.protos.names import Names, rename_tensors, tensor_names
+from onnx_conformance.protos.schemas import TYPE_ATTRIBUTES
 from onnx_conformance.protos.walk import all_graphs, all_nodes, result_of, subgraphs
 
 Operand = tuple[NodeProto, int]
@@ -37,7 +38,6 @@ Operand = tuple[NodeProto, int]
 SMALL_CONSTANT = 4096  # Computing with more elements than this costs more than starting a node.
 _MOST_SLICES = 256  # Each may name every tensor, and one region asks for far fewer.
 _HALVES = (TensorProto.FLOAT16, TensorProto.BFLOAT16)
-_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 
 def defined_names(graph: GraphProto) -> list[str]:
@@ -217,7 +217,7 @@ class Dataflow(GraphIndex):
         types = {innermost(it.type).tensor_type.elem_type for it in self.graph.input}
         types.update(it.data_type for it in self.constants.values())
         for attribute in (it for node in self.nodes for it in node.attribute):
-            types.add(attribute.i if attribute.name in _TYPE_ATTRIBUTES else attribute.t.data_type)
+            types.add(attribute.i if attribute.name in TYPE_ATTRIBUTES else attribute.t.data_type)
         return not types.isdisjoint(_HALVES)
 
     def shape(self, name: str) -> Sequence[Dimension]:

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from copy import deepcopy
 from itertools import islice, permutations
-from typing import Any
 
 import numpy as np
-from onnx import AttributeProto, ModelProto, NodeProto, defs, helper, numpy_helper
+from onnx import AttributeProto, ModelProto, NodeProto, helper, numpy_helper
 
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.operators import Behaviour, is_random, operator_of
+from onnx_conformance.protos.inlining import has_definition
 from onnx_conformance.protos.names import Names, tensor_names
 from onnx_conformance.protos.walk import all_nodes
 
@@ -39,17 +39,10 @@ def by_definitions(original: Runner, candidate: Runner) -> Runner | None:
     """The original, with the operators that the candidate replaced spelled out by their schemas."""
     ours, theirs = (Counter(node.op_type for node in it.flow.nodes) for it in (original, candidate))
     smooth = (it for it in original.flow.nodes if operator_of(it).behaviour is Behaviour.SMOOTH)
-    ops = {it.op_type for it in smooth if _has_definition(it)} & (ours - theirs).keys()
+    ops = {it.op_type for it in smooth if has_definition(it)} & (ours - theirs).keys()
     with suppress(RunFailed):
         return original.with_definitions_of(ops) if ops and theirs - ours else None
     return None
-
-
-def _has_definition(node: NodeProto) -> bool:
-    if not defs.has(node.op_type, node.domain):
-        return False
-    schema: Any = defs.get_schema(node.op_type, domain=node.domain)
-    return bool(schema.has_function or schema.has_context_dependent_function)
 
 
 def _is_unsorted(node: NodeProto) -> bool:

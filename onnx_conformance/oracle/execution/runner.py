@@ -60,7 +60,7 @@ class Runner:
     def with_definitions_of(self, ops: Iterable[str]) -> "Runner":
         """Raises `RunFailed` where onnx cannot spell them out, or onnxruntime not load that."""
         with self.guard.enter(self.cpu_budget()), _refusals():
-            model = inline_definitions(self.inlined, ops)
+            model = inline_definitions(onnx.shape_inference.infer_shapes(self.inlined), ops)
         defined = self.with_model(model)
         defined.load()
         return defined
@@ -75,11 +75,6 @@ class Runner:
     @property
     def is_served(self) -> bool:
         return self._source is not None
-
-    @property
-    def is_hidden(self) -> bool:
-        """Whether the graph that runs is a runtime's own, which it does not hand back."""
-        return isinstance(self._server, Runtime)
 
     def same_as(self, other: "Runner") -> bool:
         return self._bytes == other._bytes and self._server == other._server

@@ -12,6 +12,7 @@ import onnxruntime
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.files.npz import USER_DEFINED
 from onnx_conformance.oracle.execution.crashes import RunFailed, refusal
 from onnx_conformance.oracle.settings import Feed, OptimizedSession
 
@@ -19,7 +20,6 @@ onnxruntime.disable_telemetry_events()  # Its Windows build does not read ORT_DI
 FATAL_ONLY = 4
 UNOPTIMIZED = OptimizedSession("ORT_DISABLE_ALL")
 _FOREIGN_TO_NUMPY = re.compile("bfloat|float[468]|int[24]")
-_USER_DEFINED = 2  # numpy's `isbuiltin` for the types of ml_dtypes.
 
 
 class RuntimeSession:
@@ -103,7 +103,7 @@ def _options(
 
 
 def _to_runtime(value: Any) -> Any:
-    if not isinstance(value, np.ndarray) or value.dtype.isbuiltin != _USER_DEFINED:
+    if not isinstance(value, np.ndarray) or value.dtype.isbuiltin != USER_DEFINED:
         return value
     packed = numpy_helper.from_array(value)
     wrapped = onnxruntime.OrtValue.ortvalue_from_shape_and_type(value.shape, packed.data_type)

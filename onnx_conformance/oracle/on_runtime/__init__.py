@@ -1,11 +1,14 @@
 """Judges what a runtime computes for a model, against what onnxruntime does."""
 
+from onnx_conformance.oracle.budget import Effort
 from onnx_conformance.oracle.checks import loading
-from onnx_conformance.oracle.equivalence import judge
+from onnx_conformance.oracle.conclusion import fault_of, without_a_witness
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.on_runtime.comparison import RuntimeComparison
 from onnx_conformance.oracle.on_runtime.locating import locate_fault, locate_refusal
 from onnx_conformance.oracle.operators import is_random
+from onnx_conformance.oracle.regions.hidden import inputs_for_all
+from onnx_conformance.oracle.regions.whole import whole_models
 from onnx_conformance.oracle.settings import Settings
 from onnx_conformance.oracle.tolerance.explanations import Obstacle
 from onnx_conformance.oracle.verdict import Verdict
@@ -26,10 +29,7 @@ def judge_runtime(model: Runner, runtime: Runtime, settings: Settings) -> Verdic
         if node.op_type != "Dropout" or flow.value(node.input[2]) not in (False,):
             return Verdict("undecided", f"no two runtimes draw alike for its {node.op_type}")
 
-    verdict = judge(comparison, lambda _: None)
-    if verdict and comparison.is_mostly_open:
-        detail = f"{Obstacle.OPEN.value} on most inputs tried; pass others with --inputs"
-        verdict = Verdict("undecided", detail)
+    verdict = _by_runs_alone(comparison)
     evidence = dict(comparison.evidence)
     if verdict.is_fault:
         evidence |= locate_fault(comparison, verdict)
@@ -45,6 +45,23 @@ def judge_runtime(model: Runner, runtime: Runtime, settings: Settings) -> Verdic
     verdict.detail += ("; " if verdict else "\n") + ", ".join(remarks)
     facts = {"spec": runtime.spec, "version": version, "policies": policies, **form._asdict()}
     verdict.evidence = {**verdict.evidence, **evidence, "runtime": facts}
+    return verdict
+
+
+def _by_runs_alone(comparison: RuntimeComparison) -> Verdict:
+    if isinstance(whole := whole_models(comparison), Verdict):
+        return whole
+    witness = (
+        whole.witness_among(whole.ordinary_inputs())
+        or whole.witness_among(whole.inputs_for_branches())
+        or whole.witness_among(inputs_for_all(whole, [comparison.original], Effort.CASE))
+    )
+    if witness:
+        return fault_of(witness, whole)
+    grounds = "this rests on runs alone, since the runtime's graph is hidden"
+    if (verdict := without_a_witness(whole, [], grounds)) and comparison.is_mostly_open:
+        detail = f"{Obstacle.OPEN.value} on most inputs tried; pass others with --inputs"
+        return Verdict("undecided", detail)
     return verdict
 
 

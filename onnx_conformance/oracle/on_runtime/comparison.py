@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from copy import deepcopy
 from functools import cached_property
+from math import prod
 from statistics import median
 from typing import Any
 
@@ -16,6 +16,7 @@ from onnx_conformance.oracle.execution.arrays import Array
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.execution.interpreter import Interpreter
 from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
+from onnx_conformance.oracle.inputs.dictionary import FEW_ELEMENTS
 from onnx_conformance.oracle.on_runtime.unspecified import unspecified_outputs
 from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.oracle.tolerance.differences import Difference
@@ -27,13 +28,13 @@ from onnx_conformance.oracle.tolerance.second_opinion import (
 )
 from onnx_conformance.oracle.tolerance.undefined import undefined_outputs
 from onnx_conformance.oracle.verdict import Verdict
-from onnx_conformance.protos.index import GraphIndex
+from onnx_conformance.protos.index import GraphIndex, cut_to
 from onnx_conformance.runtimes.forms import in_float32
 from onnx_conformance.runtimes.session import RuntimeFailed, Served
 from onnx_conformance.runtimes.spec import NARROW_FLOATS, NARROW_INTEGERS, Runtime
 
-# Weighing a difference takes seconds from this size on, so that of a few inputs serves the others.
-_MANY_NODES, _SAMPLES = 100, 3
+# Weighing takes about a second for each hundred nodes. Past this many, inputs may be left out.
+_MOST_WEIGHED_NODES, _FEWEST_WEIGHED = 2000, 3
 # On the quantized MiniLM, rounding explained all but 10 of 12,672 elements.
 _BROAD, _TAIL = 1000, 0.01
 
@@ -56,7 +57,9 @@ class _Lenient(Comparison):
         """That takes dozens of runs, so the cheaper answers come first."""
         for it in found:  # One graph stands for both sides, so a run in float64 would pass these.
             it.allow(it.harmless_error / 2)
-        found = [it for it in found if it.places.size and not self._is_usual(it)]
+        found = [it for it in found if it.places.size]
+        if found and all(map(self._is_not_worth_weighing, found)):
+            raise Inconclusive(Obstacle.UNWEIGHED)
         undefined = [it for it in found if it.output in self._undefined(feed)[1]]
         gaps = {it: it.gap for it in found if it not in undefined}
         left = [
@@ -77,19 +80,21 @@ class _Lenient(Comparison):
     def _interpreter_for(self, outputs: frozenset[str]) -> Interpreter:
         """In a bundle of graphs, most nodes have no part in these outputs."""
         whole = self.original.inlined
-        needed = GraphIndex(whole.graph).ancestors(outputs)
-        if 2 * len(needed) > len(whole.graph.node):
+        if 2 * len(GraphIndex(whole.graph).ancestors(outputs)) > len(whole.graph.node):
             return self.original.interpreter
-        part = deepcopy(whole)
-        del part.graph.node[:]
-        part.graph.node.extend(whole.graph.node[at] for at in sorted(needed))
-        return Interpreter(part, self.original.libraries)
+        return Interpreter(cut_to(whole, outputs), self.original.libraries)
 
-    def _is_usual(self, difference: Difference) -> bool:
+    def _is_not_worth_weighing(self, difference: Difference) -> bool:
+        """Noise over most of a tensor, like that on earlier inputs. The input then does not count.
+
+        A few wrong elements are always weighed, since a flipped step is as large as any fault.
+        """
         sizes = self._explained[difference.output]
-        if len(self.original.flow.nodes) < _MANY_NODES or len(sizes) < _SAMPLES:
+        is_spent = len(sizes) * len(self.original.flow.nodes) > _MOST_WEIGHED_NODES
+        if self.settings.feeds or not is_spent or len(sizes) < _FEWEST_WEIGHED:
             return False
-        return bool(difference.gap.max() <= 2 * median(sizes) * difference.scale)
+        is_broad = 2 * difference.places.size > prod(difference.shape) > FEW_ELEMENTS
+        return is_broad and bool(difference.gap.max() <= 2 * median(sizes) * difference.scale)
 
     def _open_outputs(self, feed: Feed) -> set[int]:
         with suppress(RunFailed), self._analysis(feed):

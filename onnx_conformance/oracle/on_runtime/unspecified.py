@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import defs, helper
 
 from onnx_conformance.oracle.execution.arrays import holds_floats, leaves
 from onnx_conformance.oracle.execution.crashes import may_fail
@@ -12,6 +11,8 @@ from onnx_conformance.oracle.execution.interpreter import Step, Trace
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.operators import Use, is_data, use_of
 from onnx_conformance.oracle.tolerance.rounding import only_moves
+from onnx_conformance.protos.inlining import has_definition
+from onnx_conformance.protos.walk import attributes_of
 
 Attributes = dict[str, Any]
 
@@ -70,10 +71,8 @@ def _is_unspecified(step: Step, may_narrow: bool) -> bool:
     ]
     if may_narrow and _is_wide([*data, *results]):  # A Slice's end is no data.
         return True
-    if corner := _CORNERS.get(node.op_type):
-        given = {it.name: helper.get_attribute_value(it) for it in node.attribute}
-        if corner(given, operands):
-            return True
+    if (corner := _CORNERS.get(node.op_type)) and corner(attributes_of(node), operands):
+        return True
     return not only_moves(operation) and (
         _any_float(np.isnan, data)
         or _leaves_the_numbers(operation, data, results)
@@ -87,10 +86,7 @@ def _leaves_the_numbers(operation: Operation, data: Values, results: Values) -> 
     name = operation.op_type
     if (operation.operator.sums or name == "LRN") and _any_float(np.isinf, results):
         return not _any_float(np.isinf, data)
-    if not _any_float(np.isnan, results) or not defs.has(name):
-        return False
-    schema = defs.get_schema(name)
-    return bool(schema.has_function or schema.has_context_dependent_function)  # type: ignore[attr-defined]
+    return _any_float(np.isnan, results) and has_definition(operation.node)
 
 
 def _turns_on_subnormals(operation: Operation, operands: Values, results: Values) -> bool:

@@ -13,7 +13,7 @@ from onnx_conformance.oracle.execution.arrays import Array, is_float
 from onnx_conformance.oracle.execution.runner import Runner
 from onnx_conformance.oracle.regions.examples import Examples
 from onnx_conformance.protos.schemas import find_schema
-from onnx_conformance.protos.walk import STANDARD_DOMAINS, result_of
+from onnx_conformance.protos.walk import STANDARD_DOMAINS, result_of, without_last_absent
 
 
 class NumberTable:
@@ -71,9 +71,7 @@ class Numbering:
 
     def key(self, at: int, scope: Hashable) -> Hashable:
         """A node in a branch is not the same as one outside, which runs on other inputs too."""
-        names = list(self.flow.nodes[at].input)
-        while names and not names[-1]:
-            names.pop()
+        names = without_last_absent(self.flow.nodes[at].input)
         return scope, self.labels[at], *map(self.__getitem__, names)
 
     def nodes_of(self, graph: GraphProto) -> list[int]:

@@ -12,7 +12,7 @@ from onnx_conformance.oracle.budget import Effort
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.inputs.goals import Goal
 from onnx_conformance.oracle.inputs.inversion import preimages
-from onnx_conformance.oracle.inputs.ordinary import first_trial
+from onnx_conformance.oracle.inputs.ordinary import first_trial, spaces_of, why_none
 from onnx_conformance.oracle.inputs.probes import given_ends, usual_sizes
 from onnx_conformance.oracle.inputs.search import Focus, Search
 from onnx_conformance.oracle.inputs.spaces import ModelSpace, Sample, TooLarge, Trial
@@ -137,3 +137,13 @@ class WholeModels:
                 sample = self._with_inputs_of(suspect, space, base)
                 guesses = chain([sample], preimages(space, sample, targets))
                 yield from filter(None, map(space.attempt, guesses))
+
+
+def whole_models(
+    comparison: Comparison, doubt_on: Callable[[Trial], Verdict | None] = lambda _: None
+) -> WholeModels | Verdict:
+    """`undecided` where the original takes no input."""
+    spaces = spaces_of(comparison.original, comparison.settings, comparison.defaults)
+    if not (usable := [it for it in spaces if it.first]):
+        return Verdict("undecided", why_none(spaces[0]))
+    return WholeModels(comparison, usable, doubt_on)

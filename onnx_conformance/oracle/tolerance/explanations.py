@@ -29,6 +29,7 @@ class Obstacle(Enum):
     UNDEFINED = "the original is undefined"
     UNREPEATABLE = "the original does not repeat its own outputs"
     ONLY_NAN = "the original gives only NaN"
+    UNWEIGHED = "its difference was not weighed"
     OPEN = "the specification, or a policy of the runtime, leaves the result open"
 
 

@@ -11,7 +11,7 @@ from onnx_conformance.oracle.execution.arrays import distance, is_float, layout,
 from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.tolerance.specified import corrections
 from onnx_conformance.oracle.verdict import Verdict
-from onnx_conformance.protos.index import GraphIndex
+from onnx_conformance.protos.index import cut_to
 from onnx_conformance.protos.inlining import inline_functions
 from onnx_conformance.protos.walk import all_nodes, opset_of
 
@@ -72,8 +72,8 @@ def _run(
     """The outputs at these places."""
     try:
         names = [model.graph.output[place].name for place in places]
-        model = inline_functions(model)  # Always a copy.
-        _cut_to(names, model)
+        # A node that the reference cannot run then matters only to the outputs that it feeds.
+        model = cut_to(inline_functions(model), names)
         if any(map(_is_beyond_the_reference, all_nodes(model.graph))):
             return None
         evaluator = ReferenceEvaluator(model, new_ops=corrections(opset_of(model)))
@@ -82,13 +82,6 @@ def _run(
         return dict(zip(places, arrays, strict=True))
     except Exception:  # Its operators raise anything.
         return None
-
-
-def _cut_to(outputs: Collection[str], model: ModelProto) -> None:
-    """A node that the reference cannot run then matters only to the outputs that it feeds."""
-    needed = GraphIndex(model.graph).ancestors(outputs)
-    for at in sorted(set(range(len(model.graph.node))) - needed, reverse=True):
-        del model.graph.node[at]
 
 
 def _is_beyond_the_reference(node: NodeProto) -> bool:

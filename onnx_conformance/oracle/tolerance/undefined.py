@@ -1,10 +1,8 @@
 """Finds the results that the specification leaves open, although onnxruntime gives some."""
 
 from math import prod
-from typing import Any
 
 import numpy as np
-from onnx import helper
 
 from onnx_conformance.oracle.execution.arrays import (
     Array,
@@ -19,6 +17,7 @@ from onnx_conformance.oracle.execution.interpreter import Trace, TracedTensor
 from onnx_conformance.oracle.execution.kernels import Operation, Values
 from onnx_conformance.oracle.operators import Behaviour, Undefined, is_data
 from onnx_conformance.oracle.tolerance.rounding import rounds
+from onnx_conformance.protos.walk import attributes_of
 
 _NONE, _ALL = np.array(False), np.array(True)
 
@@ -99,10 +98,6 @@ def _undefined(operation: Operation, operands: Values, results: Values) -> Array
     return _overflowed(operation, operands, results[0])
 
 
-def _attributes(operation: Operation) -> dict[str, Any]:
-    return {it.name: helper.get_attribute_value(it) for it in operation.node.attribute}
-
-
 def _out_of_range(value: Array, result: Array) -> Array:
     """Between integers a Cast wraps, and that is defined."""
     if not holds_floats(value) or is_float(result.dtype) or result.dtype.kind in "bO":
@@ -130,7 +125,7 @@ def _overflowed(operation: Operation, operands: Values, result: Array) -> Array:
 
 def _written_twice(operation: Operation, operands: Values) -> Array:
     """Without a reduction, any of the updates to one place may be the last."""
-    if _attributes(operation).get("reduction", b"none") != b"none":
+    if attributes_of(operation.node).get("reduction", b"none") != b"none":
         return _NONE
     data, indices, updates = operands
     places = np.arange(data.size).reshape(data.shape)
@@ -138,7 +133,7 @@ def _written_twice(operation: Operation, operands: Values) -> Array:
         written = places[tuple(np.moveaxis(indices, -1, 0))]
     else:
         index = list(np.indices(updates.shape))
-        index[_attributes(operation).get("axis", 0)] = indices
+        index[attributes_of(operation.node).get("axis", 0)] = indices
         written = places[tuple(index)]
     return np.asarray(np.bincount(np.ravel(written), minlength=prod(data.shape)) > 1).reshape(
         data.shape
@@ -147,7 +142,7 @@ def _written_twice(operation: Operation, operands: Values) -> Array:
 
 def _do_not_fit(operation: Operation, operands: Values) -> bool:
     """onnxruntime takes an empty operand of any shape, and leaves its place unwritten."""
-    axis = _attributes(operation).get("axis", 1)
+    axis = attributes_of(operation.node).get("axis", 1)
     beside = {tuple(np.delete(it.shape, axis)) for it in operands if -it.ndim <= axis < it.ndim}
     unwritten = (it for it in operands if -it.ndim <= axis < it.ndim and it.shape[axis])
     return len(beside) > 1 and any(not it.size for it in unwritten)
@@ -155,7 +150,7 @@ def _do_not_fit(operation: Operation, operands: Values) -> bool:
 
 def _window_is_oversized(operation: Operation, image: Array) -> bool:
     """A pool whose window is larger than its padded input has no output, but it runs."""
-    given, sizes = _attributes(operation), image.shape[2:]
+    given, sizes = attributes_of(operation.node), image.shape[2:]
     # These two modes provide for windows that overhang.
     if given.get("auto_pad", b"").startswith(b"SAME") or given.get("ceil_mode"):
         return False
