@@ -23,6 +23,8 @@ class WrongElements:
     """Absolute, one for each index."""
     expected: NDArray[Any]
     actual: NDArray[Any]
+    shape: Sequence[int] = ()
+    """Of the whole tensor."""
 
 
 class Verdict(str):

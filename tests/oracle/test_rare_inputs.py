@@ -15,7 +15,7 @@ POSITIONS = "n = Size(x) p = Range(zero, n, one)"
 SCORES = "t = Transpose(x) s = MatMul(x, t)"
 LOOP = """y = Loop(%s, true, x) <body = b (int64 i, bool c, float[2] v) => (bool d, float[2] w)
     { d = Identity(c) w = Add(v, x) }>"""
-TABLE = weights(3000)
+TABLE, WIDE = weights(3000), weights(20000)
 CONSTANTS = {"zero": 0, "one": 1, "true": True, "nought": 0.0, "unit": 1.0, "last": [-1]}
 
 
@@ -27,6 +27,10 @@ def branch(condition, then, otherwise="Abs(x)", name="y"):
 
 def changed(table, row):
     return np.where(np.arange(len(table)) == row, 9.0, table)
+
+
+def nudged(table, row):
+    return table - 0.01 * (np.arange(len(table)) == row)
 
 
 # The signature, the original, a wrong rewrite, a right one, and the constants.
@@ -55,6 +59,51 @@ KINDS = {
         )
         for op, shape in (("Gather", "2"), ("GatherND", "2,1"))
     },
+    **{
+        f"element_of_a_large_constant_in_{name}": (
+            f"(float[20000] x) => ({result} y)",
+            original,
+            rewrite.replace("@", "wrong"),
+            rewrite.replace("@", "right"),
+            {"two": 2.0, "whole": WIDE, "wrong": nudged(WIDE / 2, 2871), "right": WIDE / 2},
+        )
+        for name, result, original, rewrite in [
+            ("a_threshold", "bool[20000]", "m = Mul(x, two) y = Less(m, whole)", "y = Less(x, @)"),
+            (
+                "a_bound",
+                "float[20000]",
+                "m = Mul(x, two) z = Max(m, whole) y = Div(z, two)",
+                "y = Max(x, @)",
+            ),
+            (
+                "a_maximum",
+                "float[1]",
+                "m = Mul(x, two) z = Add(m, whole) r = ReduceMax(z) y = Div(r, two)",
+                "z = Add(x, @) y = ReduceMax(z)",
+            ),
+        ]
+    },
+    "element_that_a_second_index_picks": (
+        "(int64 i, int64 j) => (float y)",
+        "r = Gather(table, i) g = Gather(r, j) y = Add(g, nought)",
+        "r = Gather(wrong, i) y = Gather(r, j)",
+        "r = Gather(table, i) y = Gather(r, j)",
+        {"table": WIDE.reshape(4, -1), "wrong": changed(WIDE, 2871).reshape(4, -1)},
+    ),
+    "element_that_a_maximum_picks": (
+        "(float[3000] x) => (float[1] y)",
+        "z = Sub(x, table) y = ReduceMax(z)",
+        "z = Add(x, wrong) y = ReduceMax(z)",
+        "z = Add(x, right) y = ReduceMax(z)",
+        {"table": TABLE, "wrong": nudged(-TABLE, 2871), "right": -TABLE},
+    ),
+    "empty_sequence": (
+        "(seq(float[2]) s, float[2] x) => (float[2] y)",
+        "q = SequenceInsert(s, x) y = SequenceAt(q, zero)",
+        "y = SequenceAt(s, zero)",
+        "n = SequenceLength(s) q = SequenceInsert(s, x, n) y = SequenceAt(q, zero)",
+        {},
+    ),
     "row_behind_a_cast_and_a_reshape": (
         "(int32[1,2] x) => (float[2] y)",
         "r = Reshape(x, last) c = Cast<to=7>(r) g = Gather(table, c) y = Add(g, unit)",

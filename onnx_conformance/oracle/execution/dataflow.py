@@ -195,6 +195,11 @@ class Dataflow(GraphIndex):
                     self._fold(self.nodes[at])
         return self._values[name]
 
+    def constant(self, name: str) -> Array | None:
+        """The same, or a stored tensor of any size."""
+        stored = self.constants.get(name)
+        return self.value(name) if stored is None else files.tensor_array(stored)
+
     @cached_property
     def ranks(self) -> dict[int, int]:
         return {at: rank for rank, at in enumerate(self.order)}

@@ -82,6 +82,8 @@ class Operation:
                 return [self.function(*operands)]
             except (ValueError, IndexError) as error:  # How numpy refuses shapes and indices.
                 raise refusal(error) from error
+        if self.op_type == "SequenceMap" and not operands[0]:
+            return [[] for _ in self.outputs]
         if any(isinstance(it, dict) or (isinstance(it, list) and not it) for it in operands):
             raise RunFailed("a map or an empty sequence has no type that one node could declare")
         if self.op_type in PREPACKING:

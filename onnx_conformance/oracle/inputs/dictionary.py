@@ -16,12 +16,12 @@ from rstr.xeger import Xeger
 from onnx_conformance import files
 from onnx_conformance.oracle.execution.arrays import Array, DType, is_float, limits_of
 from onnx_conformance.oracle.execution.dataflow import Dataflow
-from onnx_conformance.oracle.operators import operator_of
+from onnx_conformance.oracle.operators import is_elementwise, operator_of
 
 NEARNESS = 2**-10
 """A relative distance that is small, but which no rounding in 32 bits explains."""
 FEW_ELEMENTS = 16
-"""A larger constant is a weight, whose single values mean nothing to an input."""
+"""A larger constant is a weight, whose values mean something to an input only in their places."""
 _MOST_VARIED = 24  # The entries that come first get neighbours; a long table's others do not.
 _MATCHES_OF_A_PATTERN = 8
 _WORDS = ("", "a", "A", "b", "the cat sat on the mat by a door", "The Dog", " é ", "0", "1", "-2.5")
@@ -33,6 +33,7 @@ _POWERS_OF_TWO = (7, 8, 11, 15, 16, 24, 31, 32, 53)
 class Dictionary:
     numbers: list[float] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
+    nodes: list[tuple[Dataflow, NodeProto]] = field(default_factory=list)
     _pools: dict[DType, Array] = field(default_factory=dict)
 
     @classmethod
@@ -42,13 +43,22 @@ class Dictionary:
         first: Iterable[Any] = (),
         last: Iterable[Any] = (),
     ) -> "Dictionary":
+        nodes = list(nodes)
         entries = [*first, *(it for flow, node in nodes for it in _mentioned(node, flow)), *last]
         # A whole float does not stand for the integer, which may be a size.
         numbers = {(type(it), it): it for it in entries if not isinstance(it, str) and isfinite(it)}
         return cls(
             [*numbers.values()],
             [*dict.fromkeys(it for it in entries if isinstance(it, str))],
+            nodes,
         )
+
+    def tensors(self) -> Iterator[Array]:
+        """The large constants that meet a tensor element by element."""
+        for flow, node in self.nodes:
+            if is_elementwise(node) and not flow.fixed.issuperset(node.input):
+                values = map(flow.constant, node.input)
+                yield from (it for it in values if it is not None and it.size > FEW_ELEMENTS)
 
     def pool(self, dtype: DType) -> Array:
         """Each entry, then its neighbours, halves and multiples, as far as the type holds them."""
@@ -64,7 +74,7 @@ class Dictionary:
 
     def _floats(self, dtype: DType) -> Iterator[float]:
         yield from (*self.numbers, 0.0)
-        step = NEARNESS if dtype.itemsize > 2 else NEARNESS**0.5
+        step = nearness(dtype)
         for it in filter(None, self.numbers[:_MOST_VARIED]):
             yield from (it * (1 + step), it * (1 - step), -it, 2 * it, it / 2, 2 / it, -2 / it)
         ordered = sorted(self.numbers[:_MOST_VARIED])  # Two may bound a narrow band.
@@ -90,6 +100,10 @@ class Dictionary:
                 it.join("abcdefgh"),
             )
         yield from map(str, self.numbers[:_MOST_VARIED])
+
+
+def nearness(dtype: DType) -> float:
+    return NEARNESS if dtype.itemsize > 2 else float(NEARNESS**0.5)
 
 
 def _ends(dtype: DType) -> tuple[Any, Any]:

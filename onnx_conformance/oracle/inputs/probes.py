@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from onnx_conformance.oracle.execution.arrays import Array, is_float
-from onnx_conformance.oracle.inputs.dictionary import FEW_ELEMENTS, Dictionary
+from onnx_conformance.oracle.inputs.dictionary import FEW_ELEMENTS, Dictionary, nearness
 from onnx_conformance.oracle.inputs.roles import Input
 from onnx_conformance.oracle.inputs.sizes import Sizes, resized
 from onnx_conformance.oracle.inputs.spaces import SHORT_AXIS, Sample, Space, TooLarge
-from onnx_conformance.oracle.inputs.values import Style, confined, rng
+from onnx_conformance.oracle.inputs.values import Style, confined, largest_float, rng
 from onnx_conformance.oracle.operators import Behaviour, Use
 
 Probe = Iterable[Sample]
@@ -35,6 +35,7 @@ _STYLES_NEAR_ONE = [Style.UNIT, Style.TIES, Style.POSITIVE]
 _DRAWS_OF_FEW = {Behaviour.STEPS: 8, Behaviour.UNKNOWN: 48}
 _MUTATIONS = 96  # Twice as many still cover all pairs of a dozen numbers.
 _MOST_BOOLEANS_IN_ALL_COMBINATIONS = 6  # 64 runs.
+_AT_CONSTANTS = 12  # Enough for two constants on each side of a region.
 _MOST_SINGLED_OUT = 6  # Anonymous sizes may run to hundreds, and each costs runs.
 _LONGEST_FROM_DICTIONARY = 2**14  # Longer axes are left to the directed search.
 _SCALES = (0.5, 0.6, 0.75, 1, 1, 1.25, 1.5, 2, 2.5, 3)
@@ -89,8 +90,11 @@ def probes(
         for name, style in islice(product(space.inputs, styles[::-1]), 4 * len(styles)):
             yield [_restyled(space, start, {name: style}, dictionary)]
     yield from ([it] for it in _booleans(space, start))
+    for name in (it.name for it in inputs if isinstance(start.feed[it.name], list)):
+        yield [start.with_values({name: []})]
     yield from ([it] for it in islice(mutations(space, start, dictionary), _MUTATIONS))
     if behaviour >= Behaviour.BENDS and not space.near_one:
+        yield from ([it] for it in islice(_at_constants(space, start, dictionary), _AT_CONSTANTS))
         for _ in range(_DRAWS_OF_FEW.get(behaviour, 0)):
             yield _styled(space, start, Style.FEW, dictionary)
         counts = ((it, max(np.size(start.feed[it.name]), 1)) for it in inputs if not it.container)
@@ -159,6 +163,24 @@ def further_sizes(
     far = [it for it in levels if SHORT_AXIS < it < 4 * _LONGEST_FROM_DICTIONARY][:2]
     for size, symbol in product([*(mentioned if positions else ()), *far], axes[:2]):
         yield _long(space, start, symbol, positions, size + 3)
+
+
+def _at_constants(space: Space, start: Sample, dictionary: Dictionary) -> Iterator[Sample]:
+    """Each element on either side of its own constant, or cancelling it so that none stands out."""
+    numeric = [it for it in space.inputs.values() if it.dtype.kind in "fi" and not it.container]
+    for tensor, it in ((tensor, it) for tensor in dictionary.tensors() for it in numeric):
+        shape = start.feed[it.name].shape
+        if tensor.dtype != it.dtype or not _broadcasts(tensor.shape, shape):
+            continue
+        level = np.broadcast_to(np.where(np.abs(tensor) <= largest_float(it), tensor, 0), shape)
+        step = nearness(it.dtype) * np.abs(level) if is_float(it.dtype) else 1
+        for values in (level + step, level - step, -level):
+            yield start.with_values({it.name: confined(it, values)})
+
+
+def _broadcasts(dims: Sequence[int], shape: Sequence[int]) -> bool:
+    pairs = zip(reversed(dims), reversed(shape), strict=False)
+    return len(dims) <= len(shape) and all(dim in (1, size) for dim, size in pairs)
 
 
 def _booleans(space: Space, start: Sample) -> Iterator[Sample]:

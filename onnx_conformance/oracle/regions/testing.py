@@ -1,16 +1,15 @@
 """Tests one region alone."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
 from onnx_conformance.oracle.budget import Effort
 from onnx_conformance.oracle.comparison import Comparison
 from onnx_conformance.oracle.execution.crashes import RunFailed
-from onnx_conformance.oracle.inputs.probes import Probe, further_sizes, usual_sizes
+from onnx_conformance.oracle.inputs.probes import further_sizes, usual_sizes
 from onnx_conformance.oracle.inputs.search import Focus
-from onnx_conformance.oracle.inputs.spaces import TooLarge, Trial
+from onnx_conformance.oracle.inputs.spaces import Trial
 from onnx_conformance.oracle.inputs.trees import corners_of_leaves
 from onnx_conformance.oracle.regions.cutting import Region
 from onnx_conformance.oracle.regions.outcomes import (
@@ -24,6 +23,7 @@ from onnx_conformance.oracle.regions.outcomes import (
     Untestable,
     Witness,
 )
+from onnx_conformance.oracle.regions.propagation import propagating
 from onnx_conformance.oracle.regions.space import RegionSpace, Surroundings
 from onnx_conformance.oracle.regions.tables import pass_over_shared_tables, unread_rows
 from onnx_conformance.oracle.regions.twins import discrepancies, presumed
@@ -37,7 +37,7 @@ class Tester:
     def __init__(self, whole: WholeModels) -> None:
         self._whole = whole
         self.around = Surroundings(whole.space, whole.examples)
-        self._seeds: list[Trial] = []
+        self._seeds: list[Differs] = []
         self._known: dict[Hashable, Accounted] = {}
 
     def outcome(self, region: Region, may_repeat: bool, suspects: Sequence[Unexplained]) -> Outcome:
@@ -46,7 +46,7 @@ class Tester:
         One that has grown from any of the `suspects` is first fed what set these apart.
         """
         self._seeds = [
-            it.trial
+            it
             for it in suspects
             if isinstance(it, Differs) and it.region.cuts[0].ours in region.tensors
         ]
@@ -136,7 +136,7 @@ class Tester:
 
 
 def _trials(
-    space: RegionSpace, focus: Focus, seeds: list[Trial], has_had_usual_sizes: bool
+    space: RegionSpace, focus: Focus, seeds: list[Differs], has_had_usual_sizes: bool
 ) -> Iterator[Trial]:
     start = space.start
     sizes = chain(
@@ -148,14 +148,5 @@ def _trials(
     first = (
         [start.with_values(it)] for it in corners_of_leaves(space.runners, start.feed, space.inputs)
     )
-    return focus.trials(
-        space, start, Effort.REGION, chain((_like(it, space) for it in seeds), first), sizes
-    )
-
-
-def _like(seed: Trial, space: RegionSpace) -> Probe:
-    with suppress(TooLarge):
-        if base := space.at(space.start, seed.sizes):
-            yield base.with_values(
-                {name: it for name, it in seed.feed.items() if name in space.inputs}
-            )
+    inherited = ([it] for seed in seeds for it in propagating(seed, space))
+    return focus.trials(space, start, Effort.REGION, chain(inherited, first), sizes)

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, NodeProto
 
-from onnx_conformance import files
 from onnx_conformance.oracle.execution.arrays import Array, is_float, rounding_unit
 from onnx_conformance.oracle.inputs.dictionary import listed
 from onnx_conformance.oracle.inputs.trees import TREES, leaves_of
@@ -111,7 +110,7 @@ def _is_limit(node: NodeProto) -> bool:
 
 def _in_operands(node: NodeProto, twin: NodeProto, *parts: Part) -> Iterator[Discrepancy]:
     for at, names in enumerate(zip_longest(node.input, twin.input, fillvalue="")):
-        was, now = (_constant(part, name) for part, name in zip(parts, names, strict=True))
+        was, now = (part.flow.constant(name) for part, name in zip(parts, names, strict=True))
         if was is None or now is None:
             if bool(names[0]) != bool(names[1]) and was is None and now is None:
                 yield Discrepancy(node, "input", names[0] or names[1], False, [])
@@ -120,11 +119,6 @@ def _in_operands(node: NodeProto, twin: NodeProto, *parts: Part) -> Iterator[Dis
             entries = [it for axis in indices for it in axis.tolist()]
             is_amount = is_data(node, at) and not _is_limit(node)
             yield Discrepancy(node, "constant", names[0], is_amount, entries)
-
-
-def _constant(part: Part, name: str) -> Array | None:
-    stored = part.flow.constants.get(name)
-    return part.flow.value(name) if stored is None else files.tensor_array(stored)
 
 
 def _apart(was: Array, now: Array) -> list[int]:
