@@ -1,7 +1,7 @@
 """Measures what it costs and gives to judge a runtime.
 
 python -m benchmarks.runtimes models [--runtime SPEC]... [MODEL ...]
-python -m benchmarks.runtimes overhead RUNTIME [options of `test`]
+python -m benchmarks.runtimes overhead [--every=N] RUNTIME [options of `test`]
 """
 
 import argparse
@@ -10,16 +10,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from threading import Lock, Thread
 from typing import Any
+from zlib import crc32
 
 from benchmarks.real_models import MODELS, fetch
 from onnx_conformance import compare
 from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES, find_runtime
 
-_RUNTIME, _LOG = "TIMED_RUNTIME", "TIMED_RUNTIME_LOG"
+_RUNTIME, _LOG, _EVERY = "TIMED_RUNTIME", "TIMED_RUNTIME_LOG", "TIMED_RUNTIME_EVERY"
 
 
 def published_models(runtimes: Sequence[str], names: Sequence[str]) -> None:
@@ -32,40 +35,71 @@ def published_models(runtimes: Sequence[str], names: Sequence[str]) -> None:
             print(f"| {name} | {runtime} | {verdict} | {seconds:.0f} | {detail} |", flush=True)
 
 
-def overhead(runtime: str, options: Sequence[str]) -> None:
+def overhead(runtime: str, every: int, options: Sequence[str]) -> None:
     """A suite run's wall time over the part of it that is spent in the runtime's own calls."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "seconds")
         command = [sys.executable, "-m", "onnx_conformance", "test", "-q", *options]
+        command += ["-p", __spec__.name]
         command += [f"--runtime={__spec__.name}:timed_load"]
         command += [f"--allow={it}" for it in KNOWN_RUNTIMES[runtime]]
         start = time.perf_counter()
-        subprocess.run(command, env=os.environ | {_RUNTIME: runtime, _LOG: str(log)}, check=False)
+        given = {_RUNTIME: runtime, _LOG: str(log), _EVERY: str(every)}
+        subprocess.run(command, env=os.environ | given, check=False)
         whole, inside = time.perf_counter() - start, sum(map(float, log.read_text().split()))
     print(f"{whole:.0f} s in all, {inside:.0f} s inside {runtime}: {whole / inside:.2f} times")
 
 
-def timed_load(model: Any) -> Callable[[Any], Any]:
-    """Runs in the runtime's child."""
-    load, log = _adapter()
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    """A sample that is the same in every run."""
+    items[:] = [it for it in items if crc32(it.name.encode()) % int(os.environ[_EVERY]) == 0]
 
-    def timed(function: Callable[[Any], Any], argument: Any) -> Any:
-        start = time.perf_counter()
+
+class _Timed:
+    """The adapter, in the runtime's child. Freeing the last model counts as a part of a load."""
+
+    def __init__(self) -> None:
+        runtime, self._adapter = find_runtime(os.environ[_RUNTIME]), dict[str, Any]()
+        assert runtime is not None
+        exec(runtime.source, self._adapter)
+        self._log = os.open(os.environ[_LOG], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self._since: float | None = None
+        self._lock = Lock()
+        Thread(target=self._log_long_calls, daemon=True).start()
+
+    def load(self, model: Any) -> Callable[[Any], Any]:
+        with self._inside():
+            self._run: Any = None
+            self._run = self._adapter["load"](model)
+        return self._inside()(lambda feed: self._run(feed))
+
+    @contextmanager
+    def _inside(self) -> Iterator[None]:
+        self._since = time.perf_counter()
         try:
-            return function(argument)
+            yield
         finally:
-            os.write(log, f"{time.perf_counter() - start}\n".encode())
+            self._log_so_far(is_over=True)
 
-    run = timed(load, model)
-    return lambda feed: timed(run, feed)
+    def _log_long_calls(self) -> None:
+        """A call that hangs never returns to log its time."""
+        while True:
+            time.sleep(0.5)
+            self._log_so_far(is_over=False)
+
+    def _log_so_far(self, is_over: bool) -> None:
+        with self._lock:
+            if self._since is not None:
+                now = time.perf_counter()
+                os.write(self._log, f"{now - self._since}\n".encode())
+                self._since = None if is_over else now
 
 
-@cache
-def _adapter() -> tuple[Any, int]:
-    runtime, names = find_runtime(os.environ[_RUNTIME]), dict[str, Any]()
-    assert runtime is not None
-    exec(runtime.source, names)
-    return names["load"], os.open(os.environ[_LOG], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+_timed = cache(_Timed)
+
+
+def timed_load(model: Any) -> Callable[[Any], Any]:
+    return _timed().load(model)
 
 
 def main() -> None:
@@ -75,13 +109,14 @@ def main() -> None:
     models.add_argument("--runtime", action="append", metavar="SPEC")
     models.add_argument("names", nargs="*", metavar="MODEL", help=", ".join(MODELS))
     suite = commands.add_parser("overhead", help="a suite run's time over that in the runtime")
+    suite.add_argument("--every", type=int, default=1, metavar="N", help="run one test in N")
     suite.add_argument("runtime", choices=KNOWN_RUNTIMES)
     suite.add_argument("options", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
     if arguments.command == "models":
         published_models(arguments.runtime or [*KNOWN_RUNTIMES], arguments.names or [*MODELS])
     else:
-        overhead(arguments.runtime, arguments.options)
+        overhead(arguments.runtime, arguments.every, arguments.options)
 
 
 if __name__ == "__main__":

@@ -78,31 +78,45 @@ class Locator:
                 return inner
         if count == 0 or shows([order[count]]):
             return Place(node, KERNEL, self._types_of(node))
-        if source := self._inexact_source(index, node):
-            return Place(source, KERNEL, self._types_of(source), node)
-        return Place(node, TRANSFORMATION, self._types_of(node))
+        source = node
+        while earlier := self._inexact_source(index, source):
+            source = earlier
+        if source is node or self._is_exact_alone(index, source):
+            return Place(source, TRANSFORMATION, self._types_of(source))
+        return Place(source, KERNEL, self._types_of(source), node)
 
     def _inexact_source(self, index: GraphIndex, node: NodeProto) -> NodeProto | None:
         """The node whose small error explains a result that is right for its operands."""
-
-        def run(on: Run, names: list[str], given: dict[str, Any]) -> dict[str, Any]:
-            part = index.ancestors(names, stop=given)
-            nodes = [index.nodes[at] for at in index.order if at in part]
-            made = {name for it in nodes for name in it.output}
-            read = [name for at in sorted(part) for name in index.reads[at] if name not in made]
-            model, feed = self._part(nodes, read, names)
-            feed = {name: given.get(name, it) for name, it in feed.items()}
-            return dict(zip(names, on(model, feed), strict=False))
-
-        computed = (it for it in node.input if it in index.producers and it not in self.steady)
         results = [it for it in node.output if it]
-        operands = run(self.on_runtime, [*dict.fromkeys(computed)], {})
+        operands = self._run(self.on_runtime, index, self._computed_operands(index, node), {})
         inexact = [name for name, it in operands.items() if not _is_same(it, self.values[name], 0)]
-        if not inexact or not (got := run(self.on_runtime, results, {})):
+        if not inexact or not (got := self._run(self.on_runtime, index, results, {})):
             return None
-        right = run(self.on_onnxruntime, results, operands)
+        right = self._run(self.on_onnxruntime, index, results, operands)
         is_right = all(_is_same(it, right.get(name), _SAME) for name, it in got.items())
         return index.producer(inexact[0]) if is_right else None
+
+    def _is_exact_alone(self, index: GraphIndex, node: NodeProto) -> bool:
+        operands = {it: self.values[it] for it in self._computed_operands(index, node)}
+        got = self._run(self.on_runtime, index, [it for it in node.output if it], operands)
+        return bool(got) and all(_is_same(it, self.values[name], 0) for name, it in got.items())
+
+    def _computed_operands(self, index: GraphIndex, node: NodeProto) -> list[str]:
+        names = dict.fromkeys(node.input)
+        return [it for it in names if it in index.producers and it not in self.steady]
+
+    def _run(
+        self, on: Run, index: GraphIndex, names: list[str], given: dict[str, Any]
+    ) -> dict[str, Any]:
+        """These tensors, computed from the `given` ones and from the graph's inputs."""
+        if not (part := index.ancestors(names, stop=given)):
+            return {}
+        nodes = [index.nodes[at] for at in index.order if at in part]
+        made = {name for it in nodes for name in it.output}
+        read = [name for at in sorted(part) for name in index.reads[at] if name not in made]
+        model, feed = self._part(nodes, read, names)
+        feed = {name: given.get(name, it) for name, it in feed.items()}
+        return dict(zip(names, on(model, feed), strict=False))
 
     def _types_of(self, node: NodeProto) -> list[str]:
         names = [it for it in (*node.input[:1], *node.output) if it in self.values]

@@ -106,6 +106,8 @@ class Served:
         """Those that are left to try. Once one has run, it stays."""
         self._identity = object()
         self.load_seconds = self.run_seconds = 0.0
+        self.seconds: float = _SECONDS
+        """The limit for one load or run."""
 
     @property
     def form(self) -> Form:
@@ -132,7 +134,7 @@ class Served:
         with suppress(RuntimeFailed):
             self.run(feed)
             content = self._content(feed)
-            return list(self._connection.ask("fired", content, seconds=self._seconds))
+            return list(self._connection.ask("fired", content, seconds=self.seconds))
         return []
 
     def _run(self, feed: Mapping[str, Any]) -> list[Any]:
@@ -146,12 +148,12 @@ class Served:
             content, connection.loaded = self._content(feed), None
             try:
                 call = ("load", content, self._runtime.passes)
-                self.load_seconds = connection.ask(*call, seconds=self._seconds)
+                self.load_seconds = connection.ask(*call, seconds=self.seconds)
             finally:
                 connection.loads += 1
             connection.loaded = key
         packed = {name: worker.pack(it) for name, it in feed.items()}
-        outputs, self.run_seconds = connection.ask("run", packed, seconds=self._seconds)
+        outputs, self.run_seconds = connection.ask("run", packed, seconds=self.seconds)
         if len(outputs) != (count := len(self._model.graph.output)):
             raise RuntimeFailed("shape", f"expected {count} outputs, got {len(outputs)}")
         return list(worker.unpack(outputs))
@@ -164,7 +166,7 @@ class Served:
             raise UsageError("a model for --runtime must be under 2 GB with its weights") from None
         extra = _SECONDS_FOR_A_NODE * len(list(all_nodes(model.graph)))
         extra += len(content) // _BYTES_IN_A_SECOND
-        self._seconds = self._runtime.timeout or round(_SECONDS + extra)
+        self.seconds = self._runtime.timeout or round(_SECONDS + extra)
         return content
 
 

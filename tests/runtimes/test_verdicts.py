@@ -48,6 +48,25 @@ def test_a_small_error_that_is_amplified_is_its_kernels_fault():
     assert "only after Log" in verdict.detail
 
 
+def test_a_small_error_is_followed_back_through_exact_nodes():
+    inputs = {"x": np.array([1e-7, 2e-7, 0.5], "f4")}
+    verdict = on_planted("a = Tanh(x) b = Identity(a) y = Log(b)", inputs=inputs)
+    assert (verdict.origin, verdict.evidence["operator"]) == ("kernel", "Tanh")
+
+
+def test_a_small_error_of_nodes_that_are_exact_alone_is_a_transformations_fault():
+    signature = "(float[3] x) => (float[3] y) <float one = {1}, float tiny = {1e-9}>"
+    body = "a = Sub(one, x) b = Sum(a, tiny) y = Log(b)"
+    verdict = on_planted(body, signature, inputs={"x": np.array([1, 0.5, 0], "f4")})
+    assert (verdict, verdict.origin, verdict.first_difference) == ("values", "transformation", "b")
+
+
+def test_a_mistake_that_the_reference_shares_is_still_a_fault():
+    signature = "(float[3] x) => (uint8[3] y) <float one = {1}>"
+    huge = {"x": np.array([1e10, 2, 3], "f4")}
+    assert on_planted("y = QuantizeLinear(x, one)", signature, inputs=huge) == "values"
+
+
 def test_a_fault_is_followed_into_a_branch():
     branches = (
         "then_branch = t () => (float[3] p) { q = Neg(x) p = Neg(q) },"
@@ -74,6 +93,11 @@ def test_a_refusal_names_the_operator_its_type_and_the_opset():
     verdict = on_planted("a = Relu(x) b = Tan(a) y = Relu(b)")
     assert verdict == "undecided" and "not today" in verdict.detail
     assert verdict.evidence["unsupported"] == {"operator": "Tan", "types": "float", "opset": 18}
+
+
+def test_a_refusal_quotes_the_message_about_the_operator_that_it_names():
+    verdict = on_planted("a = Tan(x) y = Asin(a)")
+    assert "refuses Tan" in verdict.detail and "not today" in verdict.detail
 
 
 def test_one_refused_input_is_no_pass_and_hides_no_fault():
@@ -135,6 +159,11 @@ def test_narrow_numbers_need_their_policy(element, policy):
         ("y = ReduceSum(x)", "(int32[9] x) => (int32[1] y)"),
         ("y = Shrink<bias=1.5>(x)", "(int32[3] x) => (int32[3] y)"),
         ("y = Shrink<bias=1.0, lambd=-9.0>(x)", "(float[3] x) => (float[3] y)"),
+        ("y = Pow(c, x)", "(int64[9] x) => (int64[9] y) <int64 c = {-1}>"),
+        (
+            "y = DequantizeLinear(x, s, z)",
+            "(int32[9] x) => (float[9] y) <float s = {1}, int32 z = {-9}>",
+        ),
         ("y = Celu<alpha=0.0>(x)", "(float[3] x) => (float[3] y)"),
         ("q, y, z = DynamicQuantizeLinear(x)", "(float[3] x) => (float y)"),
         (

@@ -35,13 +35,18 @@ def readings(original: Runner, candidate: Runner) -> Iterator[tuple[Runner, Runn
             yield before, after
 
 
-def by_definitions(original: Runner, candidate: Runner) -> Runner | None:
-    """The original, with the operators that the candidate replaced spelled out by their schemas."""
-    ours, theirs = (Counter(node.op_type for node in it.flow.nodes) for it in (original, candidate))
+def by_definitions(original: Runner, candidate: Runner | None = None) -> Runner | None:
+    """The original, with the operators that the candidate replaced spelled out by their schemas.
+
+    Without a candidate, any operator may have been replaced.
+    """
     smooth = (it for it in original.flow.nodes if operator_of(it).behaviour is Behaviour.SMOOTH)
-    ops = {it.op_type for it in smooth if has_definition(it)} & (ours - theirs).keys()
+    ops = {it.op_type for it in smooth if has_definition(it)}
+    if candidate is not None:
+        ours, theirs = (Counter(n.op_type for n in it.flow.nodes) for it in (original, candidate))
+        ops = ops.intersection(ours - theirs if theirs - ours else ())
     with suppress(RunFailed):
-        return original.with_definitions_of(ops) if ops and theirs - ours else None
+        return original.with_definitions_of(ops) if ops else None
     return None
 
 

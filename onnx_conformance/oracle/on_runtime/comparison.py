@@ -12,9 +12,10 @@ import numpy as np
 from onnx import TensorProto
 
 from onnx_conformance.oracle.comparison import Comparison
-from onnx_conformance.oracle.execution.arrays import Array
+from onnx_conformance.oracle.execution.arrays import Array, all_finite
 from onnx_conformance.oracle.execution.crashes import RunFailed
 from onnx_conformance.oracle.execution.interpreter import Interpreter
+from onnx_conformance.oracle.execution.readings import by_definitions
 from onnx_conformance.oracle.execution.runner import CannotFollow, Runner
 from onnx_conformance.oracle.inputs.dictionary import FEW_ELEMENTS
 from onnx_conformance.oracle.on_runtime.unspecified import unspecified_outputs
@@ -154,7 +155,7 @@ class RuntimeComparison(_Lenient):
         ):
             raise RuntimeFailed("undecided", "it cannot hand over an empty tensor")
         wrong, faults = set(self._names), []
-        for fault in self._in_each_precision(feed, expected, actual):
+        for fault in self._by_each_reading(feed, expected, actual):
             if fault is None:
                 return None
             faults.append(fault)
@@ -183,7 +184,7 @@ class RuntimeComparison(_Lenient):
             return is_right_by_specification(fault, self.original.model, None)
         return False
 
-    def _in_each_precision(
+    def _by_each_reading(
         self, feed: Feed, expected: list[Any], actual: list[Any]
     ) -> Iterator[Verdict | None]:
         """float16 may be kept in float32, rounded after each node, or anything between."""
@@ -196,6 +197,14 @@ class RuntimeComparison(_Lenient):
             with suppress(CannotFollow):
                 yield self._against(self.original.with_model(self.original.model), feed, actual)
             yield self._against(self._retyped(TensorProto.FLOAT16), feed, actual, "float16")
+        # It may round as badly as an operator's definition does, but it may not overflow.
+        if all_finite(actual) and self._defined is not None:
+            with suppress(CannotFollow, Inconclusive):
+                yield self._against(self._defined, feed, actual)
+
+    @cached_property
+    def _defined(self) -> Runner | None:
+        return by_definitions(self.original)
 
     @cached_property
     def _narrowed(self) -> Runner | None:

@@ -18,14 +18,18 @@ from onnx_conformance.protos.walk import opset_of, result_of
 from onnx_conformance.runtimes.origin import KERNEL, TRANSFORMATION, Locator, Place
 from onnx_conformance.runtimes.session import RuntimeFailed, facts_of
 
+# Of the time limit. Bisection meets a hang several times, and its verdict no longer depends on it.
+_SHARE_FOR_A_PART = 0.1
+
 
 def locate_refusal(comparison: RuntimeComparison, verdict: Verdict) -> dict[str, Any]:
     operator, types, opset = "the model as a whole", "", opset_of(comparison.original.model)
-    if (place := _place(comparison, verdict)) is not None:
+    refusals = [verdict]  # Of several operators, the runtime may have named a later one.
+    if (place := _place(comparison, verdict, refusals)) is not None:
         operator = place.node.op_type + ("" if place.origin == KERNEL else " after other nodes")
         types = " to ".join(place.types)
     what = f"{operator} on {types}" if types else operator
-    verdict.detail = f"the runtime refuses {what} at opset {opset}: {verdict.detail}"
+    verdict.detail = f"the runtime refuses {what} at opset {opset}: {refusals[-1].detail}"
     _name_the_input(comparison, verdict)
     return {"unsupported": {"operator": operator, "types": types, "opset": opset}}
 
@@ -44,7 +48,7 @@ def locate_fault(comparison: RuntimeComparison, fault: Verdict) -> dict[str, Any
     evidence, where = {"origin": TRANSFORMATION}, "a transformation"
     if fault in ("crash", "timeout"):
         _name_the_input(comparison, fault)
-    if (place := _place(comparison, fault)) is not None:
+    if (place := _place(comparison, fault, [])) is not None:
         op, fault.first_difference = place.node.op_type, result_of(place.node)
         evidence = {"origin": place.origin, "operator": op, "types": " to ".join(place.types)}
         fault.detail += f"\nfirst difference: tensor {fault.first_difference}, from {op}"
@@ -60,17 +64,20 @@ def locate_fault(comparison: RuntimeComparison, fault: Verdict) -> dict[str, Any
     return evidence
 
 
-def _shows(comparison: RuntimeComparison, feed: Feed, verdict: Verdict) -> bool:
+def _shown(comparison: RuntimeComparison, feed: Feed, verdict: Verdict) -> Verdict | None:
     """The nodes behind a wrong shape may turn it into wrong values."""
     with suppress(RunFailed):
         found = comparison.fault_on(Trial(feed, {}, comparison.original.run(feed)))
-        return found == verdict or {found, verdict} == {"values", "shape"}
-    return False
+        return found if found == verdict or {found, verdict} == {"values", "shape"} else None
+    return None
 
 
-def _place(comparison: RuntimeComparison, verdict: Verdict) -> Place | None:
+def _place(comparison: RuntimeComparison, verdict: Verdict, shown: list[Verdict]) -> Place | None:
+    """`shown` gets the verdict of each part that has it too, the smallest last."""
     assert verdict.inputs is not None
-    model, values = comparison.original, dict[str, Any]()
+    model, runtime, values = comparison.original, comparison.runtime, dict[str, Any]()
+    if verdict == "timeout":
+        runtime = replace(runtime, timeout=comparison.served.seconds * _SHARE_FOR_A_PART)
     try:
         with model.analysis(verdict.inputs):
             model.interpreter.watch(verdict.inputs, values.setdefault)
@@ -78,18 +85,16 @@ def _place(comparison: RuntimeComparison, verdict: Verdict) -> Place | None:
         return None
 
     def shows(part: ModelProto, feed: Feed) -> bool:
-        runner = model.with_model(part)
-        return _shows(
-            RuntimeComparison(runner, comparison.runtime, comparison.settings), feed, verdict
-        )
+        alone = RuntimeComparison(model.with_model(part), runtime, comparison.settings)
+        if (found := _shown(alone, feed, verdict)) is not None:
+            shown.append(found)
+        return found is not None
 
     def run(is_served: bool, part: ModelProto, feed: Feed) -> list[Any]:
         runner = model.with_model(part)
         with suppress(RunFailed, RuntimeFailed):
             if verdict == "values":  # Only then can a small error be to blame.
-                return (runner.served_by(runner, comparison.runtime) if is_served else runner).run(
-                    feed
-                )
+                return (runner.served_by(runner, runtime) if is_served else runner).run(feed)
         return []
 
     runs = partial(run, True), partial(run, False)
@@ -105,7 +110,7 @@ def _passes_at_fault(comparison: RuntimeComparison, fault: Verdict) -> tuple[str
     def run(_: ModelProto, passes: Sequence[str]) -> PassResult:
         assert fault.inputs is not None
         under = RuntimeComparison(model, replace(runtime, passes=(*passes,)), comparison.settings)
-        return PassResult(fault if _shows(under, fault.inputs, fault) else None, None)
+        return PassResult(None if _shown(under, fault.inputs, fault) is None else fault, None)
 
     passes = facts_of(runtime).passes if runtime.passes is None else runtime.passes
     blame = passes_at_fault(model.model, passes, fault, run) if passes else None

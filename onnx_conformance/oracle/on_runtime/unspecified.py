@@ -16,6 +16,10 @@ from onnx_conformance.protos.walk import attributes_of
 
 Attributes = dict[str, Any]
 
+_FLOAT64_ERROR = 2.0**-44  # A few hundred roundings.
+_FLOAT32_ERROR = 2.0**-14
+_LARGE_STATE = 100  # A sigmoid errs by up to 1e-6, and an output may by 1e-4.
+
 
 def unspecified_outputs(trace: Trace, may_narrow: bool) -> set[int]:
     """With `may_narrow`, also those that depend on an integer past 32 bits."""
@@ -52,11 +56,34 @@ def _scales_to_a_fraction(given: Attributes, operands: Values) -> bool:
     return bool((np.multiply(operands[0].shape, scales) % 1).any())
 
 
+def _shifts_int32(_: Attributes, operands: Values) -> bool:
+    """Its zero point is supposed to be 0."""
+    return operands[0].dtype == np.int32 and any(np.any(it) for it in operands[2:])
+
+
+def _has_spare_coefficients(given: Attributes, operands: Values) -> bool:
+    return bool(len(given["coefficients"]) != given.get("targets", 1) * operands[0].shape[-1])
+
+
+def _loses_the_parity(_: Attributes, operands: Values) -> bool:
+    """onnxruntime takes the exponent through float64."""
+    return _holds_integers(operands[1]) and bool((np.abs(operands[1].astype(float)) >= 2**53).any())
+
+
+def _gates_a_large_state(_: Attributes, operands: Values) -> bool:
+    """A gate that is closed lets a millionth through."""
+    return _any_float(lambda it: np.abs(it) > _LARGE_STATE, operands[5:7])
+
+
 _CORNERS: dict[str, Callable[[Attributes, Values], bool]] = {
     "TopK": lambda given, _: not given.get("sorted", 1),
     "Shrink": _shrinks_ambiguously,
+    "DequantizeLinear": _shifts_int32,
+    "LinearRegressor": _has_spare_coefficients,
+    "Pow": _loses_the_parity,
     "Pad": _crops_and_copies,  # In either order.
     "DynamicQuantizeLinear": lambda _, operands: not operands[0].any(),  # Its formula gives 0 / 0.
+    **dict.fromkeys(("GRU", "LSTM"), _gates_a_large_state),
     **dict.fromkeys(("Resize", "Upsample"), _scales_to_a_fraction),
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _pads_a_dilated_window),
 }
@@ -77,7 +104,7 @@ def _is_unspecified(step: Step, may_narrow: bool) -> bool:
         _any_float(np.isnan, data)
         or _leaves_the_numbers(operation, data, results)
         or _turns_on_subnormals(operation, operands, results)
-        or _has_a_fraction(operation, operands, data, results)
+        or _is_inexact(operation, operands, results)
     )
 
 
@@ -99,13 +126,24 @@ def _turns_on_subnormals(operation: Operation, operands: Values, results: Values
     return False
 
 
-def _has_a_fraction(operation: Operation, operands: Values, data: Values, results: Values) -> bool:
-    """Only Div says how a result of integers is rounded, and a mean or a root does not."""
-    if operation.op_type != "Div" and _holds_integers(results[0]):
-        pairs = zip(operands, map(_holds_integers, data), strict=True)
-        with may_fail():
-            true = operation([it.astype(float) if is_whole else it for it, is_whole in pairs])[0]
-            return holds_floats(true) and bool((true % 1 != 0).any())
+def _is_inexact(operation: Operation, operands: Values, results: Values) -> bool:
+    """Whether integers give another result in float64, as where they overflow on the way.
+
+    Only Div says how a result of integers is rounded, and a mean or a root does not.
+    """
+    node = operation.node
+    whole = [
+        _holds_integers(it) and use_of(node, at) is Use.DATA and (at == 0 or is_data(node, at))
+        for at, it in enumerate(operands)
+    ]
+    if operation.op_type == "Div" or not any(whole) or not isinstance(results[0], np.ndarray):
+        return False
+    with may_fail():
+        pairs = zip(operands, whole, strict=True)
+        true = operation([it.astype(float) if is_whole else it for it, is_whole in pairs])[0]
+        error = _FLOAT64_ERROR if _holds_integers(results[0]) else _FLOAT32_ERROR
+        is_like = holds_floats(true) and true.shape == results[0].shape
+        return is_like and not np.allclose(results[0], true, error, 0, equal_nan=True)
     return False
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto
 from onnx.reference import ReferenceEvaluator
 
-from onnx_conformance.oracle.execution.arrays import distance, is_float, layout, leaves
+from onnx_conformance.oracle.execution.arrays import distance, is_float, layout, leaves, magnitude
 from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.tolerance.specified import corrections
 from onnx_conformance.oracle.verdict import Verdict
@@ -48,7 +48,11 @@ def is_right_by_specification(
         if right is None or got is None:
             return False
         gap = distance(wrong.expected, wrong.actual)
-        share = np.where(np.isfinite(gap) & is_float(right.dtype), _SHARE_OF_THE_GAP * gap, 0)
+        # Only its own two runs agree to the last digit of a long integer, or of a huge float.
+        rounds = after is None or is_float(right.dtype)
+        share = np.where(np.isfinite(gap) & rounds, _SHARE_OF_THE_GAP * gap, 0)
+        if after is None and is_float(right.dtype):
+            share = np.where(np.isfinite(wrong.expected), share, magnitude(right) / 2)
         left = distance(right, got)
         if ((left > np.maximum(wrong.tolerances, share)) | (left >= gap / 2)).any():
             return False

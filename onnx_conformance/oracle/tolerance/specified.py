@@ -1,23 +1,38 @@
 """Operators that onnx.reference gets wrong, written from the specification."""
 
 from collections.abc import Callable
+from functools import cache
 from math import prod
 from typing import Any
 
 import numpy as np
 from onnx.reference.op_run import OpRun
-from onnx.reference.ops import op_conv_transpose
+from onnx.reference.ops import load_op, op_conv_transpose
 
 from onnx_conformance.oracle.execution.arrays import Array
 
 
 def corrections(opset: int) -> list[type[OpRun]]:
     operators: list[type[OpRun]] = [ConvTranspose, LRN]
+    if opset >= 10:
+        operators.append(_saturating_quantizer(opset))
     if opset < 14:
         operators.append(BatchNormalization)
     if opset < 13:
         operators += [Softmax, LogSoftmax, Hardmax]
     return operators
+
+
+@cache
+def _saturating_quantizer(opset: int) -> type[OpRun]:
+    """The reference's own wraps around, since it passes through int32 before it saturates."""
+
+    class QuantizeLinear(load_op("", "QuantizeLinear", opset)):  # type: ignore[misc]
+        def _run(self, x: Array, scale: Array, *others: Any, **attributes: Any) -> Any:
+            most = 2**30 * np.abs(scale.astype(float)).min()
+            return super()._run(x.clip(-most, most).astype(x.dtype), scale, *others, **attributes)
+
+    return QuantizeLinear
 
 
 class _OnFlattenedRows(OpRun):

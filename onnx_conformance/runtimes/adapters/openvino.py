@@ -7,6 +7,7 @@ from typing import Any
 sys.modules.update(dict.fromkeys(["openvino.tools.ovc", "openvino_telemetry"]))  # type: ignore[arg-type]
 
 import openvino  # noqa: E402
+from onnx.helper import tensor_dtype_to_np_dtype  # noqa: E402
 
 VERSION = openvino.__version__.partition("-")[0]
 CORE = openvino.Core()
@@ -19,6 +20,11 @@ SETTINGS = {
 
 
 def load(model: Any) -> Any:
+    for value in (*model.graph.input, *model.graph.output):
+        # Its binding would take their numbers for bytes, and hand their bytes back as numbers.
+        element = value.type.tensor_type.elem_type
+        if element and (dtype := tensor_dtype_to_np_dtype(element)).isbuiltin != 1:
+            raise TypeError(f"its Python binding takes no {dtype}")
     compiled = CORE.compile_model(CORE.read_model(model.SerializeToString()), "CPU", SETTINGS)
     request = compiled.create_infer_request()
 
