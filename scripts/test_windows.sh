@@ -26,17 +26,18 @@ if [ ! -e "$python" ]; then
     wine winecfg -v win10
     wine "$cache/python/python.exe" -m venv "Z:$cache/venv"
 fi
-if ! { pwd; cat pyproject.toml; } | cmp -s - "$cache/installed"; then
+if ! { pwd; cat pyproject.toml scripts/test_windows.sh; } | cmp -s - "$cache/installed"; then
     # pip for Linux is many times faster. It reads environment markers as on Linux, so colorama,
     # which pytest needs on Windows, is named.
     packages=$cache/venv/Lib/site-packages
     rm -rf "$packages"
     "${PYTHON:-python3}" -m pip install -q --target "$packages" --platform=win_amd64 \
-        --python-version=3.11 --only-binary=:all: '.[optimizers]' colorama pip setuptools
+        --python-version=3.11 --only-binary=:all: '.[optimizers]' \
+        colorama huggingface_hub pip setuptools
     rm -r "$packages"/onnx_conformance*
     wine "$python" -m pip --isolated install -q --no-index --no-deps --no-build-isolation \
         --no-warn-script-location --editable .
-    { pwd; cat pyproject.toml; } >"$cache/installed"
+    { pwd; cat pyproject.toml scripts/test_windows.sh; } >"$cache/installed"
 fi
 
 export WINEPATH=Z:$cache/venv/Scripts

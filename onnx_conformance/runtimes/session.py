@@ -20,9 +20,9 @@ from onnx_conformance.runtimes import worker
 from onnx_conformance.runtimes.forms import Form, forms_of, in_form
 from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES, Runtime
 
-# For a load or a run. TVM, the slowest, compiles a small model in a second, and a published one
-# in under a tenth of a second for each node.
-_SECONDS, _SECONDS_FOR_A_NODE, _BYTES_IN_A_SECOND = 30, 0.5, 1_000_000
+# For a load or a run. TVM, the slowest of the known runtimes, compiles a small model in a second,
+# and a published one in under a tenth of a second for each node. Another may have a GPU to set up.
+_SECONDS_IF_KNOWN, _SECONDS, _SECONDS_FOR_A_NODE, _BYTES_IN_A_SECOND = 10, 30, 0.5, 1_000_000
 _PACKAGES = {"opencv": "opencv-python-headless", "tvm": "apache-tvm"}
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "0", "RUST_BACKTRACE": "0"}
 
@@ -166,7 +166,8 @@ class Served:
             raise UsageError("a model for --runtime must be under 2 GB with its weights") from None
         extra = _SECONDS_FOR_A_NODE * len(list(all_nodes(model.graph)))
         extra += len(content) // _BYTES_IN_A_SECOND
-        self.seconds = self._runtime.timeout or round(_SECONDS + extra)
+        least = _SECONDS_IF_KNOWN if self._runtime.spec in KNOWN_RUNTIMES else _SECONDS
+        self.seconds = self._runtime.timeout or round(least + extra)
         return content
 
 

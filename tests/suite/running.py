@@ -49,7 +49,7 @@ def run_suite(folder, *arguments, command=("pytest",), cwd=ROOT):
     process = _PROCESSES.Process(target=_main, args=(words, cwd, dict(os.environ), output))
     process.start()
     process.join()
-    records = json.loads(results.read_text())["results"] if results.exists() else []
+    records = json.loads(results.read_bytes())["results"] if results.exists() else []
     by_key = {(record["transform"], record["case"]): record for record in records}
     return Run(process.exitcode, output.read_text("utf-8", "replace"), by_key)
 

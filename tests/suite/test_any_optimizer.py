@@ -65,6 +65,10 @@ def test_a_failure_reads_as_a_bug_report_and_its_command_repeats_it(tmp_path):
     assert list(again.results) == [("fuse_gemm_gemm", "second_has_alpha")]
 
 
+def reproducer_of(record):
+    return ROOT / Path(record["reproducer"]).expanduser()
+
+
 def test_findings_end_the_summary_and_lead_the_results_and_junit_under_xdist(tmp_path):
     arguments = ("--transform=fuse_gemm_gemm", "-k", "strategy or second_has_alpha", "-n", "2")
     arguments += ("--hypothesis-seed=3",)
@@ -72,13 +76,11 @@ def test_findings_end_the_summary_and_lead_the_results_and_junit_under_xdist(tmp
     run = run_gemm_tests(tmp_path, *arguments, *files, gemm_optimizer("without_second_alpha"))
     faults = [it for it in run.results.values() if it["verdict"] != "equal"]
     assert len(faults) > 3
-    assert all(it["cause"] and Path(ROOT, it["reproducer"], "repro.py").exists() for it in faults)
+    assert all(it["cause"] and (reproducer_of(it) / "repro.py").exists() for it in faults)
     assert re.search(r"\n\n\d+ faulty cases, \d finding.*\n\n1. wrong values", run.output)
 
     first = json.loads((tmp_path / "results.json").read_text())["findings"][0]
-    assert [
-        it.op_type for it in onnx.load(ROOT / first["reproducer"] / "before.onnx").graph.node
-    ] == [
+    assert [it.op_type for it in onnx.load(reproducer_of(first) / "before.onnx").graph.node] == [
         "Gemm",
         "Gemm",
     ]

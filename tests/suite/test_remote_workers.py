@@ -1,7 +1,6 @@
 """xdist workers behind sockets on this machine, each in a folder of its own."""
 
 import json
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -13,12 +12,14 @@ from tests.suite.running import ROOT, SHIPPED, gemm_optimizer, run_suite
 
 FAULTY = gemm_optimizer("without_second_alpha")
 SERVER = """
-import socket, sys
+import socket
 import execnet.gateway_base
 from execnet.script import socketserver
 
 socketserver.execmodel = execnet.gateway_base.get_execmodel("thread")
-socketserver.startserver(socket.socket(fileno=int(sys.argv[1])), loop=False)
+listener = socket.create_server(("127.0.0.1", 0))
+print(listener.getsockname()[1], flush=True)
+socketserver.startserver(listener, loop=False)
 """
 
 
@@ -27,13 +28,12 @@ def workers(tmp_path_factory):
     with ExitStack() as stack:
         arguments = []
         for _ in range(2):
-            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            command = [sys.executable, "-c", SERVER, str(listener.fileno())]
-            folder = tmp_path_factory.mktemp("worker")
-            server = subprocess.Popen(command, cwd=folder, pass_fds=[listener.fileno()])
-            stack.callback(server.wait)
+            command, folder = [sys.executable, "-c", SERVER], tmp_path_factory.mktemp("worker")
+            server = stack.enter_context(
+                subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE)
+            )
             stack.callback(server.kill)
-            arguments.append(f"--tx=socket=127.0.0.1:{listener.getsockname()[1]}")
+            arguments.append(f"--tx=socket=127.0.0.1:{int(server.stdout.readline())}")
         yield arguments
 
 

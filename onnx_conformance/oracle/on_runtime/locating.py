@@ -19,7 +19,7 @@ from onnx_conformance.runtimes.origin import KERNEL, TRANSFORMATION, Locator, Pl
 from onnx_conformance.runtimes.session import RuntimeFailed, facts_of
 
 # Of the time limit. Bisection meets a hang several times, and its verdict no longer depends on it.
-_SHARE_FOR_A_PART = 0.1
+_SHARE_FOR_A_PART = 0.25
 
 
 def locate_refusal(comparison: RuntimeComparison, verdict: Verdict) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def _picking(suspect: Differs, space: Space, base: Sample) -> Iterator[Sample]:
         value = base.feed[it.name]
         if it.use is Use.INDEX and it.name not in suspect.trial.feed:
             yield from (base.with_values({it.name: np.full_like(value, at)}) for at in place)
-        elif is_float(it.dtype) and value.shape == wrong.shape and not space.near_one:
+        elif is_float(it.dtype) and value.shape == tuple(wrong.shape) and not space.near_one:
             for sign in (1, -1):
                 spiked = value.copy()
                 spiked[place] = sign * _STANDS_OUT * (1 + magnitude(value).max())

@@ -93,7 +93,7 @@ class Difference:
     def worst(self) -> WrongElements:
         order = np.argsort(self.tolerance - self.gap, kind="stable")[:_WORST]
         columns = (self.places, self.tolerance, self.expected, self.actual)
-        return WrongElements(self.name, self.path, *(it[order] for it in columns), self.shape)
+        return WrongElements(self.name, self.path, *(it[order] for it in columns), [*self.shape])
 
     def describe(self) -> str:
         worst = int(np.argmax(self.gap - self.tolerance))
