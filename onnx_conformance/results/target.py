@@ -1,18 +1,17 @@
 """Fits cases to what an optimizer's target can take: one opset, and some operators."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Self
 
 from onnx import ModelProto, defs, helper, parser
-from onnx import __version__ as onnx_version
 
 from onnx_conformance.cases import Case
 from onnx_conformance.cases.opsets import at_opset
 from onnx_conformance.errors import UsageError
 from onnx_conformance.options.flags import words_for
 from onnx_conformance.options.groups import TargetOptions
+from onnx_conformance.oracle import why_unrunnable
 from onnx_conformance.oracle.rules import Rules
 from onnx_conformance.protos.walk import all_nodes
 from onnx_conformance.results.cache import NO_CACHE, VerdictCache
@@ -86,23 +85,15 @@ def _check_operators(flag: str, names: frozenset[str]) -> None:
 
 
 def _check_opset(opset: int) -> None:
-    import onnxruntime  # Only a run with --opset need pay for it in this process.
-
-    onnxruntime.disable_telemetry_events()
-
     def loads(version: int) -> bool:
-        imports = [helper.make_opsetid("", version)]
         graph = parser.parse_graph("g (float x) => (float y) { y = Identity(x) }")
-        with suppress(Exception):  # The errors of onnx and onnxruntime share no base class.
-            model = helper.make_model_gen_version(graph, opset_imports=imports)
-            onnxruntime.InferenceSession(model.SerializeToString(), None, ["CPUExecutionProvider"])
-            return True
-        return False
+        imports = [helper.make_opsetid("", version)]
+        return why_unrunnable(helper.make_model_gen_version(graph, opset_imports=imports)) is None
 
     known = range(_OLDEST_OPSET, defs.onnx_opset_version() + 1)
     if opset not in known or not loads(opset):
         newest = next(filter(loads, reversed(known)))
         raise UsageError(
-            f"--opset={opset}: the installed onnxruntime {onnxruntime.__version__} and onnx"
-            f" {onnx_version} take only opsets {_OLDEST_OPSET} to {newest}"
+            f"--opset={opset}: the installed onnxruntime and onnx take only opsets"
+            f" {_OLDEST_OPSET} to {newest}"
         )

@@ -1,14 +1,13 @@
 import re
 
-import onnx
-import onnxruntime
 import pytest
 
 from onnx_conformance import cli, registry
 from onnx_conformance.cases.catalogue import cases_of, seed_families
 from onnx_conformance.cases.context import contexts
 from onnx_conformance.gate import Baseline
-from onnx_conformance.results import Result
+from onnx_conformance.protos.walk import opset_of
+from onnx_conformance.results import Result, target
 from onnx_conformance.suite.selection import stems_in
 from tests.suite.running import SHIPPED, gemm_optimizer, run_gemm_tests, run_suite
 
@@ -91,11 +90,7 @@ def test_op_selects_the_models_that_hold_every_named_operator(tmp_path):
 
 
 def test_an_opset_is_refused_where_the_installed_onnxruntime_does_not_load_it(monkeypatch, capsys):
-    def up_to_26(content, *_):
-        if onnx.load_from_string(content).opset_import[0].version > 26:
-            raise RuntimeError
-
-    monkeypatch.setattr(onnxruntime, "InferenceSession", up_to_26)
+    monkeypatch.setattr(target, "why_unrunnable", lambda it: "no" if opset_of(it) > 26 else None)
     assert cli.main(["show", "fuse_relus/opset_9", "--opset=27"]) == 2
     assert "only opsets 7 to 26" in capsys.readouterr().err
 
