@@ -4,6 +4,7 @@ import pytest
 from onnx_conformance import UsageError, cli
 from onnx_conformance.cases.catalogue import cases_of
 from onnx_conformance.cases.user_models import cases_in
+from onnx_conformance.files.shell import command_line
 from tests.suite.running import SHIPPED, gemm_optimizer, run_suite
 
 
@@ -24,7 +25,8 @@ def test_the_users_models_join_the_gate(tmp_path):
         ("user_models", "old/größe 2"): "values",
     }
     assert "empty.onnx: " in run.output
-    assert "again: onnx-conformance test --transform=user_models '--case=old/größe 2'" in run.output
+    words = ["onnx-conformance", "test", "--transform=user_models", "--case=old/größe 2"]
+    assert f"again: {command_line(words)}" in run.output
     assert len(list((tmp_path / "faults" / "user_models").glob("*/repro.py"))) == 1
 
 
