@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import reduce
 
 import numpy as np
 import onnx
@@ -71,7 +72,8 @@ def load(model, passes=("idle", "fuse")):
         if operators == {"Sign"}:
             return [np.sign(x) * (np.abs(x) >= np.finfo(x.dtype).tiny)]
         if operators == {"ReduceSum"}:
-            return [np.clip(x.sum(keepdims=True, dtype="i8"), -(2**31), 2**31 - 1).astype("i4")]
+            total = reduce(lambda a, b: np.clip(a + int(b), -(2**31), 2**31 - 1), x, 0)
+            return [np.array([total], "i4")]
         if operators == {"Identity"} and x.dtype == np.int32:
             return [np.clip(x.astype("f4"), -(2**31), 2**31 - 128).astype("i4")]
         if "Tanh" in operators:
@@ -82,6 +84,10 @@ def load(model, passes=("idle", "fuse")):
             return [np.log(merged) if "Log" in operators else merged]
         if operators == {"QuantizeLinear"}:
             return [np.rint(x).astype("i4").clip(0, 255).astype("u1")]
+        if operators == {"Compress"}:
+            return [x[[1, 1]]]
+        if operators == {"GridSample"}:
+            return [np.full((1, 1, 1, 1), 7, "f4")]
         if operators == {"Pow"}:
             return [1 - 2 * (x % 2)]
         if operators == {"DequantizeLinear"}:

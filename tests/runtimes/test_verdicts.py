@@ -164,6 +164,7 @@ def test_narrow_numbers_need_their_policy(element, policy):
             "y = DequantizeLinear(x, s, z)",
             "(int32[9] x) => (float[9] y) <float s = {1}, int32 z = {-9}>",
         ),
+        ("y = Compress(x, c)", "(float[3] x) => (float[?] y) <bool[5] c = {0, 1, 0, 0, 1}>"),
         ("y = Celu<alpha=0.0>(x)", "(float[3] x) => (float[3] y)"),
         ("q, y, z = DynamicQuantizeLinear(x)", "(float[3] x) => (float y)"),
         (
@@ -175,6 +176,22 @@ def test_narrow_numbers_need_their_policy(element, policy):
 )
 def test_what_the_specification_leaves_open_is_no_fault(body, signature):
     assert not on_planted(body, signature).is_fault
+
+
+def test_a_partial_sum_may_overflow():
+    inputs = {"x": np.array([2**31 - 1, 2**30, -(2**31) + 1], "i4")}
+    assert not on_planted(
+        "y = ReduceSum(x)", "(int32[3] x) => (int32[1] y)", inputs=inputs
+    ).is_fault
+
+
+def test_a_fault_needs_the_reference_to_confirm_onnxruntime():
+    body = 'y = GridSample<padding_mode="reflection">(x, g)'
+    signature = "(float[1,1,2,2] x, float[1,1,1,2] g) => (float[1,1,1,1] y)"
+    x = np.arange(100, 104, dtype="f4").reshape(1, 1, 2, 2)
+    for place, verdict in ((0.25, "values"), (-2.5e8, "undecided")):
+        inputs = {"x": x, "g": np.full((1, 1, 1, 2), place, "f4")}
+        assert on_planted(body, signature, inputs=inputs) == verdict
 
 
 def test_an_old_resize_may_step_by_the_ratio_of_its_sizes():

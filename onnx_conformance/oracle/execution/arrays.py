@@ -1,6 +1,6 @@
 """Small facts about the values that models take and give."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -20,6 +20,10 @@ def is_float(dtype: DType) -> bool:
 
 def holds_floats(value: object) -> bool:
     return isinstance(value, np.ndarray) and is_float(value.dtype)
+
+
+def holds_integers(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "iu"
 
 
 def limits_of(dtype: DType) -> Any:
@@ -74,6 +78,10 @@ def identical(first: Any, second: Any) -> bool:
         bits = f"u{first.itemsize}"
         return bool(np.array_equal(first.view(bits), second.view(bits)))
     return bool(first.tobytes() == second.tobytes())
+
+
+def any_float(test: Callable[[Array], Array], value: Any) -> bool:
+    return any(test(leaf).any() for _, leaf in leaves(value) if holds_floats(leaf))
 
 
 def all_finite(value: Any) -> bool:

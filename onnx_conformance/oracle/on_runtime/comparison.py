@@ -24,8 +24,7 @@ from onnx_conformance.oracle.tolerance.differences import Difference
 from onnx_conformance.oracle.tolerance.explanations import Inconclusive, Obstacle, unexplained
 from onnx_conformance.oracle.tolerance.runs import Runs
 from onnx_conformance.oracle.tolerance.second_opinion import (
-    has_specified_shape,
-    is_right_by_specification,
+    is_disputed,
 )
 from onnx_conformance.oracle.tolerance.undefined import undefined_outputs
 from onnx_conformance.oracle.verdict import Verdict
@@ -163,25 +162,16 @@ class RuntimeComparison(_Lenient):
                 return None
         fault = faults[0]
         fault.inputs = feed
-        if self._is_specified(fault, feed, actual):
-            detail = (
-                f"onnxruntime departs from the specification, unlike the runtime: {fault.detail}"
-            )
-            self.doubt = (
-                self.doubt
-                if self.refusal is not None
-                else Verdict("undecided", detail, inputs=feed)
-            )
+        if self._is_disputed(fault, feed, actual):
+            if self.refusal is None:
+                detail = f"onnx.reference does not confirm onnxruntime's result: {fault.detail}"
+                self.doubt = Verdict("undecided", detail, inputs=feed)
             raise Inconclusive(Obstacle.UNDEFINED)
         return fault
 
-    def _is_specified(self, fault: Verdict, feed: Feed, actual: list[Any]) -> bool:
-        """Whether onnx's reference implementation sides with the runtime."""
+    def _is_disputed(self, fault: Verdict, feed: Feed, actual: list[Any]) -> bool:
         with suppress(RunFailed), self._analysis(feed):
-            if fault == "shape":
-                place = self._names.index(fault.first_difference or "")
-                return has_specified_shape(self.original.model, feed, place, actual[place])
-            return is_right_by_specification(fault, self.original.model, None)
+            return is_disputed(fault, self.original.model, actual)
         return False
 
     def _by_each_reading(

@@ -92,8 +92,11 @@ class Difference:
 
     def worst(self) -> WrongElements:
         order = np.argsort(self.tolerance - self.gap, kind="stable")[:_WORST]
-        columns = (self.places, self.tolerance, self.expected, self.actual)
-        return WrongElements(self.name, self.path, *(it[order] for it in columns), [*self.shape])
+        places, tolerance, expected, actual = (
+            it[order] for it in (self.places, self.tolerance, self.expected, self.actual)
+        )
+        shape = list(self.shape)  # As it comes back from JSON.
+        return WrongElements(self.name, self.path, places, tolerance, expected, actual, shape)
 
     def describe(self) -> str:
         worst = int(np.argmax(self.gap - self.tolerance))

@@ -1,16 +1,16 @@
 """Rules out onnxruntime's kernels, by onnx's reference implementation."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from onnx import ModelProto, NodeProto
 from onnx.reference import ReferenceEvaluator
 
-from onnx_conformance.oracle.execution.arrays import distance, is_float, layout, leaves, magnitude
+from onnx_conformance.oracle.execution.arrays import distance, is_float, layout, leaves
 from onnx_conformance.oracle.operators import is_random
 from onnx_conformance.oracle.tolerance.specified import corrections
-from onnx_conformance.oracle.verdict import Verdict
+from onnx_conformance.oracle.verdict import Verdict, WrongElements
 from onnx_conformance.protos.index import cut_to
 from onnx_conformance.protos.inlining import inline_functions
 from onnx_conformance.protos.walk import all_nodes, opset_of
@@ -48,21 +48,33 @@ def is_right_by_specification(
         if right is None or got is None:
             return False
         gap = distance(wrong.expected, wrong.actual)
-        # Only its own two runs agree to the last digit of a long integer, or of a huge float.
-        rounds = after is None or is_float(right.dtype)
-        share = np.where(np.isfinite(gap) & rounds, _SHARE_OF_THE_GAP * gap, 0)
-        if after is None and is_float(right.dtype):
-            share = np.where(np.isfinite(wrong.expected), share, magnitude(right) / 2)
+        share = np.where(np.isfinite(gap) & is_float(right.dtype), _SHARE_OF_THE_GAP * gap, 0)
         left = distance(right, got)
         if ((left > np.maximum(wrong.tolerances, share)) | (left >= gap / 2)).any():
             return False
     return bool(verdict.wrong_elements)
 
 
-def has_specified_shape(model: ModelProto, feed: Mapping[str, Any], place: int, got: Any) -> bool:
-    """Of one output. False where that cannot be told."""
-    specified = _run(model, feed, [place])
-    return specified is not None and layout(specified[place]) == layout(got)
+def is_disputed(fault: Verdict, model: ModelProto, actual: Sequence[Any]) -> bool:
+    """Whether the reference contradicts onnxruntime where a runtime's `actual` outputs do too."""
+    assert fault.inputs is not None
+    places = {value.name: place for place, value in enumerate(model.graph.output)}
+    names = [it.output for it in fault.wrong_elements] or [fault.first_difference or ""]
+    if fault == "dtype" or not (
+        specified := _run(model, fault.inputs, [places[it] for it in names])
+    ):
+        return False
+    if fault == "shape":
+        return all(layout(it) == layout(actual[place]) for place, it in specified.items())
+    return not any(_confirms(specified[places[it.output]], it) for it in fault.wrong_elements)
+
+
+def _confirms(specified: Any, wrong: WrongElements) -> bool:
+    """Whether at least half of the elements are far nearer to onnxruntime's than the runtime's."""
+    if (right := _elements(specified, wrong.path, wrong.indices)) is None:
+        return True
+    is_nearer = distance(right, wrong.expected) < distance(wrong.expected, wrong.actual) / 2
+    return bool(is_nearer.mean() >= 0.5)
 
 
 def _elements(output: Any, path: str, indices: Any) -> Any:
