@@ -35,6 +35,7 @@ from onnx_conformance.runtimes.spec import NARROW_FLOATS, NARROW_INTEGERS, Runti
 
 # Weighing takes about a second for each hundred nodes. Past this many, inputs may be left out.
 _MOST_WEIGHED_NODES, _FEWEST_WEIGHED = 2000, 3
+_SMALL_SHARE = 0.01  # Of the largest value. A float32 model's rounding stays far below it.
 # On the quantized MiniLM, rounding explained all but 10 of 12,672 elements.
 _BROAD, _TAIL = 1000, 0.01
 
@@ -85,16 +86,17 @@ class _Lenient(Comparison):
         return Interpreter(cut_to(whole, outputs), self.original.libraries)
 
     def _is_not_worth_weighing(self, difference: Difference) -> bool:
-        """Noise over most of a tensor, like that on earlier inputs. The input then does not count.
+        """Noise like that on earlier inputs. The input then does not count.
 
-        A few wrong elements are always weighed, since a flipped step is as large as any fault.
+        A few large errors are always weighed, since a flipped step is as large as any fault.
         """
         sizes = self._explained[difference.output]
         is_spent = len(sizes) * len(self.original.flow.nodes) > _MOST_WEIGHED_NODES
         if self.settings.feeds or not is_spent or len(sizes) < _FEWEST_WEIGHED:
             return False
         is_broad = 2 * difference.places.size > prod(difference.shape) > FEW_ELEMENTS
-        return is_broad and bool(difference.gap.max() <= 2 * median(sizes) * difference.scale)
+        most = 2 * median(sizes) if is_broad else min(2 * median(sizes), _SMALL_SHARE)
+        return bool(difference.gap.max() <= most * difference.scale)
 
     def _open_outputs(self, feed: Feed) -> set[int]:
         with suppress(RunFailed), self._analysis(feed):
