@@ -113,6 +113,9 @@ class Served:
     def form(self) -> Form:
         return self._forms[0]
 
+    def never_pin(self) -> None:
+        self._forms = [it for it in self._forms if not it.is_pinned]
+
     def run(self, feed: Mapping[str, Any]) -> list[Any]:
         """Raises `RuntimeFailed`."""
         feed = {name: it for name, it in feed.items() if it is not None}

@@ -51,7 +51,7 @@ def load(model, passes=("idle", "fuse")):
 
     def run(feed):
         x = next(iter(feed.values()), None)
-        if "Atan" in operators and len(x) == 1:
+        if ("Atan" in operators or ("Sin" in operators and is_dynamic)) and len(x) == 1:
             raise ValueError("one row is too few")
         if "Asinh" in operators and len(x) == 1:
             os._exit(3)

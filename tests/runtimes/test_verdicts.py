@@ -100,6 +100,11 @@ def test_a_refusal_quotes_the_message_about_the_operator_that_it_names():
     assert "refuses Tan" in verdict.detail and "not today" in verdict.detail
 
 
+def test_a_refusal_of_one_open_size_names_its_operator():
+    verdict = on_planted("a = Relu(x) y = Sin(a)", "(float[N] x) => (float[N] y)")
+    assert verdict.evidence["unsupported"]["operator"] == "Sin"
+
+
 def test_one_refused_input_is_no_pass_and_hides_no_fault():
     signature = "(float[N] x) => (float[N] y)"
     assert on_planted("y = Atan(x)", signature) == "undecided"

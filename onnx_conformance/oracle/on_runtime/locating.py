@@ -84,8 +84,14 @@ def _place(comparison: RuntimeComparison, verdict: Verdict, shown: list[Verdict]
     except RunFailed:
         return None
 
+    is_refused_at_a_size = (
+        verdict == "undecided" and comparison.agreed and not comparison.served.form.is_pinned
+    )
+
     def shows(part: ModelProto, feed: Feed) -> bool:
         alone = RuntimeComparison(model.with_model(part), runtime, comparison.settings)
+        if is_refused_at_a_size:  # The part would pass with that size pinned.
+            alone.served.never_pin()
         if (found := _shown(alone, feed, verdict)) is not None:
             shown.append(found)
         return found is not None
