@@ -15,7 +15,7 @@ POSITIONS = "n = Size(x) p = Range(zero, n, one)"
 SCORES = "t = Transpose(x) s = MatMul(x, t)"
 LOOP = """y = Loop(%s, true, x) <body = b (int64 i, bool c, float[2] v) => (bool d, float[2] w)
     { d = Identity(c) w = Add(v, x) }>"""
-TABLE, WIDE = weights(3000), weights(20000)
+TABLE, WIDE, MATRIX = weights(3000), weights(20000), weights(300, 200)
 CONSTANTS = {"zero": 0, "one": 1, "true": True, "nought": 0.0, "unit": 1.0, "last": [-1]}
 
 
@@ -25,8 +25,10 @@ def branch(condition, then, otherwise="Abs(x)", name="y"):
         else_branch = e () => (float[6] {name}e) {{ {name}e = {otherwise} }}>"""
 
 
-def changed(table, row):
-    return np.where(np.arange(len(table)) == row, 9.0, table)
+def changed(table, place):
+    other = table.astype(float)
+    other[place] = 9
+    return other
 
 
 def nudged(table, row):
@@ -59,6 +61,28 @@ KINDS = {
         )
         for op, shape in (("Gather", "2"), ("GatherND", "2,1"))
     },
+    **{
+        f"element_of_a_large_table_{name}": (
+            f"(int64[{shape}] x) => (float[{result}] y)",
+            f"g = {op}(table, x) y = Add(g, unit)",
+            f"y = {op}(wrong, x)",
+            f"y = {op}(right, x)",
+            {"table": MATRIX, "wrong": changed(MATRIX + 1, (187, 143)), "right": MATRIX + 1},
+        )
+        for name, op, shape, result in (
+            ("by_pairs", "GatherND", "2,2", "2"),
+            ("by_one_pair", "GatherND", "2", ""),
+            ("down_its_column", "GatherElements", "2,200", "2,200"),
+            ("along_its_row", "GatherElements<axis=1>", "300,1", "300,1"),
+        )
+    },
+    "subnormal_divisor_in_float16": (
+        "(float16[6] x, float16[6] d) => (float16[6] y)",
+        "y = Div(x, d)",
+        "r = Reciprocal(d) y = Mul(x, r)",
+        "n = Neg(x) m = Neg(d) y = Div(n, m)",
+        {},
+    ),
     **{
         f"element_of_a_large_constant_in_{name}": (
             f"(float[20000] x) => ({result} y)",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations, product
-from math import inf, isfinite, nan
+from math import inf, isfinite, nan, prod
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from onnx_conformance.oracle.inputs.goals import (
     Effect,
     Entries,
     Goal,
+    RowsByElement,
     Side,
     Truths,
 )
@@ -171,26 +172,31 @@ def _rows(runner: Runner, node: NodeProto) -> Iterator[Goal]:
     """A constant table is read to its end."""
     flow, table = runner.flow, node.input[min(operator_of(node).indexed, len(node.input) - 1)]
     if node.op_type == "OneHot" and (depth := flow.value(node.input[1])) is not None:
-        yield from _entries(runner, node, node.input[0], int(depth.item()), "")
+        yield from _entries(runner, node, node.input[0], [int(depth.item())], "")
     elif table in flow.fixed and node.op_type == "Slice":
         axis, shape = [*_argument(node, flow, "axes", 3), 0][0], flow.shape(table)
         if -len(shape) <= axis < len(shape) and isinstance(rows := shape[axis], int):
             if (end := node.input[2]) not in flow.fixed:
                 yield _worth_a_try(runner, node, end, rows - 1, Side.ABOVE)
             if (start := node.input[1]) not in flow.steady:
-                yield from _entries(runner, node, start, rows, table)
+                yield from _entries(runner, node, start, [rows], table)
     elif table in flow.fixed:
-        indices = (it for at, it in enumerate(node.input) if use_of(node, at) is Use.INDEX)
-        for index, rows in zip(indices, index_bounds(node, flow), strict=False):
-            is_flat = not node.op_type.endswith("ND") or [*flow.shape(index)][-1:] == [1]
-            if is_flat and isinstance(rows, int):
-                yield from _entries(runner, node, index, rows, table)
+        for index in (it for at, it in enumerate(node.input) if use_of(node, at) is Use.INDEX):
+            axes = [0, *flow.shape(index)][-1] if node.op_type.endswith("ND") else 1
+            bounds = index_bounds(node, flow)[:axes] if isinstance(axes, int) else []
+            sizes = [it for it in bounds if isinstance(it, int)]
+            if sizes and len(sizes) == axes:
+                yield from _entries(runner, node, index, sizes, table)
 
 
-def _entries(runner: Runner, node: NodeProto, index: str, rows: int, table: str) -> Iterator[Goal]:
+def _entries(
+    runner: Runner, node: NodeProto, index: str, bounds: list[int], table: str
+) -> Iterator[Goal]:
     if index in runner.flow.fixed:
         return
     if index in runner.flow.steady:
-        yield _worth_a_try(runner, node, index, rows - 2, Side.ABOVE)
+        yield _worth_a_try(runner, node, index, max(bounds) - 2, Side.ABOVE)
     else:
-        yield Entries(runner, node, index, set(range(rows)), rows=rows, table=table)
+        is_by_element = node.op_type == "GatherElements" and len(runner.flow.shape(table)) > 1
+        kind = RowsByElement if is_by_element else Entries
+        yield kind(runner, node, index, set(range(prod(bounds))), tuple(bounds), table)

@@ -143,7 +143,8 @@ def _size_parameters(goal: Goal, space: Space) -> Iterator[Parameter]:
 def _missing_entries(goal: Entries, inputs: list[Input], watch: Watch) -> Iterator[list[Sample]]:
     """What is looked up is taken for a linear function of an input, which two runs then tell."""
     for it in inputs:
-        keys, shape = np.array(sorted(goal.missing)), goal.base.feed[it.name].shape
+        shape = goal.base.feed[it.name].shape
+        keys = goal.operand_for(sorted(goal.missing), prod(shape))
         if it.dtype.hasobject != (keys.dtype.kind == "U") or not prod(shape):
             continue
         if not it.dtype.hasobject:

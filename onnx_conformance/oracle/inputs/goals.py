@@ -5,8 +5,10 @@ bend or step, each entry of a table, and some effect of each node that is not un
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
+from functools import reduce
 from math import isfinite
 from typing import Any
 
@@ -112,14 +114,25 @@ class Effect(Goal):
 class Entries(Goal):
     """Each key of a table is looked up, or each of its rows."""
 
-    rows: int = 0
-    """With a number of rows, negative indices count from the end."""
+    bounds: tuple[int, ...] = ()
+    """The sizes of the axes that one index spans. Rows are numbered through all of them."""
     table: str = ""
     """The constant that holds it, where that is no attribute."""
 
     def outcomes(self, seen: Seen) -> set[Any]:
-        values = (it % self.rows if self.rows else it for it in seen[self.tensor])
-        return {key for it in values for key in it.ravel().tolist()}
+        values = map(self._rows_at if self.bounds else np.ravel, seen[self.tensor])
+        return {key for it in values for key in it.tolist()}
+
+    def operand_for(self, keys: Sequence[Any], size: int = 1) -> Array:
+        """The elements that look up these keys or rows, in indices of this size."""
+        if not self.bounds:
+            return np.asarray(keys)
+        return np.stack(np.unravel_index(keys, self.bounds), -1).ravel()
+
+    def _rows_at(self, index: Array) -> Array:
+        """A negative index counts from the end."""
+        places = index.astype(np.int64).reshape(-1, len(self.bounds)) % self.bounds
+        return np.asarray(np.ravel_multi_index(tuple(places.T), self.bounds))
 
     def impossible(self, intervals: Intervals) -> set[Any]:
         span, takes_words = intervals.of(self.tensor), intervals.holds_words(self.tensor)
@@ -127,13 +140,29 @@ class Entries(Goal):
         given = _all_results(self.runner.flow.producer(self.tensor))
 
         def is_possible(key: Any) -> bool:
-            if given and not given & {key, *([key - self.rows] if self.rows else ())}:
+            if given and key not in given:
                 return False
             if takes_words or isinstance(key, str):
                 return takes_words and isinstance(key, str)
-            return any(span.low <= it <= span.high for it in (key, key - self.rows))
+            return bool(span.low <= key <= span.high)
 
-        return {it for it in self.missing if not is_possible(it)}
+        if not self.bounds:
+            return {it for it in self.missing if not is_possible(it)}
+        axes = ([is_possible(it) or is_possible(it - n) for it in range(n)] for n in self.bounds)
+        return self.missing.intersection(
+            np.flatnonzero(~reduce(np.logical_and.outer, axes, np.True_)).tolist()
+        )
+
+
+class RowsByElement(Entries):
+    """Each index reads one element, so a row is read only by an index that names it throughout."""
+
+    def operand_for(self, keys: Sequence[Any], size: int = 1) -> Array:
+        return np.repeat(keys, size)
+
+    def _rows_at(self, index: Array) -> Array:
+        rows = np.unique(super()._rows_at(index))
+        return rows if rows.size == 1 else rows[:0]
 
 
 def _all_results(table: NodeProto | None) -> set[Any]:

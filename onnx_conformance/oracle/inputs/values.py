@@ -19,6 +19,7 @@ rng = np.random.RandomState()  # Seeding this one costs a tenth of making anothe
 
 LARGEST_FLOAT = 1e12  # Its cube is still a float32.
 LARGEST_HALF = 2e3  # A few dozen of them still sum to a float16.
+_SUBNORMAL_HALF = 1e-5  # A quotient of it can be finite, although its reciprocal is not.
 _MOST_DRAWN = 65_521  # Then they repeat. It is a prime, so that no axis is likely to be in step.
 
 
@@ -212,6 +213,8 @@ def _floats(it: Input, count: int, draw: Draw) -> Array:
             return -np.abs(values)
         case Style.ZEROS:
             return np.zeros(count)
+        case Style.TINY if it.use is Use.DIVISOR and it.dtype == np.float16:
+            return values * _SUBNORMAL_HALF
     return values * _MAGNITUDES.get(draw.style, (1, 1))[is_narrow]
 
 

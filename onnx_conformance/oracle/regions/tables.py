@@ -36,12 +36,13 @@ def unread_rows(space: RegionSpace, goals: Sequence[Goal], settings: Settings) -
 
     The goals lose the rows on which the sides agree.
     """
-    tables = [it for it in goals if isinstance(it, Entries) and it.rows and it.is_open]
-    indices = (it for goal in tables for it in inputs_behind(goal, space) if it.dtype.kind in "iu")
-    for name in dict.fromkeys(it.name for it in indices):
-        rows = np.array(sorted(set().union(*(it.missing for it in tables))))
+    tables = [it for it in goals if isinstance(it, Entries) and it.bounds and it.is_open]
+    for table, index in ((goal, it) for goal in tables for it in inputs_behind(goal, space)):
+        if index.dtype.kind not in "iu" or not table.missing:
+            continue
+        rows = table.operand_for(sorted(table.missing)).reshape(-1, len(table.bounds))
         with suppress(RunFailed):  # The other inputs may not fit a longer index.
-            lookups = _Lookups(space, name, settings)
+            lookups = _Lookups(space, index.name, settings)
             for some in lookups.portions(rows):
                 if not lookups.agree(some):
                     yield from filter(None, [lookups.narrowed(some)])
@@ -60,7 +61,7 @@ class _Lookups:
     def portions(self, rows: Array) -> list[Array]:
         """None where the table is too large even so."""
         footprint = DryRun(self._space.original)(self._space.start.feed).footprint
-        runs = ceil(len(rows) / max(self._index.size, 1) * footprint / _BYTES_OF_A_RUN)
+        runs = ceil(rows.size / max(self._index.size, 1) * footprint / _BYTES_OF_A_RUN)
         is_feasible = self._index.size and runs <= min(_MOST_RUNS, len(rows))
         return np.array_split(rows, max(runs, 1)) if is_feasible else []
 
@@ -84,8 +85,8 @@ class _Lookups:
         return self._space.attempt(self._space.start.with_values({self._name: index}))
 
     def _longer(self, rows: Array) -> Sample:
-        inner = self._index.shape[1:]
-        index = self._filled(rows, (ceil(len(rows) / np.prod(inner)), *inner))
+        inner = self._index.shape[1:] or rows[0].squeeze().shape  # A tuple of indices stays whole.
+        index = self._filled(rows, (ceil(rows.size / np.prod(inner)), *inner))
         return self._space.start.with_values({self._name: index})
 
     def _filled(self, rows: Array, shape: tuple[int, ...]) -> Array:

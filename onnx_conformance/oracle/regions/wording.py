@@ -97,7 +97,8 @@ def _unmet(goal: Goal) -> str:
     if isinstance(goal, Truths):
         return f"tensor {goal.tensor} was never {str(max(goal.missing)).lower()} in {place}"
     if isinstance(goal, Entries):
-        return f"{place} never looked up {min(goal.missing)!r} in its table"
+        key = ", ".join(map(repr, goal.operand_for([min(goal.missing)]).tolist()))
+        return f"{place} never looked up {key} in its table"
     if isinstance(goal, Crossing):
         subject = "tensor" if not goal.is_of_a_length else "the length of tensor"
         level = f"tensor {goal.against}" if goal.against else f"{goal.level:.9g}"
