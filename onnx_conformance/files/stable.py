@@ -47,8 +47,18 @@ def _as_on_linux(match: re.Match[str]) -> str:
 
 def stable(text: str) -> str:
     """The same as one short line."""
-    text = re.sub(r"[\s\x00-\x1f\x7f]+", " ", stable_output(text[: 4 * _MAX_LENGTH])).strip()
-    return text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "..."
+    line = _one_line(text[: 4 * _MAX_LENGTH])
+    return line if len(line) <= _MAX_LENGTH else line[:_MAX_LENGTH] + "..."
+
+
+def stable_ends(text: str) -> str:
+    """One short line with both ends of a chain of errors, whose cause comes last."""
+    line, head = _one_line(text), _MAX_LENGTH // 4
+    return line if len(line) <= _MAX_LENGTH else f"{line[:head]} ... {line[head - _MAX_LENGTH :]}"
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", stable_output(text)).strip()
 
 
 def with_last_line(summary: str, output: str, gave_up: bool) -> str:

@@ -13,7 +13,7 @@ from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.shell import command_line
-from onnx_conformance.files.stable import stable, with_last_line
+from onnx_conformance.files.stable import stable, stable_ends, with_last_line
 from onnx_conformance.process.child import START_TIMEOUT, Child, ChildDied, ChildTimedOut
 from onnx_conformance.protos.walk import all_nodes
 from onnx_conformance.runtimes import worker
@@ -76,7 +76,7 @@ class _Connection:
         except ChildDied as death:
             raise _crash(death) from None
         if error is not None:
-            raise RuntimeFailed("undecided", stable(error))
+            raise RuntimeFailed("undecided", stable_ends(error))
         return result
 
 

@@ -39,7 +39,7 @@ def load(model, passes=("idle", "fuse")):
     operators = {node.op_type for node in model.graph.node}
     is_dynamic = "dim_param" in str(model.graph.input)
     if "Asin" in operators:
-        raise NotImplementedError("no Asin")
+        raise NotImplementedError("thrown from a wrapper:\n" * 100 + "no Asin")
     if "Tan" in operators or model.functions or ("Cos" in operators and is_dynamic):
         raise NotImplementedError("not today")
     if "Sinh" in operators:

@@ -100,6 +100,12 @@ def test_a_refusal_quotes_the_message_about_the_operator_that_it_names():
     assert "refuses Tan" in verdict.detail and "not today" in verdict.detail
 
 
+def test_a_long_refusal_keeps_its_innermost_cause():
+    first_line = on_planted("y = Asin(x)").detail.splitlines()[0]
+    assert "NotImplementedError" in first_line and first_line.endswith("no Asin")
+    assert len(first_line) < 500
+
+
 def test_a_refusal_of_one_open_size_names_its_operator():
     verdict = on_planted("a = Relu(x) y = Sin(a)", "(float[N] x) => (float[N] y)")
     assert verdict.evidence["unsupported"]["operator"] == "Sin"
