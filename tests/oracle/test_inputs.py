@@ -80,6 +80,17 @@ def test_an_attention_mask_holds_zeros_and_ones():
     assert set(sample_inputs(model(text, one=1.0, low=-1e4))["m"].ravel()) == {0, 1}
 
 
+@pytest.mark.parametrize(
+    "call",
+    ["Attention<num_heads=2>(x, w, b, m)", 'MultiHeadAttention<num_heads=2>(x, x, x, "", m)'],
+)
+def test_the_mask_of_a_contrib_operator_holds_zeros_and_ones(call):
+    text = f"(float[3,9,4] x, int32[3,9] m) => (float[3,9,4] y) {{ y = com.microsoft.{call} }}"
+    attention = model(text, w=weights(4, 12), b=weights(12))
+    attention.opset_import.add(domain="com.microsoft", version=1)
+    assert set(sample_inputs(attention)["m"].ravel()) == {0, 1}
+
+
 def test_images_are_a_multiple_of_the_whole_stride():
     pools = " ".join(
         f"t{n + 1} = MaxPool<kernel_shape=[2,2], strides=[2,2]>(t{n})" for n in range(4)

@@ -3,13 +3,14 @@
 import ctypes
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
 
 from onnx_conformance.errors import UsageError
 from onnx_conformance.files.npz import USER_DEFINED
@@ -19,6 +20,7 @@ from onnx_conformance.oracle.settings import Feed, OptimizedSession
 onnxruntime.disable_telemetry_events()  # Its Windows build does not read ORT_DISABLE_TELEMETRY.
 FATAL_ONLY = 4
 UNOPTIMIZED = OptimizedSession("ORT_DISABLE_ALL")
+_CONTRIB = "com.microsoft"
 _FOREIGN_TO_NUMPY = re.compile("bfloat|float[468]|int[24]")
 
 
@@ -62,6 +64,17 @@ class RuntimeSession:
         if others := [name for name in self._outputs if name not in results]:
             results.update(zip(others, _called(self._session.run, others, given), strict=True))
         return [results[name] for name in self._outputs]
+
+
+def contrib_operands(node: NodeProto) -> list[str]:
+    """The names of the operands in its schema, if it is one of onnxruntime's own operators."""
+    return _contrib_schemas().get(node.op_type, []) if node.domain == _CONTRIB else []
+
+
+@cache
+def _contrib_schemas() -> dict[str, list[str]]:
+    schemas = (it for it in get_all_operator_schema() if it.domain == _CONTRIB)
+    return {it.name: [formal.name for formal in it.inputs] for it in schemas}
 
 
 def _called(run: Callable[..., Any], outputs: list[str], feed: Feed) -> list[Any]:
