@@ -10,19 +10,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
-from threading import Lock, Thread
 from typing import Any
 from zlib import crc32
 
+from benchmarks import timed_runtime
 from benchmarks.real_models import MODELS, fetch
 from onnx_conformance import compare
 from onnx_conformance.runtimes.spec import KNOWN_RUNTIMES, find_runtime
 
-_RUNTIME, _LOG, _EVERY = "TIMED_RUNTIME", "TIMED_RUNTIME_LOG", "TIMED_RUNTIME_EVERY"
+_EVERY = "TIMED_RUNTIME_EVERY"
 
 
 def published_models(runtimes: Sequence[str], names: Sequence[str]) -> None:
@@ -37,14 +35,20 @@ def published_models(runtimes: Sequence[str], names: Sequence[str]) -> None:
 
 def overhead(runtime: str, every: int, options: Sequence[str]) -> None:
     """A suite run's wall time over the part of it that is spent in the runtime's own calls."""
+    known = find_runtime(runtime)
+    assert known is not None
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "seconds")
         command = [sys.executable, "-m", "onnx_conformance", "test", "-q", *options]
         command += ["-p", __spec__.name]
-        command += [f"--runtime={__spec__.name}:timed_load"]
+        command += [f"--runtime={timed_runtime.__name__}:load"]
         command += [f"--allow={it}" for it in KNOWN_RUNTIMES[runtime]]
         start = time.perf_counter()
-        given = {_RUNTIME: runtime, _LOG: str(log), _EVERY: str(every)}
+        given = {
+            timed_runtime.SOURCE: known.source,
+            timed_runtime.LOG: str(log),
+            _EVERY: str(every),
+        }
         subprocess.run(command, env=os.environ | given, check=False)
         whole, inside = time.perf_counter() - start, sum(map(float, log.read_text().split()))
     print(f"{whole:.0f} s in all, {inside:.0f} s inside {runtime}: {whole / inside:.2f} times")
@@ -53,53 +57,6 @@ def overhead(runtime: str, every: int, options: Sequence[str]) -> None:
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     """A sample that is the same in every run."""
     items[:] = [it for it in items if crc32(it.name.encode()) % int(os.environ[_EVERY]) == 0]
-
-
-class _Timed:
-    """The adapter, in the runtime's child. Freeing the last model counts as a part of a load."""
-
-    def __init__(self) -> None:
-        runtime, self._adapter = find_runtime(os.environ[_RUNTIME]), dict[str, Any]()
-        assert runtime is not None
-        exec(runtime.source, self._adapter)
-        self._log = os.open(os.environ[_LOG], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-        self._since: float | None = None
-        self._lock = Lock()
-        Thread(target=self._log_long_calls, daemon=True).start()
-
-    def load(self, model: Any) -> Callable[[Any], Any]:
-        with self._inside():
-            self._run: Any = None
-            self._run = self._adapter["load"](model)
-        return self._inside()(lambda feed: self._run(feed))
-
-    @contextmanager
-    def _inside(self) -> Iterator[None]:
-        self._since = time.perf_counter()
-        try:
-            yield
-        finally:
-            self._log_so_far(is_over=True)
-
-    def _log_long_calls(self) -> None:
-        """A call that hangs never returns to log its time."""
-        while True:
-            time.sleep(0.5)
-            self._log_so_far(is_over=False)
-
-    def _log_so_far(self, is_over: bool) -> None:
-        with self._lock:
-            if self._since is not None:
-                now = time.perf_counter()
-                os.write(self._log, f"{now - self._since}\n".encode())
-                self._since = None if is_over else now
-
-
-_timed = cache(_Timed)
-
-
-def timed_load(model: Any) -> Callable[[Any], Any]:
-    return _timed().load(model)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from onnx_conformance.oracle.verdict import Verdict, WrongElements
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.runtimes.spec import Runtime
 
+_MOST_SLACK = 100  # Stale memory may be wrong by 1e30 in one run, and by 1 in the next.
 _MOST_ELEMENTS = 16
 _KNOWN_TO_THE_SCRIPT = ("rtol", "atol", "strict_initializers", "custom_op_libraries", "session")
 
@@ -67,6 +68,6 @@ def _limits(wrong: WrongElements) -> dict[int, float]:
     if is_float(wrong.expected.dtype):
         with np.errstate(all="ignore"):
             midway = np.sqrt(limits) * np.sqrt(distance(wrong.expected, wrong.actual))
-        limits = np.where(np.isfinite(midway), midway, limits)
+        limits = np.where(np.isfinite(midway), np.minimum(midway, _MOST_SLACK * limits), limits)
     limits = np.nan_to_num(limits)  # Infinity has no literal.
     return dict(zip(wrong.indices[:_MOST_ELEMENTS].tolist(), limits.tolist(), strict=False))

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import eq
 from typing import Any
@@ -19,6 +19,7 @@ from onnx_conformance.optimizers import Optimizer, OptimizerFailed
 from onnx_conformance.oracle import InterfaceChange, output_shapes
 from onnx_conformance.oracle.alignment.lining_up import LinedUp
 from onnx_conformance.oracle.rules import Rules
+from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.adapters import Adapters
 from onnx_conformance.protos.declarations import admits
@@ -50,6 +51,8 @@ class Attempt:
     before: ModelProto
     after: ModelProto | None
     failure: OptimizerFailed | None
+    inputs: Feed | None = field(default=None, kw_only=True)
+    """The only ones to try, where they are known to be the telling ones."""
 
     def judged(
         self, cache: VerdictCache = NO_CACHE, is_unchanged: IsUnchanged | None = None
@@ -88,6 +91,8 @@ class Attempt:
             return verdict if reason is None else Verdict("undecided", reason)
         assert self.after is not None
         keywords = self.compare_keywords
+        if self.inputs:
+            keywords["inputs"] = self.inputs
         if self._is_untouched() and not keywords["interface"].pinned and not why_unfit():
             return UNTOUCHED
         compare = partial(cache.compare, self.before, self.after)
@@ -197,11 +202,13 @@ class Judgement(Attempt):
     def shown_after(self) -> ModelProto | None:
         return None if self.optimizer.is_hidden else self.after
 
-    def again(self, model: ModelProto, passes: Sequence[str] | None = None) -> "Judgement":
+    def again(
+        self, model: ModelProto, passes: Sequence[str] | None = None, inputs: Feed | None = None
+    ) -> "Judgement":
         """Another model under this case's name, with these passes or else with all."""
         case = replace(self.case, source=model, expect=None)
         tried = attempt(self.optimizer, self.transform, case, self.rules, passes)
-        return tried.judged(self.cache, self.is_unchanged)
+        return replace(tried, inputs=inputs).judged(self.cache, self.is_unchanged)
 
     @cached_property
     def behind(self) -> Behind | None:

@@ -149,8 +149,9 @@ def _as_found(fault: Judgement, smallest: Judgement) -> Judgement:
     """A small model that has the fault's own verdict under all of the fault's passes."""
     if smallest.before == fault.before:
         return fault
-    passes = smallest.passes
-    whole = smallest if passes == fault.passes else fault.again(smallest.before, fault.passes)
+    passes, whole = smallest.passes, smallest
+    if passes != fault.passes:
+        whole = fault.again(smallest.before, fault.passes, smallest.inputs)
     if whole.verdict == fault.verdict:
         return whole
 

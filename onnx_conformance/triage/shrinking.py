@@ -8,6 +8,7 @@ from zlib import crc32
 from onnx import ModelProto
 
 from onnx_conformance.errors import UsageError
+from onnx_conformance.oracle.settings import Feed
 from onnx_conformance.protos.editing import remove_unread
 from onnx_conformance.results.judgement import Judgement
 from onnx_conformance.triage.changes import changes, passes_checker
@@ -45,7 +46,8 @@ def shrinking(fault: Judgement, keeps_fault: Callable[[Judgement], bool]) -> Ite
                 judged += 1
                 # The case's options or adapters may name what was cut away.
                 with suppress(UsageError):
-                    if keeps_fault(judgement := fault.again(model, fault.passes)):
+                    judgement = fault.again(model, fault.passes, _witness_for(model, fault))
+                    if keeps_fault(judgement):
                         judged, deadline = 0, monotonic() + _MOST_SECONDS
                         return judgement
         return None
@@ -58,6 +60,14 @@ def shrinking(fault: Judgement, keeps_fault: Callable[[Judgement], bool]) -> Ite
         for reduction in REDUCTIONS:
             while smaller := first_faulty(reduction(fault.before)):
                 yield (fault := smaller)
+
+
+def _witness_for(model: ModelProto, fault: Judgement) -> Feed | None:
+    """A runtime's fault often needs its very input, and a model with fewer inputs draws others."""
+    old, feed = fault.before.graph.input, fault.verdict.inputs or {}
+    if not fault.is_of_a_runtime or any(it not in old for it in model.graph.input):
+        return None
+    return {it.name: feed[it.name] for it in model.graph.input if it.name in feed}
 
 
 def _suspected_parts(fault: Judgement) -> Iterator[ModelProto]:

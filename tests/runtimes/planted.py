@@ -108,6 +108,18 @@ def load(model, passes=("idle", "fuse")):
             return [np.pad(x, (0, 1), "wrap")[1:]]
         if operators == {"Sqrt", "Reciprocal"}:
             return [session(feed)[0].astype("f4").astype("f8")]
+        if "LayerNormalization" in operators:  # In one pass, as the operator is defined.
+            variance = (x * x).mean(-1, keepdims=True) - x.mean(-1, keepdims=True) ** 2
+            normal = (x - x.mean(-1, keepdims=True)) / np.sqrt(variance + np.float32(1e-5))
+            return [normal, *session(feed)[1:]]
+        if operators == {"Cast"}:
+            return session({"x": np.where(x < 0, np.nan, x)})
+        if operators == {"MultiHeadAttention"}:
+            mask = feed["m"] == 1
+            return session(feed | {"m": mask.astype("i4")})[:1] if mask.any() else [x * 0]
+        if operators == {"QLinearSoftmax"}:
+            shares = np.exp(x * 0.05) / np.exp(x * 0.05).sum(-1, keepdims=True)
+            return [np.rint(shares / 0.07).astype("u1")]
         if operators == {"InstanceNormalization"}:
             return [np.full_like(x, -0.7)]
         return session(feed)[: 1 if "Split" in operators else None]

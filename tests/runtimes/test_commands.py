@@ -5,11 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from onnx import parser
 
 from onnx_conformance.cases import Case
 from onnx_conformance.optimizers import open_optimizer
+from onnx_conformance.oracle.verdict import WrongElements
+from onnx_conformance.reproducer.rules import _limits
 from onnx_conformance.results.judgement import judge
 from onnx_conformance.runtimes.spec import find_runtime
 from onnx_conformance.triage import Triage
@@ -80,6 +83,22 @@ def test_float32_accuracy_in_any_kernel_is_one_cause():
         assert "--allow=float64-as-float32" in cause("Abs")
         assert "integers with the accuracy of float32" in cause("Identity", "int32")
         assert "kernel of Floor" in cause("Floor")
+
+
+def test_shrinking_keeps_the_input_that_shows_the_fault():
+    text = "g (float[9] z, float[3] x) => (float[9] w, float[3] y) { w = Exp(z) y = Floor(x) }"
+    case = Case("own", parser.parse_model(f'<ir_version: 8, opset_import: ["": 18]> {text}'))
+    planted = find_runtime(f"{Path(__file__).with_name('planted.py')}:load")
+    with open_optimizer(None, runtime=planted) as runtime:
+        fault = judge(runtime, "own", case)
+        smallest = Triage(1).diagnose(fault).minimal
+    assert [it.op_type for it in smallest.before.graph.node] == ["Floor"]
+    assert (smallest.verdict.inputs["x"] == fault.verdict.inputs["x"]).all()
+
+
+def test_stale_memory_does_not_widen_a_reproducers_tolerance():
+    wrong = WrongElements("y", "", *map(np.array, ([0], [1e-5], [1.0], [1e30])))
+    assert _limits(wrong) == {0: pytest.approx(1e-3)}
 
 
 def test_a_hunt_finds_the_kernel(project):

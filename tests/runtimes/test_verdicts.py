@@ -189,6 +189,41 @@ def test_what_the_specification_leaves_open_is_no_fault(body, signature):
     assert not on_planted(body, signature).is_fault
 
 
+def test_an_output_may_round_as_its_definition_does_beside_one_that_is_nan():
+    signature = "(float[2,2] x) => (float[2,2] y, float[2,2] z) <float[2] s = {1, 1}>"
+    inputs = {"x": np.array([[-2.1, -2.107], [-3.3, -3.306]], "f4")}
+    assert on_planted("y = LayerNormalization(x, s) z = Log(x)", signature, inputs=inputs)
+
+
+def test_a_negative_number_has_no_power_of_two():
+    graph = model("a = Cast<to=24>(x) y = Cast<to=1>(a)")
+    graph.opset_import[0].version, graph.ir_version = 24, 12
+    assert not compare(graph, runtime=PLANTED).is_fault
+
+
+def contrib(body, signature, **inputs):
+    graph = model(f"y = com.microsoft.{body}", signature)
+    graph.opset_import.add(domain="com.microsoft", version=1)
+    return compare(graph, runtime=PLANTED, inputs=inputs or None)
+
+
+@pytest.mark.parametrize(
+    ("mask", "verdict"), [([1, 0, 1], "equal"), ([1, 0, 5], "undecided"), ([0, 0, 0], "undecided")]
+)
+def test_a_contrib_mask_holds_bits_and_hides_no_whole_row(mask, verdict):
+    body = 'MultiHeadAttention<num_heads=1>(x, x, x, "", m)'
+    signature = "(float[1,3,2] x, int32[1,3] m) => (float[1,3,2] y)"
+    x = np.arange(6, dtype="f4").reshape(1, 3, 2) / 6
+    assert contrib(body, signature, x=x, m=np.array([mask], "i4")) == verdict
+
+
+def test_a_quantized_softmax_may_be_more_exact_than_onnxruntimes():
+    signature = (
+        "(uint8[64,4] x) => (uint8[64,4] y) <float a = {0.05}, float b = {0.07}, uint8 z = {0}>"
+    )
+    assert not contrib("QLinearSoftmax<opset=13>(x, a, z, b, z)", signature).is_fault
+
+
 def test_a_partial_sum_may_overflow():
     inputs = {"x": np.array([2**31 - 1, 2**30, -(2**31) + 1], "i4")}
     assert not on_planted(

@@ -66,15 +66,15 @@ class RuntimeSession:
         return [results[name] for name in self._outputs]
 
 
-def contrib_operands(node: NodeProto) -> list[str]:
-    """The names of the operands in its schema, if it is one of onnxruntime's own operators."""
-    return _contrib_schemas().get(node.op_type, []) if node.domain == _CONTRIB else []
+def is_contrib_mask(node: NodeProto, position: int) -> bool:
+    """By the schema of one of onnxruntime's own operators. With one axis, a mask holds lengths."""
+    return node.domain == _CONTRIB and (node.op_type, position) in _contrib_masks()
 
 
 @cache
-def _contrib_schemas() -> dict[str, list[str]]:
+def _contrib_masks() -> set[tuple[str, int]]:
     schemas = (it for it in get_all_operator_schema() if it.domain == _CONTRIB)
-    return {it.name: [formal.name for formal in it.inputs] for it in schemas}
+    return {(op.name, at) for op in schemas for at, it in enumerate(op.inputs) if "mask" in it.name}
 
 
 def _called(run: Callable[..., Any], outputs: list[str], feed: Feed) -> list[Any]:

@@ -8,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
-from functools import reduce
 from math import isfinite
 from typing import Any
 
@@ -149,9 +148,8 @@ class Entries(Goal):
         if not self.bounds:
             return {it for it in self.missing if not is_possible(it)}
         axes = ([is_possible(it) or is_possible(it - n) for it in range(n)] for n in self.bounds)
-        return self.missing.intersection(
-            np.flatnonzero(~reduce(np.logical_and.outer, axes, np.True_)).tolist()
-        )
+        is_reached = np.all(np.meshgrid(*axes, indexing="ij"), axis=0)
+        return self.missing.intersection(np.flatnonzero(~is_reached).tolist())
 
 
 class RowsByElement(Entries):

@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, TypeProto
 
 from onnx_conformance.oracle.execution.arrays import DType, is_float
 from onnx_conformance.oracle.execution.dataflow import Dataflow, Operand
-from onnx_conformance.oracle.execution.runtime import contrib_operands
+from onnx_conformance.oracle.execution.runtime import is_contrib_mask
 from onnx_conformance.oracle.inputs.intervals import Interval
 from onnx_conformance.oracle.operators import (
     Use,
@@ -48,7 +48,8 @@ def input_in(flow: Dataflow, name: str, dtype: DType, container: TypeProto | Non
         uses.append(Use.LENGTH)
     if any(map(_attends, flow.operators)) and _is_mask(name, dtype, operands, flow):
         uses.append(Use.MASK)
-    if not is_float(dtype) and any(_takes_a_mask(*it, flow) for it in direct):
+    masks = (node.input[at] for node, at in direct if is_contrib_mask(node, at))
+    if not is_float(dtype) and any(len(flow.shape(it)) > 1 for it in masks):
         uses.append(Use.MASK)
     if direct:
         later = (use_of(*it) for it in flow.operands(name, _keeps_magnitude))
@@ -92,12 +93,6 @@ def _meets_positions(node: NodeProto, position: int, flow: Dataflow) -> bool:
         return False
     makers = flow.ancestors([node.input[1 - position]], through=lambda it: moves_values(it, 0))
     return any(flow.nodes[at].op_type == "Range" for at in makers)
-
-
-def _takes_a_mask(node: NodeProto, position: int, flow: Dataflow) -> bool:
-    """With one axis, such an operand holds lengths."""
-    is_named = "mask" in "".join(contrib_operands(node)[position : position + 1])
-    return is_named and len(flow.shape(node.input[position])) > 1
 
 
 def _attends(operator: str) -> bool:

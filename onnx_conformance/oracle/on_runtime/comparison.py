@@ -23,9 +23,7 @@ from onnx_conformance.oracle.settings import Feed, Settings
 from onnx_conformance.oracle.tolerance.differences import Difference
 from onnx_conformance.oracle.tolerance.explanations import Inconclusive, Obstacle, unexplained
 from onnx_conformance.oracle.tolerance.runs import Runs
-from onnx_conformance.oracle.tolerance.second_opinion import (
-    is_disputed,
-)
+from onnx_conformance.oracle.tolerance.second_opinion import is_disputed
 from onnx_conformance.oracle.tolerance.undefined import undefined_outputs
 from onnx_conformance.oracle.verdict import Verdict
 from onnx_conformance.protos.index import GraphIndex, cut_to
@@ -162,6 +160,8 @@ class RuntimeComparison(_Lenient):
             faults.append(fault)
             if not (wrong := wrong & ({it.output for it in fault.wrong_elements} or wrong)):
                 return None
+        if self._rounds_as_defined(feed, actual, wrong):
+            return None
         fault = faults[0]
         fault.inputs = feed
         if self._is_disputed(fault, feed, actual):
@@ -189,10 +189,16 @@ class RuntimeComparison(_Lenient):
             with suppress(CannotFollow):
                 yield self._against(self.original.with_model(self.original.model), feed, actual)
             yield self._against(self._retyped(TensorProto.FLOAT16), feed, actual, "float16")
-        # It may round as badly as an operator's definition does, but it may not overflow.
-        if all_finite(actual) and self._defined is not None:
-            with suppress(CannotFollow, Inconclusive):
-                yield self._against(self._defined, feed, actual)
+
+    def _rounds_as_defined(self, feed: Feed, actual: list[Any], wrong: set[str]) -> bool:
+        """An output may round as badly as an operator's definition does, but not overflow."""
+        judged = {at: actual[at] for at, name in enumerate(self._names) if name in wrong}
+        if all_finite([*judged.values()]) and self._defined is not None:
+            with suppress(CannotFollow, Inconclusive, RunFailed):
+                expected = self._defined.run(feed)
+                mixed = [judged.get(at, it) for at, it in enumerate(expected)]
+                return self._against(self._defined, feed, mixed, expected=expected) is None
+        return False
 
     @cached_property
     def _defined(self) -> Runner | None:

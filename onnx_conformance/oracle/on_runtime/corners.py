@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto
+from onnx.helper import np_dtype_to_tensor_dtype
 
 from onnx_conformance.oracle.execution.arrays import any_float, holds_integers
 from onnx_conformance.oracle.execution.kernels import Values
@@ -68,6 +70,17 @@ def _inverts_a_box(_: Attributes, operands: Values) -> bool:
     return bool((operands[1][:, 2:] < operands[1][:, :2]).any())
 
 
+def _drops_a_sign(given: Attributes, operands: Values) -> bool:
+    """float8e8m0 has none."""
+    target = given["to"] if "to" in given else np_dtype_to_tensor_dtype(operands[1].dtype)
+    return target == TensorProto.FLOAT8E8M0 and bool(np.signbit(operands[0].astype(float)).any())
+
+
+def _has_fractional_steps(_: Attributes, operands: Values) -> bool:
+    """onnxruntime rounds the reciprocal of the result's scale."""
+    return not np.isclose(steps := 1 / operands[3], np.round(steps)).all()
+
+
 CORNERS: dict[str, Callable[[Attributes, Values], bool]] = {
     "TopK": lambda given, _: not given.get("sorted", 1),
     "Shrink": _shrinks_ambiguously,
@@ -76,8 +89,10 @@ CORNERS: dict[str, Callable[[Attributes, Values], bool]] = {
     "DequantizeLinear": _shifts_int32,
     "LinearRegressor": _has_spare_coefficients,
     "Pow": _loses_the_parity,
+    "QLinearSoftmax": _has_fractional_steps,
     "Pad": _crops_and_copies,  # In either order.
     "DynamicQuantizeLinear": lambda _, operands: not operands[0].any(),  # Its formula gives 0 / 0.
+    **dict.fromkeys(("Cast", "CastLike"), _drops_a_sign),
     **dict.fromkeys(("GRU", "LSTM", "RNN"), _recurs_loosely),
     **dict.fromkeys(("Resize", "Upsample"), _scales_to_a_fraction),
     **dict.fromkeys(("AveragePool", "LpPool", "MaxPool"), _pads_a_dilated_window),

@@ -8,6 +8,7 @@ from onnx_conformance.oracle.execution.arrays import any_float, holds_floats, ho
 from onnx_conformance.oracle.execution.crashes import may_fail
 from onnx_conformance.oracle.execution.interpreter import Step, Trace
 from onnx_conformance.oracle.execution.kernels import Operation, Values
+from onnx_conformance.oracle.execution.runtime import is_contrib_mask
 from onnx_conformance.oracle.on_runtime.corners import CORNERS
 from onnx_conformance.oracle.operators import Use, is_data, use_of
 from onnx_conformance.oracle.tolerance.rounding import only_moves
@@ -38,12 +39,21 @@ def _is_unspecified(step: Step, may_narrow: bool) -> bool:
         return True
     if (corner := CORNERS.get(node.op_type)) and corner(attributes_of(node), operands):
         return True
+    if any(_is_odd_mask(it) for at, it in enumerate(operands) if is_contrib_mask(node, at)):
+        return True
     return not only_moves(operation) and (
         any_float(np.isnan, data)
         or _leaves_the_numbers(operation, data, results)
         or _turns_on_subnormals(operation, operands, results)
         or _is_inexact(operation, operands, results)
     )
+
+
+def _is_odd_mask(mask: Any) -> bool:
+    """It holds more than 0 and 1, or it leaves a row nothing to attend to."""
+    if not holds_integers(mask) or mask.ndim < 2:
+        return False
+    return not (np.isin(mask, (0, 1)).all() and mask.any(axis=-1).all())
 
 
 def _leaves_the_numbers(operation: Operation, data: Values, results: Values) -> bool:
