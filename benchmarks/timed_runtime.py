@@ -1,4 +1,4 @@
-"""A known runtime that logs the time spent inside it. Each new child imports this, so it is small."""
+"""A known runtime that logs the time inside it. Each new child imports this, so keep it small."""
 
 import os
 import time
