@@ -208,13 +208,21 @@ def contrib(body, signature, **inputs):
 
 
 @pytest.mark.parametrize(
-    ("mask", "verdict"), [([1, 0, 1], "equal"), ([1, 0, 5], "undecided"), ([0, 0, 0], "undecided")]
+    ("mask", "verdict"),
+    [
+        ([[1, 0, 1]], "equal"),
+        ([[1, 0, 5]], "undecided"),
+        ([[0, 0, 0]], "undecided"),
+        ([1], "equal"),
+        ([2], "values"),
+        ([0], "undecided"),
+    ],
 )
-def test_a_contrib_mask_holds_bits_and_hides_no_whole_row(mask, verdict):
+def test_a_contrib_mask_holds_bits_or_lengths_and_hides_no_whole_row(mask, verdict):
     body = 'MultiHeadAttention<num_heads=1>(x, x, x, "", m)'
-    signature = "(float[1,3,2] x, int32[1,3] m) => (float[1,3,2] y)"
+    signature = f"(float[1,3,2] x, int32{list(np.shape(mask))} m) => (float[1,3,2] y)"
     x = np.arange(6, dtype="f4").reshape(1, 3, 2) / 6
-    assert contrib(body, signature, x=x, m=np.array([mask], "i4")) == verdict
+    assert contrib(body, signature, x=x, m=np.array(mask, "i4")) == verdict
 
 
 def test_a_quantized_softmax_may_be_more_exact_than_onnxruntimes():

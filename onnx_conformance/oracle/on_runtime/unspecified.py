@@ -39,7 +39,8 @@ def _is_unspecified(step: Step, may_narrow: bool) -> bool:
         return True
     if (corner := CORNERS.get(node.op_type)) and corner(attributes_of(node), operands):
         return True
-    if any(_is_odd_mask(it) for at, it in enumerate(operands) if is_contrib_mask(node, at)):
+    masks = (it for at, it in enumerate(operands) if is_contrib_mask(node, at))
+    if any(_is_odd_mask(it, len(operands[0])) for it in masks if holds_integers(it)):
         return True
     return not only_moves(operation) and (
         any_float(np.isnan, data)
@@ -49,10 +50,10 @@ def _is_unspecified(step: Step, may_narrow: bool) -> bool:
     )
 
 
-def _is_odd_mask(mask: Any) -> bool:
+def _is_odd_mask(mask: Any, batch: int) -> bool:
     """It holds more than 0 and 1, or it leaves a row nothing to attend to."""
-    if not holds_integers(mask) or mask.ndim < 2:
-        return False
+    if mask.ndim < 2:  # It begins with the length of each row.
+        return not mask.ravel()[:batch].all()
     return not (np.isin(mask, (0, 1)).all() and mask.any(axis=-1).all())
 
 
